@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    errand_local::main()
+}

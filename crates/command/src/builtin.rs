@@ -1,0 +1,26 @@
+//! The descriptions of the built-in tools. The runtime carries them out.
+
+use serde_json::Value;
+
+use crate::{Source, Tool};
+
+pub(crate) fn tools() -> Vec<Tool> {
+    let described: Value = serde_json::from_str(include_str!("builtin.json")).expect("a test reads builtin.json");
+    let mut tools: Vec<Tool> = serde_json::from_value(described).expect("a test reads builtin.json");
+    tools.iter_mut().for_each(|tool| tool.source = Source::Builtin);
+    tools
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Catalogue, Permission};
+
+    #[test]
+    fn builtin_tools_are_valid_and_safe_and_those_that_touch_files_are_private() {
+        let catalogue = Catalogue::builtin();
+        catalogue.check().unwrap();
+        for tool in catalogue.tools() {
+            assert_eq!((tool.permission, tool.private), (Permission::Safe, tool.name.contains("file")));
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! The tools that may serve a request.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use errand_text::tr;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::{Call, Command, Invalid, Server, Tool, builtin, catalogue_file};
+
+/// Tools with distinct names, in the order given. Cloning shares the tools.
+#[derive(Clone, Debug, Default)]
+pub struct Catalogue {
+    tools: Vec<Arc<Tool>>,
+    positions: HashMap<String, usize>,
+    pub(crate) servers: BTreeMap<String, Server>,
+}
+
+/// A fault in a catalogue, with where it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CatalogueError {
+    /// The file, or whatever else held the catalogue.
+    pub origin: String,
+    pub tool: Option<String>,
+    pub field: Option<String>,
+    pub problem: String,
+}
+
+impl CatalogueError {
+    pub fn new(origin: &str, problem: impl Into<String>) -> Self {
+        Self { origin: origin.to_owned(), tool: None, field: None, problem: problem.into() }
+    }
+
+    /// A fault in one field of a tool.
+    pub fn in_tool(tool: &Tool, field: &str, problem: impl Into<String>) -> Self {
+        let origin = match &tool.source {
+            crate::Source::File(path) => path.display().to_string(),
+            crate::Source::Server { server, .. } => server.clone(),
+            _ => "tools".to_owned(),
+        };
+        Self::new(&origin, problem).at(&tool.name, field)
+    }
+
+    pub(crate) fn at(self, tool: &str, field: &str) -> Self {
+        Self { tool: Some(tool.to_owned()), field: Some(field.to_owned()), ..self }
+    }
+}
+
+impl fmt::Display for CatalogueError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tool = self.tool.as_ref().map(|tool| tr!(", tool `{tool}`", "，工具 `{tool}`")).unwrap_or_default();
+        let field = self.field.as_ref().map(|field| tr!(", field `{field}`", "，字段 `{field}`")).unwrap_or_default();
+        write!(formatter, "{}{tool}{field}: {}", self.origin, self.problem)
+    }
+}
+
+impl std::error::Error for CatalogueError {}
+
+impl Catalogue {
+    /// The tools that serve when no catalogue is given.
+    pub fn builtin() -> Self {
+        builtin::tools().into_iter().map(Arc::new).collect()
+    }
+
+    /// Reads and checks JSON or TOML files as one catalogue.
+    pub fn load(paths: &[impl AsRef<Path>]) -> Result<Self, CatalogueError> {
+        let catalogue = Self::load_unchecked(paths)?;
+        catalogue.check()?;
+        Ok(catalogue)
+    }
+
+    /// Like [`Catalogue::load`], but each schema is compiled only when a call needs it. A broken one accepts nothing.
+    pub fn load_unchecked(paths: &[impl AsRef<Path>]) -> Result<Self, CatalogueError> {
+        let mut catalogue = Self::default();
+        for path in paths {
+            catalogue_file::add_file(&mut catalogue, path.as_ref())?;
+        }
+        Ok(catalogue)
+    }
+
+    /// Reads and checks a catalogue in any of its JSON forms. `origin` names it in errors.
+    pub fn from_value(value: &Value, origin: &str) -> Result<Self, CatalogueError> {
+        let mut catalogue = Self::default();
+        catalogue_file::add_value(&mut catalogue, value.clone(), origin, None)?;
+        catalogue.check().map_err(|error| CatalogueError { origin: origin.to_owned(), ..error })?;
+        Ok(catalogue)
+    }
+
+    /// Compiles every schema, and validates every example against its own.
+    pub fn check(&self) -> Result<(), CatalogueError> {
+        for tool in &self.tools {
+            tool.validator().map_err(|problem| CatalogueError::in_tool(tool, "parameters", problem))?;
+            for params in tool.examples.iter().filter_map(|example| example.params.clone()) {
+                Command::validate(tool, params)
+                    .map_err(|invalid| CatalogueError::in_tool(tool, "examples", invalid.to_string()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a tool whose name is new.
+    pub fn add(&mut self, tool: impl Into<Arc<Tool>>) -> Result<(), CatalogueError> {
+        let tool = tool.into();
+        if self.positions.contains_key(&tool.name) {
+            let problem = tr!("another tool has this name; rename one", "另一个工具也用了这个名字；请重命名其中一个");
+            return Err(CatalogueError::in_tool(&tool, "name", problem));
+        }
+        self.positions.insert(tool.name.clone(), self.tools.len());
+        self.tools.push(tool);
+        Ok(())
+    }
+
+    pub fn tools(&self) -> &[Arc<Tool>] {
+        &self.tools
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.positions.get(name).map(|position| &self.tools[*position])
+    }
+
+    /// The `mcpServers`, by name. Their tools are not in the catalogue until something has asked the servers.
+    pub fn servers(&self) -> &BTreeMap<String, Server> {
+        &self.servers
+    }
+
+    /// Makes a command of a call, if its tool is here and its params are valid.
+    pub fn validate(&self, call: Call) -> Result<Command, Invalid> {
+        match self.get(&call.method) {
+            Some(tool) => Command::validate(tool, call.params),
+            None => Err(Invalid::UnknownMethod { method: errand_text::excerpt(&call.method, 200) }),
+        }
+    }
+
+    /// The tools for which `keep` holds.
+    #[must_use]
+    pub fn filter(&self, keep: impl Fn(&Tool) -> bool) -> Self {
+        self.tools.iter().filter(|tool| keep(tool)).cloned().collect()
+    }
+
+    /// This catalogue's descriptions under the privacy and scenes of the `configured` tools of the same names.
+    #[must_use]
+    pub fn governed_by(&self, configured: &Self) -> Self {
+        let govern = |tool: &Arc<Tool>| match configured.get(&tool.name) {
+            Some(own) if (own.private && !tool.private) || own.scenes != tool.scenes => {
+                let mut tool = Tool::clone(tool);
+                tool.private |= own.private;
+                tool.scenes.clone_from(&own.scenes);
+                Arc::new(tool)
+            }
+            _ => Arc::clone(tool),
+        };
+        self.tools.iter().map(govern).collect()
+    }
+
+    /// The tools in the form of a request's `tools`.
+    pub fn describe(&self) -> Value {
+        self.tools.iter().map(|tool| tool.describe()).collect()
+    }
+
+    /// A hash that changes whenever any tool does.
+    pub fn digest(&self) -> [u8; 32] {
+        Sha256::digest(serde_json::to_vec(&self.tools).unwrap_or_default()).into()
+    }
+}
+
+/// Of tools with one name, the first is kept.
+impl FromIterator<Arc<Tool>> for Catalogue {
+    fn from_iter<I: IntoIterator<Item = Arc<Tool>>>(tools: I) -> Self {
+        let mut catalogue = Self::default();
+        for tool in tools {
+            catalogue.add(tool).ok();
+        }
+        catalogue
+    }
+}

@@ -1,0 +1,99 @@
+//! A call is what was asked for; a command is a call that passed validation.
+
+use std::sync::Arc;
+
+use errand_text::{excerpt, tr};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Failure, Tool};
+
+/// A method and its params, as a model or a file gave them. It may be invalid.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Call {
+    pub method: String,
+    #[serde(default = "no_params")]
+    pub params: Value,
+}
+
+pub(crate) fn no_params() -> Value {
+    Value::Object(Map::new())
+}
+
+impl Call {
+    pub fn new(method: impl Into<String>, params: Value) -> Self {
+        Self { method: method.into(), params }
+    }
+}
+
+/// A call that is valid against its tool's schema. It cannot be built, changed or deserialized any other way.
+#[derive(Clone, Debug)]
+pub struct Command {
+    tool: Arc<Tool>,
+    params: Map<String, Value>,
+}
+
+impl Command {
+    /// Checks `params` against the tool's schema.
+    pub fn validate(tool: &Arc<Tool>, params: Value) -> Result<Self, Invalid> {
+        let invalid = |problems, missing| Invalid::Params { method: tool.name.clone(), problems, missing };
+        let validator = tool.validator().map_err(|problem| invalid(vec![problem.to_owned()], Vec::new()))?;
+        let (mut problems, mut missing) = (Vec::new(), Vec::new());
+        for error in validator.iter_errors(&params).take(8) {
+            let place = error.instance_path().to_string();
+            if let jsonschema::error::ValidationErrorKind::Required { property: Value::String(name) } = error.kind() {
+                missing.push(format!("{place}/{name}")[1..].replace('/', "."));
+            }
+            problems.push(format!("params{place}: {}", excerpt(&error.to_string(), 300)));
+        }
+        match params {
+            Value::Object(params) if problems.is_empty() => Ok(Self { tool: Arc::clone(tool), params }),
+            Value::Object(_) => Err(invalid(problems, missing)),
+            _ => Err(invalid(vec![tr!("params must be an object", "params 必须是对象")], Vec::new())),
+        }
+    }
+
+    pub fn tool(&self) -> &Arc<Tool> {
+        &self.tool
+    }
+
+    pub fn method(&self) -> &str {
+        &self.tool.name
+    }
+
+    pub fn params(&self) -> &Map<String, Value> {
+        &self.params
+    }
+
+    pub fn to_call(&self) -> Call {
+        Call::new(self.method(), Value::Object(self.params.clone()))
+    }
+}
+
+/// Why a call is not a command.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Invalid {
+    #[error("{}", tr!("the catalogue has no tool named `{method}`", "目录中没有名为 `{method}` 的工具"))]
+    UnknownMethod { method: String },
+    #[error("{}", tr!("the params of `{method}` break its schema: {}", "`{method}` 的参数不符合其 schema：{}", problems.join("; ")))]
+    Params {
+        method: String,
+        /// The validator's messages.
+        problems: Vec<String>,
+        /// The required params that are absent.
+        missing: Vec<String>,
+    },
+}
+
+impl From<Invalid> for Failure {
+    fn from(invalid: Invalid) -> Self {
+        let code = match invalid {
+            Invalid::UnknownMethod { .. } => "unknown_method",
+            Invalid::Params { .. } => "invalid_params",
+        };
+        Self::new(code, invalid.to_string())
+    }
+}

@@ -1,0 +1,336 @@
+//! The decision line.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Call, Catalogue, Command, Id, Invalid, Request, is_false};
+
+/// The answer to one request. Only `status` is needed to read one, and unknown fields are kept.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Decision {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<Id>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub input: String,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tier: Option<Tier>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// Empty unless the status is `ok`.
+    #[serde(default)]
+    commands: Vec<Call>,
+    /// The local model's estimated chance that every command, or else every guess, is right.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply: Option<String>,
+    /// Why the request was declined.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    /// With `missing_param`: the required params that the request does not give.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
+    /// On a declined line: the best guess, which never runs and may lack params.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guess: Vec<Call>,
+    /// The kinds of private matter that kept something from leaving the machine.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held_back: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Failure>,
+    /// What was mended in the model's reply, as stable codes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repairs: Vec<String>,
+    /// After running: one for each command.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub results: Vec<Outcome>,
+    /// The line holds, or was derived from, something that must stay on the machine.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub private: bool,
+    /// The scene in which the commands were decided, or that running them entered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scene: Option<String>,
+    /// The request's deadline, after which nothing runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<String>,
+    /// One for each reply of a remote model, so that the turn can be given back to it as it was.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exchanges: Vec<Exchange>,
+    /// With `--explain`: each tier that was tried.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub explain: Vec<Attempt>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// Any other fields.
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+/// Declares an enum of plain words, with each word as its JSON form and its `Display`.
+macro_rules! words {
+    ($(#[$about:meta])* $name:ident { $($(#[$mark:meta])* $variant:ident = $word:literal),+ }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$mark])* #[serde(rename = $word)] $variant),+
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word),+
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.pad(self.as_str())
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+words! {
+    /// The kind of answer.
+    Status { Ok = "ok", Reply = "reply", Declined = "declined", Error = "error" }
+}
+words! {
+    /// What answered, cheapest first.
+    Tier { Fast = "fast", Cache = "cache", Template = "template", Local = "local", Remote = "remote" }
+}
+words! {
+    /// Why a request was declined.
+    Reason { NoTool = "no_tool", Unsure = "unsure", MissingParam = "missing_param", Privacy = "privacy" }
+}
+words! {
+    /// How the running of one command ended.
+    OutcomeStatus { Done = "done", Failed = "failed", Denied = "denied", Skipped = "skipped" }
+}
+
+/// What went wrong with one line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct Failure {
+    /// Stable, in snake case, and the same in every language.
+    #[serde(default)]
+    pub code: String,
+    /// The cause, and what to do.
+    #[serde(default)]
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into() }
+    }
+}
+
+/// The result of running one command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Outcome {
+    #[serde(default)]
+    pub method: String,
+    pub status: OutcomeStatus,
+    #[serde(default)]
+    pub output: Value,
+    /// Any other fields.
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+impl Outcome {
+    pub fn new(method: impl Into<String>, status: OutcomeStatus, output: impl Into<Value>) -> Self {
+        Self { method: method.into(), status, output: output.into(), other: Map::new() }
+    }
+}
+
+/// One reply of a remote model.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Exchange {
+    /// How many of the line's commands this reply made, counting on from the earlier exchanges.
+    pub commands: usize,
+    /// The words that came with the calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// What only the provider understands, such as call ids, reasoning and signatures. Pass it on unchanged.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub opaque: Value,
+}
+
+/// One tier's try at a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Attempt {
+    pub tier: Tier,
+    pub ms: f64,
+    /// Why the tier answered or passed.
+    pub why: String,
+}
+
+impl Attempt {
+    pub fn new(tier: Tier, time: std::time::Duration, why: impl Into<String>) -> Self {
+        Self { tier, ms: time.as_micros() as f64 / 1000.0, why: why.into() }
+    }
+}
+
+/// What a decision cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Usage {
+    pub ms: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_tokens: Option<u64>,
+    /// In the currency of the configured prices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        fn sum<T: std::ops::Add<Output = T>>(first: Option<T>, second: Option<T>) -> Option<T> {
+            first.into_iter().chain(second).reduce(T::add)
+        }
+        self.ms += more.ms;
+        self.input_tokens = sum(self.input_tokens, more.input_tokens);
+        self.output_tokens = sum(self.output_tokens, more.output_tokens);
+        self.cost = sum(self.cost, more.cost);
+    }
+}
+
+/// A line that comes before a request's decision, and only when events were asked for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// The next piece of the reply's text.
+    Text { id: Option<Id>, text: String },
+}
+
+impl Decision {
+    fn new(status: Status) -> Self {
+        Self {
+            id: None,
+            input: String::new(),
+            status,
+            tier: None,
+            model: None,
+            commands: Vec::new(),
+            confidence: None,
+            reply: None,
+            reason: None,
+            missing: Vec::new(),
+            guess: Vec::new(),
+            held_back: Vec::new(),
+            error: None,
+            repairs: Vec::new(),
+            results: Vec::new(),
+            private: false,
+            scene: None,
+            deadline: None,
+            exchanges: Vec::new(),
+            explain: Vec::new(),
+            usage: None,
+            other: Map::new(),
+        }
+    }
+
+    /// An `ok` decision, private if any of its tools is. With no commands it is declined as `no_tool`.
+    pub fn ok(commands: &[Command]) -> Self {
+        if commands.is_empty() {
+            return Self::declined(Reason::NoTool);
+        }
+        let private = commands.iter().any(|command| command.tool().private);
+        Self { commands: commands.iter().map(Command::to_call).collect(), private, ..Self::new(Status::Ok) }
+    }
+
+    pub fn reply(text: impl Into<String>) -> Self {
+        Self { reply: Some(text.into()), ..Self::new(Status::Reply) }
+    }
+
+    pub fn declined(reason: Reason) -> Self {
+        Self { reason: Some(reason), ..Self::new(Status::Declined) }
+    }
+
+    pub fn error(failure: impl Into<Failure>) -> Self {
+        Self { error: Some(failure.into()), ..Self::new(Status::Error) }
+    }
+
+    /// Echoes the request's id, input, scene and deadline, and keeps its privacy.
+    #[must_use]
+    pub fn answering(mut self, request: &Request) -> Self {
+        self.id.clone_from(&request.id);
+        self.input.clone_from(&request.input);
+        self.scene.clone_from(&request.scene);
+        self.deadline.clone_from(&request.deadline);
+        self.private |= request.private;
+        self
+    }
+
+    /// Withdraws the commands and keeps them as the best guess.
+    #[must_use]
+    pub fn decline(mut self, reason: Reason) -> Self {
+        self.guess.append(&mut self.commands);
+        Self { status: Status::Declined, reason: Some(reason), error: None, ..self }
+    }
+
+    /// The line's `commands` as written. A line that was read may hold anything: see [`Decision::commands`].
+    pub fn calls(&self) -> &[Call] {
+        &self.commands
+    }
+
+    /// The line's commands, validated against the reader's own catalogue.
+    pub fn commands(&self, catalogue: &Catalogue) -> Result<Vec<Command>, Invalid> {
+        self.commands.iter().map(|call| catalogue.validate(call.clone())).collect()
+    }
+
+    /// Puts an edited command in the place of the one at `index`, or after the last if there is none there.
+    pub fn set_command(&mut self, index: usize, command: &Command) {
+        self.status = Status::Ok;
+        self.private |= command.tool().private;
+        match self.commands.get_mut(index) {
+            Some(call) => *call = command.to_call(),
+            None => self.commands.push(command.to_call()),
+        }
+    }
+
+    /// Adds a later round of the same request. The line stays `ok` if any round decided a command.
+    pub fn extend(&mut self, mut round: Self) {
+        self.commands.append(&mut round.commands);
+        self.results.append(&mut round.results);
+        self.exchanges.append(&mut round.exchanges);
+        self.repairs.append(&mut round.repairs);
+        self.explain.append(&mut round.explain);
+        self.held_back.append(&mut round.held_back);
+        self.private |= round.private;
+        self.reply = round.reply.or(self.reply.take());
+        self.error = round.error;
+        if self.commands.is_empty() {
+            (self.status, self.reason) = (round.status, round.reason);
+        } else {
+            self.status = Status::Ok;
+        }
+        if let Some(usage) = round.usage {
+            *self.usage.get_or_insert_default() += usage;
+        }
+    }
+
+    /// Records the wall time since `start`.
+    pub fn set_time(&mut self, start: std::time::Instant) {
+        self.usage.get_or_insert_default().ms = start.elapsed().as_millis() as u64;
+    }
+}

@@ -1,0 +1,203 @@
+//! The request line.
+
+use std::fmt;
+
+use errand_text::tr;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Number, Value};
+
+use crate::{Decision, Failure, is_false};
+
+/// The longest `input`.
+pub const MAX_INPUT_BYTES: usize = 1 << 20;
+/// The longest line of any kind.
+pub const MAX_LINE_BYTES: usize = 32 << 20;
+
+/// The caller's name for a request, echoed in its decision.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a string or a number")]
+pub enum Id {
+    Number(Number),
+    Text(String),
+}
+
+impl From<u64> for Id {
+    fn from(number: u64) -> Self {
+        Self::Number(number.into())
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(formatter),
+            Self::Text(text) => text.fmt(formatter),
+        }
+    }
+}
+
+/// A sentence to decide, and what surrounds it. Only `input` is required, and unknown fields are ignored.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Request {
+    /// Defaults to the line number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<Id>,
+    pub input: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scene: Option<String>,
+    /// Instructions for the model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system: Option<String>,
+    /// Pins the clock: an RFC 3339 time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub now: Option<String>,
+    /// Earlier decision lines, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Decision>,
+    /// Replaces the catalogue for deciding this line. It only describes: it grants nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Value>,
+    /// Says that these `tools` will come again, so work done on them is worth keeping on disk.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub lasting_tools: bool,
+    /// Says that words would be thrown away, so the local model declines instead of writing a reply.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub commands_only: bool,
+    /// The rounds already run for this same request, with their results. The model carries on after them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub so_far: Option<Box<Decision>>,
+    /// An RFC 3339 time after which nothing is decided or run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<String>,
+    /// The request must stay on the machine.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub private: bool,
+}
+
+impl Request {
+    /// A request of plain text, which is never read as JSON.
+    pub fn new(input: impl Into<String>) -> Self {
+        Self { input: input.into(), ..Self::default() }
+    }
+
+    /// Reads one line: plain text, or a JSON object if it starts with `{`. A bad line gives its `error` decision.
+    pub fn from_line(line: &str, number: u64) -> Result<Self, Box<Decision>> {
+        if !line.trim_start().starts_with('{') {
+            return Self::new(line).checked(number);
+        }
+        let refuse = |id: Option<Id>, code: &str, message: String| {
+            let mut decision = Decision::error(Failure::new(code, message));
+            decision.id = id.or(Some(number.into()));
+            Box::new(decision)
+        };
+        if errand_parser::is_too_deep(line) {
+            let cause = errand_parser::Error::TooDeep;
+            return Err(refuse(id_of(line), "too_deep", tr!("{cause}; flatten it", "{cause}；请减少嵌套")));
+        }
+        let mut fields: serde_json::Map<String, Value> = serde_json::from_str(line).map_err(|error| {
+            let message = tr!(
+                "line {number} starts with `{{` but is not JSON ({error}); write one whole object a line",
+                "第 {number} 行以 `{{` 开头但不是 JSON（{error}）；每行应是一个完整的对象"
+            );
+            refuse(None, "bad_request", message)
+        })?;
+        fields.retain(|_, value| !value.is_null());
+        let request: Self = serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
+            let message = tr!(
+                "line {number} is not a request ({error}); the least is {{\"input\": \"a sentence\"}}",
+                "第 {number} 行不是有效的请求（{error}）；至少应为 {{\"input\": \"一句话\"}}"
+            );
+            refuse(id_of(line), "bad_request", errand_text::excerpt(&message, 500))
+        })?;
+        request.checked(number)
+    }
+
+    /// Applies the limits, and gives the request `number` as its id if it has none.
+    pub fn checked(mut self, number: u64) -> Result<Self, Box<Decision>> {
+        self.id.get_or_insert(number.into());
+        let is_bad = |time: &Option<String>| time.as_deref().is_some_and(|time| zoned(time).is_none());
+        let bad_time =
+            [("now", is_bad(&self.now)), ("deadline", is_bad(&self.deadline))].into_iter().find(|time| time.1);
+        let failure = if self.input.len() > MAX_INPUT_BYTES {
+            let size = std::mem::take(&mut self.input).len();
+            let message = tr!(
+                "the input has {size} bytes, over the limit of 1 MiB; send less text",
+                "输入有 {size} 字节，超过 1 MiB 的上限；请缩短文本"
+            );
+            Failure::new("input_too_large", message)
+        } else if self.input.trim().is_empty() {
+            Failure::new("bad_request", tr!("the input is empty; give a sentence", "输入为空；请给出一句话"))
+        } else if let Some((field, _)) = bad_time {
+            let message = tr!(
+                "`{field}` is not a time; write it like 2026-03-01T22:00:00+08:00",
+                "`{field}` 不是有效的时间；请写成 2026-03-01T22:00:00+08:00 的形式"
+            );
+            Failure::new("bad_request", message)
+        } else {
+            return Ok(self);
+        };
+        Err(Box::new(Decision::error(failure).answering(&self)))
+    }
+
+    /// The time of this request: `now` in its own offset if pinned, else the system's clock and zone.
+    pub fn clock(&self) -> jiff::ZonedDateTime {
+        self.now.as_deref().and_then(zoned).unwrap_or_else(jiff::ZonedDateTime::now)
+    }
+
+    /// The time left until the deadline by the real clock: zero once it has passed, `None` without one.
+    pub fn time_left(&self) -> Option<std::time::Duration> {
+        let deadline = zoned(self.deadline.as_deref()?)?.timestamp();
+        Some(deadline.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
+    }
+}
+
+/// The id of a line that is otherwise unusable.
+fn id_of(line: &str) -> Option<Id> {
+    #[derive(Deserialize)]
+    struct OnlyId {
+        id: Option<Id>,
+    }
+    serde_json::from_str::<OnlyId>(line).ok()?.id
+}
+
+/// A time without an offset is in the system's zone.
+fn zoned(text: &str) -> Option<jiff::ZonedDateTime> {
+    let pieces = jiff::fmt::temporal::Pieces::parse(text).ok()?;
+    let zone = pieces.to_numeric_offset().map_or_else(jiff::tz::TimeZone::system, jiff::tz::TimeZone::fixed);
+    pieces.date().to_datetime(pieces.time().unwrap_or_default()).to_zoned_datetime(zone).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_and_json_lines() {
+        assert_eq!(Request::from_line("[hi]", 3).unwrap().id, Some(3.into()));
+        let line = r#"{"id": "7", "input": "hi", "history": null, "new": 1, "now": "2026-03-01T22:00:00+08:00"}"#;
+        let request = Request::from_line(line, 3).unwrap();
+        assert_eq!(request.id, Some(Id::Text("7".into())));
+        assert_eq!((request.clock().hour(), request.clock().offset().seconds()), (22, 8 * 3600));
+    }
+
+    #[test]
+    fn bad_lines_keep_their_id_and_name_the_cause() {
+        let deep = format!(r#"{{"id": 9, "input": "x", "a": {}{}}}"#, "[".repeat(200), "]".repeat(200));
+        let large = format!(r#"{{"id": 9, "input": "{}"}}"#, "x".repeat(MAX_INPUT_BYTES + 1));
+        let table = [
+            (r#"{"id": 9}"#, "bad_request", "`input`"),
+            (r#"{"id": 9, "input": "x", "scene": 4}"#, "bad_request", "scene"),
+            (r#"{"id": 9, "input": "x", "now": "soon"}"#, "bad_request", "`now`"),
+            (&deep, "too_deep", "64"),
+            (&large, "input_too_large", "1 MiB"),
+        ];
+        for (line, code, cause) in table {
+            let decision = Request::from_line(line, 1).unwrap_err();
+            let failure = decision.error.unwrap();
+            assert_eq!((decision.id, failure.code.as_str()), (Some(9.into()), code));
+            assert!(failure.message.contains(cause), "{}", failure.message);
+        }
+    }
+}

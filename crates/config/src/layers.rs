@@ -1,0 +1,168 @@
+//! Laying the file, the environment and the flags over the defaults.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use errand_text::{closest, read_text, tr};
+use serde::Serialize;
+use toml::{Table, Value};
+
+use crate::{Folders, Settings, local, remote};
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const ENVIRONMENT: &[(&str, &str)] = &[("ERRAND_LANG", "language")];
+
+/// Where a setting came from, lowest rank first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Default,
+    File,
+    Environment(&'static str),
+    Flag,
+}
+
+/// The settings given as flags, by dotted key.
+#[derive(Clone, Debug, Default)]
+pub struct Flags(Vec<(&'static str, Value)>);
+
+impl Flags {
+    /// Sets `key` if its flag was given.
+    #[must_use]
+    pub fn with(mut self, key: &'static str, value: Option<impl Serialize>) -> Self {
+        self.0.extend(value.and_then(|value| Value::try_from(value).ok()).map(|value| (key, value)));
+        self
+    }
+}
+
+/// A fault in the settings. The message names the file or variable, and the key.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(pub String);
+
+/// The settings in force.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub settings: Settings,
+    pub folders: Folders,
+    /// The config file, which need not exist unless it was named.
+    pub file: PathBuf,
+    /// The file's own values, before any were overridden.
+    pub in_file: Table,
+    overrides: BTreeMap<&'static str, Origin>,
+}
+
+impl Config {
+    pub fn load(named: Option<&Path>, flags: &Flags) -> Result<Self, ConfigError> {
+        let folders = Folders::from_environment();
+        let file = named.map_or_else(|| folders.config.join("errand.toml"), Path::to_owned);
+        let in_file = read_table(&file, named.is_some())?;
+
+        let variables = [ENVIRONMENT, local::ENVIRONMENT, remote::ENVIRONMENT].into_iter().flatten();
+        let from_environment = variables.filter_map(|&(name, key)| {
+            let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
+            Some((key, Value::String(value), Origin::Environment(name)))
+        });
+        let from_flags = flags.0.iter().map(|(key, value)| (*key, value.clone(), Origin::Flag));
+        let (mut merged, mut overrides) = (in_file.clone(), BTreeMap::new());
+        for (key, value, origin) in from_environment.chain(from_flags) {
+            set(&mut merged, key, value);
+            overrides.insert(key, origin);
+        }
+
+        let mut config = Self { settings: Settings::default(), folders, file, in_file, overrides };
+        config.settings = serde_path_to_error::deserialize(merged)
+            .map_err(|error| config.fault(&error.path().to_string(), &explain(error.inner().message())))?;
+        if config.origin("tools") == Origin::File {
+            let folder = config.file.parent().unwrap_or(Path::new(""));
+            config.settings.tools.iter_mut().for_each(|path| *path = folder.join(&*path));
+        }
+        Ok(config)
+    }
+
+    /// Where the setting with this dotted key came from.
+    pub fn origin(&self, key: &str) -> Origin {
+        let mut steps = key.split('.');
+        let top = steps.next().and_then(|first| self.in_file.get(first));
+        let in_file = top.and_then(|top| steps.try_fold(top, |value, step| value.get(step)));
+        self.overrides.get(key).copied().unwrap_or(if in_file.is_some() { Origin::File } else { Origin::Default })
+    }
+
+    /// An error about one setting, which says where it was set.
+    pub fn fault(&self, key: &str, problem: &str) -> ConfigError {
+        let place = match self.origin(key) {
+            Origin::Environment(name) => name.to_owned(),
+            Origin::Flag => tr!("the command line", "命令行"),
+            Origin::File | Origin::Default => self.file.display().to_string(),
+        };
+        ConfigError(format!("{place}: `{key}`: {problem}"))
+    }
+}
+
+fn read_table(file: &Path, must_exist: bool) -> Result<Table, ConfigError> {
+    let name = file.display();
+    let text = match read_text(file, MAX_FILE_BYTES) {
+        Ok(text) => text,
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound && !must_exist => return Ok(Table::new()),
+        Err(error) => {
+            return Err(ConfigError(tr!("cannot read the config {name}: {error}", "无法读取配置 {name}：{error}")));
+        }
+    };
+    // The parser's own message quotes the line, which could hold a secret.
+    text.parse().map_err(|error: toml::de::Error| {
+        let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
+        let problem = error.message();
+        ConfigError(tr!(
+            "{name}, line {line}: not valid TOML: {problem}",
+            "{name} 第 {line} 行：不是有效的 TOML：{problem}"
+        ))
+    })
+}
+
+fn set(table: &mut Table, key: &str, value: Value) {
+    match key.split_once('.') {
+        None => drop(table.insert(key.to_owned(), value)),
+        Some((section, rest)) => {
+            if let Value::Table(section) = table.entry(section).or_insert_with(|| Table::new().into()) {
+                set(section, rest, value);
+            }
+        }
+    }
+}
+
+/// Turns serde's list of known names into a suggestion, where one is close.
+fn explain(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let meant = quoted.next().filter(|_| message.starts_with("unknown")).and_then(|given| closest(given, quoted));
+    match meant {
+        Some(meant) if message.starts_with("unknown field") => {
+            tr!("unknown key; did you mean `{meant}`?", "未知的键；是否想写 `{meant}`？")
+        }
+        Some(meant) => tr!("unknown value; did you mean `{meant}`?", "未知的值；是否想写 `{meant}`？"),
+        None => message.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(text: &str, flags: &Flags) -> Result<Config, ConfigError> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        Config::load(Some(file.path()), flags)
+    }
+
+    #[test]
+    fn a_flag_outranks_the_file_which_outranks_the_default() {
+        let config = load("scene = 'a'\nlocal.max_tokens = 9", &Flags::default().with("scene", Some("b"))).unwrap();
+        assert_eq!((config.settings.scene.as_deref(), config.settings.local.max_tokens), (Some("b"), 9));
+        let origins = ["scene", "local.max_tokens", "local.threads"].map(|key| config.origin(key));
+        assert_eq!(origins, [Origin::Flag, Origin::File, Origin::Default]);
+    }
+
+    #[test]
+    fn an_unknown_key_gets_a_suggestion() {
+        let message = load("[local]\nmodle = 'x'", &Flags::default()).unwrap_err().to_string();
+        assert!(message.ends_with("`local.modle`: unknown key; did you mean `model`?"), "{message}");
+    }
+}

@@ -1,0 +1,33 @@
+//! The `[local]` section: the small model.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The model that serves when none is named.
+pub const DEFAULT_MODEL: &str = "ibm-granite/granite-4.0-350m";
+
+/// Variables and the keys that they set.
+pub(crate) const ENVIRONMENT: &[(&str, &str)] = &[("ERRAND_LOCAL_MODEL", "local.model")];
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Local {
+    /// A hub name, a folder or a GGUF file.
+    pub model: String,
+    /// By default, the cores that this process may use, up to 8.
+    pub threads: Option<std::num::NonZeroUsize>,
+    /// The most tokens that the model may write for one request.
+    pub max_tokens: usize,
+    /// The size cap, in MiB, of the prompt prefixes kept on disk. 0 keeps none.
+    pub prefix_cache_mb: u64,
+}
+
+impl Default for Local {
+    fn default() -> Self {
+        Self { model: DEFAULT_MODEL.to_owned(), threads: None, max_tokens: 512, prefix_cache_mb: 512 }
+    }
+}
+
+/// The confidence at or above which a command of the local model stands, unless the user sets another.
+/// Confidence is calibrated, so one cut serves every catalogue.
+pub const DEFAULT_CUT: f64 = 0.7;

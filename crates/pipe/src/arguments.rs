@@ -1,0 +1,84 @@
+//! The flags that all three binaries share.
+
+use std::path::PathBuf;
+
+use errand_config::{Config, Flags};
+use errand_text::{Language, set_language, tr};
+
+use crate::{Fatal, Output};
+
+/// Flatten these into a binary's arguments. They also work after a subcommand.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct CommonArguments {
+    #[arg(long, global = true, value_name = "FILE", help = tr!(
+        "A catalogue of tools, in JSON or TOML; may repeat [default: the config's, else the built-in tools]",
+        "工具目录（JSON 或 TOML），可重复 [默认：配置中的目录，否则为内置工具]"
+    ))]
+    pub tools: Vec<PathBuf>,
+    #[arg(long, global = true, value_name = "FILE", help = tr!(
+        "The config file [default: errand.toml in $ERRAND_HOME or the config folder]",
+        "配置文件 [默认：$ERRAND_HOME 或配置文件夹中的 errand.toml]"
+    ))]
+    pub config: Option<PathBuf>,
+    #[arg(long, global = true, help = tr!("Write JSON Lines even on a terminal", "在终端上也输出 JSON Lines"))]
+    pub json: bool,
+    #[arg(long, global = true, value_name = "NAME", help = tr!("The current scene", "当前场景"))]
+    pub scene: Option<String>,
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help = tr!(
+        "Write diagnostic logs on stderr",
+        "在 stderr 输出诊断日志"
+    ))]
+    pub verbose: u8,
+}
+
+/// Parses the command line, with help in the user's language.
+pub fn parse_arguments<T: clap::Parser>() -> T {
+    // Help is written before the arguments can name a config, so the usual one decides its language.
+    set_language(Language::from_locale());
+    if let Ok(config) = Config::load(None, &Flags::default()) {
+        apply_language(&config).ok();
+    }
+    T::parse()
+}
+
+fn apply_language(config: &Config) -> Result<(), Fatal> {
+    let language = match config.settings.language.as_deref() {
+        Some(tag) => Language::from_tag(tag),
+        None => Some(Language::from_locale()),
+    };
+    set_language(language.ok_or_else(|| config.fault("language", &tr!("use `en` or `zh`", "请使用 `en` 或 `zh`")))?);
+    Ok(())
+}
+
+/// Parses a flag's value from 0 to 1.
+pub fn probability(text: &str) -> Result<f64, String> {
+    let value = text.parse().ok().filter(|value| (0.0..=1.0).contains(value));
+    value.ok_or_else(|| tr!("expected a number from 0 to 1", "应为 0 到 1 之间的数"))
+}
+
+impl CommonArguments {
+    /// Starts the logs and resolves the settings, under these flags and the binary's own.
+    pub fn configure(&self, flags: Flags) -> Result<Config, Fatal> {
+        if self.verbose > 0 {
+            start_logs();
+        }
+        let tools = Some(&self.tools).filter(|tools| !tools.is_empty());
+        let config =
+            Config::load(self.config.as_deref(), &flags.with("tools", tools).with("scene", self.scene.as_ref()))?;
+        apply_language(&config)?;
+        Ok(config)
+    }
+
+    pub fn output(&self) -> Output {
+        Output::new(self.json)
+    }
+}
+
+/// Only our own crates log: what a dependency logs could hold a header with a key in it.
+fn start_logs() {
+    use tracing_subscriber::layer::SubscriberExt;
+    let ours = tracing_subscriber::filter::Targets::new().with_target("errand", tracing::Level::DEBUG);
+    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::DEBUG).finish();
+    tracing::subscriber::set_global_default(logs.with(ours)).ok();
+}

@@ -1,0 +1,99 @@
+//! How a program ends.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use errand_command::{CatalogueError, Decision, OutcomeStatus, Status};
+use errand_config::ConfigError;
+use errand_text::{tr, visible};
+
+/// The exit statuses, ordered so that the worst of several is their maximum.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    #[default]
+    Success,
+    Denied,
+    Failed,
+    Usage,
+}
+
+impl Exit {
+    /// What one line asks of the exit status.
+    pub fn of(decision: &Decision) -> Self {
+        let any = |status| decision.results.iter().any(|outcome| outcome.status == status);
+        if decision.status == Status::Error || decision.error.is_some() || any(OutcomeStatus::Failed) {
+            Self::Failed
+        } else if any(OutcomeStatus::Denied) {
+            Self::Denied
+        } else {
+            Self::Success
+        }
+    }
+}
+
+/// What ends a program early.
+#[derive(Debug)]
+pub struct Fatal {
+    pub exit: Exit,
+    /// Empty when there is nothing to say, as after a closed pipe.
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+impl Fatal {
+    /// A fault in the arguments, the config or a catalogue.
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self { exit: Exit::Usage, message: message.into(), hint: None }
+    }
+
+    /// A fault in doing the work.
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self { exit: Exit::Failed, message: message.into(), hint: None }
+    }
+
+    #[must_use]
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+}
+
+impl From<ConfigError> for Fatal {
+    fn from(error: ConfigError) -> Self {
+        Self::usage(error.to_string())
+    }
+}
+
+impl From<CatalogueError> for Fatal {
+    fn from(error: CatalogueError) -> Self {
+        Self::usage(error.to_string())
+    }
+}
+
+/// stderr may be closed too, and then there is nobody to tell.
+fn say(label: &str, message: &str) {
+    writeln!(std::io::stderr(), "{label}{}", visible(message)).ok();
+}
+
+/// Prints a warning on stderr.
+pub fn warn(message: &str) {
+    say(&tr!("warning: ", "警告："), message);
+}
+
+/// Prints any fatal error, and gives the process's exit status.
+pub fn finish(result: Result<Exit, Fatal>) -> ExitCode {
+    let exit = result.unwrap_or_else(|fatal| {
+        if !fatal.message.is_empty() {
+            say(&tr!("error: ", "错误："), &fatal.message);
+        }
+        if let Some(hint) = &fatal.hint {
+            say(&tr!("hint: ", "提示："), hint);
+        }
+        fatal.exit
+    });
+    ExitCode::from(match exit {
+        Exit::Success => 0,
+        Exit::Failed => 1,
+        Exit::Usage => 2,
+        Exit::Denied => 3,
+    })
+}

@@ -1,0 +1,17 @@
+//! Request lines in, decision lines out. Internal to errand: no stability is promised.
+//!
+//! A binary's `run` calls [`parse_arguments`], then [`CommonArguments::configure`], reads [`requests`], gives each
+//! decision to [`Output`], and hands the result to [`finish`]. This is the only crate that writes to stdout.
+
+mod arguments;
+mod catalogues;
+mod exit;
+mod lines;
+mod output;
+pub mod readable;
+
+pub use arguments::{CommonArguments, parse_arguments, probability};
+pub use catalogues::Catalogues;
+pub use exit::{Exit, Fatal, finish, warn};
+pub use lines::{Incoming, Line, Lines, read_whole_stdin, requests};
+pub use output::Output;

@@ -1,0 +1,1 @@
+//! Internal to errand: the cascade of tiers, privacy and worker processes.

@@ -1,0 +1,1 @@
+//! Internal to errand: approving and running commands.

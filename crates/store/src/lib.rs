@@ -1,0 +1,1 @@
+//! Internal to errand: storage traits, over SQLite and in memory.

@@ -1,0 +1,31 @@
+//! Text as people read, save and type it. Internal to errand: no stability is promised.
+//!
+//! [`tr!`] holds a message in both languages, [`decode`] reads a file however it was saved, [`visible`] makes
+//! foreign text safe to show, and [`numbers`] reads numerals in English and Chinese.
+
+mod decode;
+mod language;
+pub mod numbers;
+mod terminal;
+
+pub use decode::{Encoding, decode, read_text};
+pub use language::{Language, language, set_language};
+pub use terminal::{excerpt, visible, visible_line};
+
+/// Whether a character is Han, and so a word or part of one with no spaces around it.
+pub fn is_han(character: char) -> bool {
+    matches!(character, '\u{3007}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
+}
+
+/// The text in lower case and with full-width forms made narrow.
+pub fn fold(text: &str) -> String {
+    use unicode_normalization::UnicodeNormalization;
+    if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfkc().flat_map(char::to_lowercase).collect() }
+}
+
+/// The known name that `word` is most likely a slip for, if any is close.
+pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let distances = known.into_iter().map(|name| (strsim::damerau_levenshtein(&word, &name.to_lowercase()), name));
+    distances.filter(|(distance, name)| *distance <= (name.len() / 4).clamp(1, 3)).min().map(|(_, name)| name)
+}

@@ -1,0 +1,1 @@
+//! agent-local, through the built binaries.

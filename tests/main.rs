@@ -1,0 +1,8 @@
+//! Every test that drives the built binaries, in one program so that it links once.
+
+#[cfg(feature = "local")]
+mod local;
+mod remote;
+mod route;
+mod run;
+mod support;

@@ -1,0 +1,1 @@
+//! agent-remote, through the built binaries.

@@ -1,0 +1,1 @@
+//! agent-route's cascade, through the built binaries.

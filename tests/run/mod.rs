@@ -1,0 +1,1 @@
+//! Running commands, through the built binaries.

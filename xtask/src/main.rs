@@ -1,0 +1,26 @@
+//! Jobs for errand's developers. Run them as `cargo xtask JOB`.
+
+mod remote;
+mod route;
+mod workspace;
+
+use clap::Parser;
+
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Job {
+    /// Measure agent-remote in bulk against an endpoint on loopback
+    BenchRemote,
+    /// Measure the tiers of agent-route that load no model
+    BenchRoute,
+}
+
+fn main() -> std::process::ExitCode {
+    let result = match Job::parse() {
+        Job::BenchRemote => remote::bench(),
+        Job::BenchRoute => route::bench(),
+    };
+    result.inspect_err(|error| eprintln!("error: {error}")).map_or(1, |()| 0).into()
+}

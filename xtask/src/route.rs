@@ -1,0 +1,3 @@
+pub fn bench() -> crate::Result<()> {
+    crate::workspace::build_release().map(drop)
+}
