@@ -6,6 +6,7 @@
 mod decode;
 mod language;
 pub mod numbers;
+pub mod rank;
 mod terminal;
 
 pub use decode::{Encoding, decode, read_text};
