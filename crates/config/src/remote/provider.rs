@@ -1,0 +1,102 @@
+//! Providers, and the presets for the well-known ones.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// A wire format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Api {
+    /// OpenAI's Chat Completions, and all that copy it.
+    #[default]
+    ChatCompletions,
+    /// Anthropic's Messages.
+    Messages,
+}
+
+/// An address, its key and its ways.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Provider {
+    /// The preset that gives whatever is not set here. Its key variable holds only for its own address.
+    pub preset: Option<String>,
+    pub api: Option<Api>,
+    pub base_url: Option<String>,
+    /// By default, the first of `models`.
+    pub model: Option<String>,
+    pub models: Vec<String>,
+    /// The endpoint runs on this machine, so it may see private things.
+    pub on_machine: bool,
+    /// The variable that holds the key.
+    pub key_variable: Option<String>,
+    /// A program and its arguments. The first line that it prints is the key.
+    pub key_command: Vec<String>,
+    /// The header that carries the bare key, if not the API's usual one.
+    pub key_header: Option<String>,
+    /// The name that `max_tokens` has in a request's body.
+    pub max_tokens_field: Option<String>,
+    /// More fields for each request's body.
+    pub extra_body: Map<String, Value>,
+    /// More fields for requests that have tools, by the start of the model's name.
+    pub extra_body_with_tools: BTreeMap<String, Map<String, Value>>,
+    /// More fields for requests that do not stream.
+    pub extra_body_unstreamed: Map<String, Value>,
+    /// Every earlier message with calls must have `reasoning_content`, even one that another model wrote.
+    pub needs_reasoning: bool,
+    /// The server drops part of an oversized prompt without saying so, so its token count is checked.
+    pub cuts_prompts: bool,
+    /// A folder of recorded exchanges, which answers in place of an endpoint.
+    pub playback: Option<PathBuf>,
+}
+
+/// The built-in providers, by name.
+pub fn presets() -> &'static BTreeMap<String, Provider> {
+    static PRESETS: LazyLock<BTreeMap<String, Provider>> =
+        LazyLock::new(|| toml::from_str(include_str!("presets.toml")).expect("a test reads presets.toml"));
+    &PRESETS
+}
+
+/// `LM Studio`, `lm-studio` and `lmstudio` are one name.
+fn entry<'a>(providers: &'a BTreeMap<String, Provider>, name: &str) -> Option<(&'a String, &'a Provider)> {
+    let bare = |name: &str| name.to_lowercase().replace([' ', '-', '_', '.'], "");
+    providers.get_key_value(name).or_else(|| providers.iter().find(|(known, _)| bare(known) == bare(name)))
+}
+
+pub(super) fn by_name<'a>(providers: &'a BTreeMap<String, Provider>, name: &str) -> Option<&'a Provider> {
+    entry(providers, name).map(|(_, provider)| provider)
+}
+
+impl Provider {
+    pub fn default_model(&self) -> Option<String> {
+        self.model.as_ref().or(self.models.first()).cloned()
+    }
+
+    /// Fills the gaps from the preset that this provider names, or else from the one called `name`.
+    pub(super) fn over_preset(self, name: &str) -> Self {
+        let Some((preset_name, preset)) = entry(presets(), self.preset.as_deref().unwrap_or(name)) else { return self };
+        let preset = preset.clone();
+        let origin = |address: &Option<String>| Some(super::endpoint::parse_address(address.as_ref()?)?.origin());
+        let has_moved = self.base_url.is_some() && origin(&self.base_url) != origin(&preset.base_url);
+        Self {
+            preset: Some(preset_name.clone()),
+            api: self.api.or(preset.api),
+            base_url: self.base_url.or(preset.base_url),
+            models: self.models.into_iter().chain(preset.models).collect(),
+            key_variable: self
+                .key_variable
+                .or(preset.key_variable.filter(|_| !has_moved && self.key_command.is_empty())),
+            max_tokens_field: self.max_tokens_field.or(preset.max_tokens_field),
+            extra_body: preset.extra_body.into_iter().chain(self.extra_body).collect(),
+            extra_body_with_tools: preset.extra_body_with_tools.into_iter().chain(self.extra_body_with_tools).collect(),
+            extra_body_unstreamed: preset.extra_body_unstreamed.into_iter().chain(self.extra_body_unstreamed).collect(),
+            needs_reasoning: self.needs_reasoning || preset.needs_reasoning,
+            cuts_prompts: self.cuts_prompts || preset.cuts_prompts,
+            ..self
+        }
+    }
+}
