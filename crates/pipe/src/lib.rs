@@ -4,6 +4,7 @@
 //! decision to [`Output`], and hands the result to [`finish`]. This is the only crate that writes to stdout.
 
 mod arguments;
+mod bulk;
 mod catalogues;
 mod exit;
 mod lines;
@@ -11,6 +12,7 @@ mod output;
 pub mod readable;
 
 pub use arguments::{CommonArguments, parse_arguments, probability};
+pub use bulk::{Batch, BulkArguments, Earlier, positive};
 pub use catalogues::Catalogues;
 pub use exit::{Exit, Fatal, finish, warn};
 pub use lines::{Incoming, Line, Lines, read_whole_stdin, requests};
