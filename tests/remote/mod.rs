@@ -1,1 +1,3 @@
-//! agent-remote, through the built binaries.
+//! `agent-remote`, against endpoints on loopback.
+
+pub mod endpoint;
