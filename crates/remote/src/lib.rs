@@ -1,3 +1,30 @@
+//! `agent-remote`: a hosted model with native tool calls. Internal to errand: no stability is promised.
+//!
+//! A request becomes a `Conversation`, which knows no wire format and holds only what may leave the machine. An `Api`
+//! writes it as a body, the `Client` sends that, and a `Reader` turns whatever comes back into a `Reply`. The `Agent`
+//! validates the reply's calls, and lets the model correct them.
+
+mod agent;
+mod batch;
+mod cli;
+mod client;
+mod conversation;
+mod fault;
+mod key;
+mod leaked;
+mod limits;
+mod offer;
+mod recording;
+mod repair;
+mod reply;
+mod settings;
+mod transport;
+mod verdict;
+mod wire;
+
+pub use cli::Arguments;
+
+/// The whole program.
 pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::from(2)
+    errand_pipe::finish(cli::run(errand_pipe::parse_arguments()))
 }

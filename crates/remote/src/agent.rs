@@ -1,0 +1,119 @@
+//! From a request to its decision.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use errand_command::{Decision, Failure, Reason, Request, Tier, Usage};
+use errand_pipe::{Catalogues, Fatal};
+
+use crate::client::{Client, Clock, Listener};
+use crate::conversation::Conversation;
+use crate::fault::Fault;
+use crate::limits::Budget;
+use crate::offer::Offer;
+use crate::settings::Settings;
+use crate::verdict::Verdict;
+
+pub(crate) struct Agent {
+    client: Client,
+    catalogues: Catalogues,
+    last_offer: Mutex<Option<Arc<Offer>>>,
+    budget: Budget,
+}
+
+/// What all the replies to one request came to.
+#[derive(Default)]
+struct Spent {
+    usage: Usage,
+    model: Option<String>,
+}
+
+impl Agent {
+    pub(crate) fn new(settings: Settings, catalogues: Catalogues) -> Result<Self, Fatal> {
+        let budget = Budget::new(settings.remote.max_cost);
+        Ok(Self { client: Client::new(settings)?, catalogues, last_offer: Mutex::default(), budget })
+    }
+
+    /// Lets what is in flight finish, and sends nothing more.
+    pub(crate) fn stop_sending(&self) {
+        self.client.pace.stop();
+    }
+
+    pub(crate) async fn decide(&self, request: &Request, listener: Option<Listener<'_>>) -> Decision {
+        let (start, mut spent) = (Instant::now(), Spent::default());
+        let decision = self.try_decide(request, listener, &mut spent).await;
+        let mut decision = decision.unwrap_or_else(Decision::error).answering(request);
+        decision.tier = Some(Tier::Remote);
+        decision.model = self.client.settings.endpoint.model.clone().or(spent.model);
+        decision.usage = Some(spent.usage);
+        decision.set_time(start);
+        decision
+    }
+
+    fn offer(&self, request: &Request) -> Result<Arc<Offer>, Failure> {
+        let catalogue = self.catalogues.for_request(request)?;
+        let mut last = self.last_offer.lock().unwrap_or_else(PoisonError::into_inner);
+        last.take_if(|offer| !offer.is_of(&catalogue));
+        let on_machine = self.client.settings.endpoint.on_machine;
+        Ok(Arc::clone(last.get_or_insert_with(|| Arc::new(Offer::new(catalogue, on_machine)))))
+    }
+
+    async fn try_decide(
+        &self,
+        request: &Request,
+        listener: Option<Listener<'_>>,
+        spent: &mut Spent,
+    ) -> Result<Decision, Failure> {
+        let settings = &self.client.settings;
+        let offer = self.offer(request)?;
+        let Some(conversation) = Conversation::new(request, offer, &self.catalogues, settings) else {
+            let mut decision = Decision::declined(Reason::Privacy);
+            (decision.private, decision.held_back) = (true, vec!["private".to_owned()]);
+            return Ok(decision);
+        };
+        let is_private = conversation.is_private;
+        let decision = self.converse(request, conversation, listener, spent).await;
+        let mut decision = decision.unwrap_or_else(|fault| Decision::error(self.client.explain(&fault)));
+        decision.private |= is_private;
+        Ok(decision)
+    }
+
+    async fn converse(
+        &self,
+        request: &Request,
+        mut conversation: Conversation,
+        listener: Option<Listener<'_>>,
+        spent: &mut Spent,
+    ) -> Result<Decision, Fault> {
+        let settings = &self.client.settings;
+        let mut clock = Clock::new(request, &settings.remote);
+        let mut corrections = 0;
+        loop {
+            let claim = clock.wait(self.budget.claim()).await??;
+            let reply = self.client.ask(&conversation, &mut clock, listener).await?;
+            let usage = reply.tokens.map(|tokens| tokens.usage(settings.price.as_ref()));
+            claim.pay(usage.and_then(|usage| usage.cost));
+            spent.usage += usage.unwrap_or_default();
+            spent.model.clone_from(&reply.model);
+            if settings.endpoint.provider.cuts_prompts
+                && reply.tokens.is_some_and(|tokens| conversation.was_cut(tokens.input))
+            {
+                return Err(Fault::PromptCut);
+            }
+            match Verdict::of(&reply, &conversation.offer, settings.remote.recover_calls) {
+                Verdict::Invalid(calls) if corrections < settings.remote.corrections => {
+                    corrections += 1;
+                    tracing::debug!(corrections, "asking the model to correct its calls");
+                    conversation.ask_for_correction(&reply, calls);
+                }
+                verdict => {
+                    let mut decision = verdict.into_decision(&reply, Some(settings.maker()));
+                    if corrections > 0 && !decision.calls().is_empty() {
+                        decision.repairs.insert(0, "self_corrected".to_owned());
+                    }
+                    return Ok(decision);
+                }
+            }
+        }
+    }
+}

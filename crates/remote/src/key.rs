@@ -1,0 +1,109 @@
+//! Finding the endpoint's key, and keeping it out of everything that is written.
+
+use std::process::{Command, Stdio};
+
+use errand_config::remote::{Endpoint, KEY_VARIABLE, KeySource};
+use errand_pipe::Fatal;
+use errand_text::tr;
+
+/// Anything shorter is a stand-in, such as `x` or `none`, and hiding it would garble ordinary words.
+const SHORTEST_SECRET: usize = 6;
+
+/// It has no `Debug`, so that no log can print it.
+pub(crate) enum Key {
+    Found {
+        secret: String,
+        source: String,
+    },
+    /// `wanted` are the variables that were read. `withheld` are set, but belong to another address.
+    Absent {
+        wanted: Vec<String>,
+        withheld: Vec<String>,
+    },
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+impl Key {
+    pub(crate) fn find(endpoint: &Endpoint) -> Result<Self, Fatal> {
+        let mut wanted = Vec::new();
+        for source in &endpoint.keys {
+            let (secret, source) = match source {
+                KeySource::Variable(name) => (variable(name), name.clone()),
+                KeySource::Command(command) => (Some(run(command)?), "key_command".to_owned()),
+            };
+            match secret {
+                Some(secret) if secret.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ') => {
+                    tracing::debug!(source, "found a key");
+                    return Ok(Self::Found { secret, source });
+                }
+                Some(_) => {
+                    return Err(Fatal::usage(tr!(
+                        "the key from {source} has characters that no key has; copy it again",
+                        "来自 {source} 的密钥含有不应出现的字符；请重新复制"
+                    )));
+                }
+                None => wanted.push(source),
+            }
+        }
+        let withheld = endpoint.withheld.iter().filter(|name| variable(name).is_some()).cloned().collect();
+        Ok(Self::Absent { wanted, withheld })
+    }
+
+    pub(crate) fn secret(&self) -> Option<&str> {
+        match self {
+            Self::Found { secret, .. } => Some(secret),
+            Self::Absent { .. } => None,
+        }
+    }
+
+    /// The text without the key, which servers like to quote.
+    pub(crate) fn hide(&self, text: &str) -> String {
+        match self.secret().filter(|secret| secret.len() >= SHORTEST_SECRET) {
+            Some(secret) => text.replace(secret, "[key]").replace(&secret.replace('/', "\\/"), "[key]"),
+            None => text.to_owned(),
+        }
+    }
+
+    /// What to do when the endpoint refuses it.
+    pub(crate) fn cure(&self) -> String {
+        match self {
+            Self::Found { source, .. } => tr!("check the key from {source}", "请检查来自 {source} 的密钥"),
+            Self::Absent { withheld, .. } if !withheld.is_empty() => tr!(
+                "{} was not sent, as it belongs to another address; set ERRAND_BASE_URL and {KEY_VARIABLE} together",
+                "{} 属于另一个地址，因此没有发送；请同时设置 ERRAND_BASE_URL 和 {KEY_VARIABLE}",
+                withheld.join(", ")
+            ),
+            Self::Absent { wanted, .. } => {
+                let mut places = wanted.clone();
+                places.push("`key_command`".to_owned());
+                tr!("no key was sent; set one of {}", "没有发送密钥；请设置以下之一：{}", places.join(", "))
+            }
+        }
+    }
+}
+
+/// stdin holds the requests, so the program does not get it. It can still ask for a passphrase on the terminal.
+fn run(command: &[String]) -> Result<String, Fatal> {
+    let program = &command[0];
+    let failed = |cause: String| {
+        Fatal::usage(tr!(
+            "the key command `{program}` gave no key: {cause}",
+            "密钥命令 `{program}` 没有给出密钥：{cause}"
+        ))
+        .hint(tr!(
+            "`key_command` is a program and its arguments, such as [\"pass\", \"show\", \"openai\"]; try it by hand",
+            "`key_command` 是程序及其参数，例如 [\"pass\", \"show\", \"openai\"]；请先手动运行试试"
+        ))
+    };
+    let output = Command::new(program).args(&command[1..]).stdin(Stdio::null()).stderr(Stdio::inherit()).output();
+    let output = output.map_err(|error| failed(error.to_string()))?;
+    if !output.status.success() {
+        return Err(failed(output.status.to_string()));
+    }
+    let text = errand_text::decode(&output.stdout).map_err(failed)?;
+    let first_line = text.lines().next().map(str::trim).filter(|line| !line.is_empty());
+    first_line.map(str::to_owned).ok_or_else(|| failed(tr!("it printed nothing", "它没有输出任何内容")))
+}

@@ -1,0 +1,65 @@
+//! Calls that a server left in the text, as tool_calls-shaped JSON or as ReAct.
+//!
+//! The small models' protocol is never read here: neither method and params, nor anything with its tags.
+
+use errand_parser::Error;
+use serde_json::Value;
+
+use crate::reply::RawCall;
+use crate::wire::arguments_text;
+
+const ACTION: &str = "Action:";
+const INPUT: &str = "Action Input:";
+
+/// The calls in the text, or none if it is only words.
+pub(crate) fn recover(text: &str) -> Result<Vec<RawCall>, Error> {
+    let lower = text.to_lowercase();
+    if ["<tool_call", "</tool_call", "<|tool_call"].iter().any(|tag| lower.contains(tag)) {
+        return Ok(Vec::new());
+    }
+    let calls = react(text)?;
+    if !calls.is_empty() || !(text.contains("arguments") || text.contains("tool_calls")) {
+        return Ok(calls);
+    }
+    let found = errand_parser::find_all(text)?;
+    Ok(found.iter().filter_map(|found| shaped(&found.value)).flatten().collect())
+}
+
+/// A message with `tool_calls`, a list of calls, or one call.
+fn shaped(value: &Value) -> Option<Vec<RawCall>> {
+    let call = |value: &Value| {
+        let function = value.get("function").unwrap_or(value);
+        let (name, arguments) = (function["name"].as_str()?.to_owned(), arguments_text(function.get("arguments")?));
+        Some(RawCall { name, arguments, ..RawCall::default() })
+    };
+    match value.get("tool_calls").unwrap_or(value) {
+        Value::Array(calls) => calls.iter().map(call).collect(),
+        one => call(one).map(|call| vec![call]),
+    }
+}
+
+/// Each `Action:` line and the `Action Input:` after it, up to any `Observation:`, which the model made up.
+fn react(text: &str) -> Result<Vec<RawCall>, Error> {
+    let (mut calls, mut rest) = (Vec::new(), text);
+    while !rest.is_empty() {
+        let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
+        rest = after;
+        if line.trim_start().starts_with("Observation:") && !calls.is_empty() {
+            break;
+        }
+        let Some(name) = line.trim_start().strip_prefix(ACTION) else { continue };
+        let Some(input) = rest.trim_start().strip_prefix(INPUT) else {
+            if !calls.is_empty() && INPUT.starts_with(rest.trim()) {
+                return Err(Error::CutOff);
+            }
+            continue;
+        };
+        let input = input.trim_start();
+        let input = input.strip_prefix("```").map_or(input, |fenced| fenced.trim_start_matches(char::is_alphabetic));
+        let span = errand_parser::read_at(input, 0)?.span;
+        let name = name.trim().trim_matches('`').to_owned();
+        rest = &input[span.end..];
+        calls.push(RawCall { name, arguments: input[span].to_owned(), ..RawCall::default() });
+    }
+    Ok(calls)
+}

@@ -1,0 +1,137 @@
+//! The tools as a hosted model is told of them.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::sync::Arc;
+
+use errand_command::{Catalogue, Tool, schema};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+
+const MAX_NAME_LENGTH: usize = 64;
+/// OpenAI and Anthropic refuse these at a schema's root.
+const NOT_AT_THE_ROOT: [&str; 7] = ["$ref", "allOf", "anyOf", "oneOf", "not", "enum", "const"];
+
+pub(crate) struct Offer {
+    /// Every tool of the request, private or not.
+    pub whole: Arc<Catalogue>,
+    /// Those that the endpoint may see, and so call.
+    pub catalogue: Catalogue,
+    pub tools: Vec<Described>,
+    /// From names on the wire to the catalogue's.
+    methods: HashMap<String, String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Described {
+    pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    pub parameters: Value,
+}
+
+impl Offer {
+    pub(crate) fn new(whole: Arc<Catalogue>, may_see_private: bool) -> Self {
+        let catalogue = whole.filter(|tool| may_see_private || !tool.private);
+        let mut offer = Self { whole, catalogue: catalogue.clone(), tools: Vec::new(), methods: HashMap::new() };
+        for tool in catalogue.tools() {
+            let name = offer.wire_name(&tool.name);
+            offer.methods.insert(name.clone(), tool.name.clone());
+            let (parameters, conditions) = parameters(tool);
+            offer.tools.push(Described { description: description(tool, &name, conditions), name, parameters });
+        }
+        offer
+    }
+
+    pub(crate) fn is_of(&self, catalogue: &Arc<Catalogue>) -> bool {
+        Arc::ptr_eq(&self.whole, catalogue)
+    }
+
+    /// A name that providers accept and that no other tool has. One that they already accept is left alone.
+    pub(crate) fn wire_name(&self, method: &str) -> String {
+        let is_allowed = |character: char| character.is_ascii_alphanumeric() || matches!(character, '_' | '-');
+        let plain = method.replace(|character| !is_allowed(character), "_");
+        let fits = (1..=MAX_NAME_LENGTH).contains(&plain.len());
+        let is_free = |name: &String| {
+            self.catalogue.get(name).is_none() && self.methods.get(name).is_none_or(|owner| owner == method)
+        };
+        if fits && (plain == method || (method.is_ascii() && is_free(&plain))) {
+            return plain;
+        }
+        let mut digest = Sha256::digest(method);
+        loop {
+            let mark = u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]);
+            let name = format!("{}_{mark:08x}", &plain[..plain.len().min(MAX_NAME_LENGTH - 9)]);
+            if is_free(&name) {
+                return name;
+            }
+            digest = Sha256::digest(digest);
+        }
+    }
+
+    /// The catalogue's name for a name on the wire.
+    pub(crate) fn method<'a>(&'a self, name: &'a str) -> &'a str {
+        self.methods.get(name).map_or(name, String::as_str)
+    }
+}
+
+/// No provider has a field for examples or aliases, so they go in the description.
+fn description(tool: &Tool, name: &str, conditions: Map<String, Value>) -> String {
+    let mut text = tool.description.clone();
+    if name.len() != tool.name.len() {
+        write!(text, "\nIts full name is {}.", tool.name).ok();
+    }
+    if !conditions.is_empty() {
+        write!(text, "\nThe arguments must also match this schema: {}", Value::Object(conditions)).ok();
+    }
+    for (param, values) in &tool.aliases {
+        write!(text, "\nValues of {param}, and what people call them: {}", json!(values)).ok();
+    }
+    for example in &tool.examples {
+        let params = example.params.as_ref().map(|params| format!(" -> {params}")).unwrap_or_default();
+        write!(text, "\nExample: {}{params}", json!(example.input)).ok();
+    }
+    text.trim_start().to_owned()
+}
+
+/// The schema as a plain object, and the conditions that had to leave its root. Validation still uses the whole.
+fn parameters(tool: &Tool) -> (Value, Map<String, Value>) {
+    let standard = tool.standard_schema();
+    let mut root = standard.as_object().cloned().unwrap_or_default();
+    let conditions: Map<_, _> = NOT_AT_THE_ROOT.iter().filter_map(|key| root.shift_remove_entry(*key)).collect();
+    let mut properties = standard["properties"].as_object().cloned().unwrap_or_default();
+    if !conditions.is_empty() {
+        let mut options = Map::new();
+        let facets = schema::facets(standard, standard);
+        for (name, option) in facets.iter().filter_map(|facet| facet["properties"].as_object()).flatten() {
+            if let Value::Array(known) = options.entry(name).or_insert(json!([]))
+                && !known.contains(option)
+            {
+                known.push(option.clone());
+            }
+        }
+        for (name, options) in options {
+            let either = if options.get(1).is_some() { json!({"anyOf": options}) } else { options[0].clone() };
+            properties.entry(name).or_insert(either);
+        }
+    }
+    root.insert("type".into(), "object".into());
+    root.insert("properties".into(), properties.into());
+    let mut root = Value::Object(root);
+    give_arrays_items(&mut root);
+    (root, conditions)
+}
+
+/// Some providers refuse an array that does not say what it holds.
+fn give_arrays_items(schema: &mut Value) {
+    let is_array =
+        schema["type"] == "array" || schema["type"].as_array().is_some_and(|types| types.contains(&json!("array")));
+    if is_array && !schema["items"].is_object() {
+        if schema["items"] == false && schema.get("maxItems").is_none() {
+            schema["maxItems"] = schema["prefixItems"].as_array().map_or(0, Vec::len).into();
+        }
+        schema["items"] = json!({});
+    }
+    schema::for_each_subschema(schema, |_, inner| give_arrays_items(inner));
+}

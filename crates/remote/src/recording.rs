@@ -1,0 +1,88 @@
+//! Exchanges kept as files, so that a pipeline can be tested offline.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use errand_pipe::Fatal;
+use errand_text::tr;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::conversation::Conversation;
+use crate::fault::Fault;
+use crate::key::Key;
+
+const VERSION: u32 = 1;
+const MAX_FILE_BYTES: u64 = 256 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Recording {
+    version: u32,
+    /// The body that was sent, for people to read. No header or address is kept.
+    #[serde(default)]
+    request: Value,
+    /// The body that came back.
+    #[serde(default)]
+    response: String,
+}
+
+/// A folder with one file for each conversation.
+pub(crate) struct Recordings(PathBuf);
+
+impl Recordings {
+    pub(crate) fn create(folder: &Path) -> Result<Self, Fatal> {
+        let is_writable = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+        is_writable.map(|_| Self(folder.to_owned())).map_err(|error| Fatal::usage(cannot_record(folder, &error)))
+    }
+
+    pub(crate) fn open(folder: &Path) -> Result<Self, Fatal> {
+        folder.read_dir().map(|_| Self(folder.to_owned())).map_err(|error| {
+            Fatal::usage(tr!(
+                "cannot read the recordings in {}: {error}",
+                "无法读取 {} 中的录制：{error}",
+                folder.display()
+            ))
+            .hint(tr!("make them with --record", "请先用 --record 录制"))
+        })
+    }
+
+    fn path(&self, conversation: &Conversation) -> PathBuf {
+        let digest = Sha256::digest(conversation.identity().to_string());
+        let name: String = digest[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+        self.0.join(name + ".json")
+    }
+
+    /// The reply is paid for, so failing to record it is only a warning.
+    pub(crate) fn record(&self, conversation: &Conversation, request: &Value, response: &[u8], key: &Key) {
+        let response = String::from_utf8_lossy(response).into_owned();
+        let recording = Recording { version: VERSION, request: request.clone(), response };
+        let write = || -> io::Result<()> {
+            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+            file.write_all(key.hide(&(serde_json::to_string_pretty(&recording)? + "\n")).as_bytes())?;
+            Ok(file.persist(self.path(conversation)).map(drop)?)
+        };
+        if let Err(error) = write() {
+            errand_pipe::warn(&cannot_record(&self.0, &error));
+        }
+    }
+
+    /// The recorded response body.
+    pub(crate) fn play(&self, conversation: &Conversation) -> Result<String, Fault> {
+        let path = self.path(conversation);
+        let bad = |cause: String| Fault::BadRecording(format!("{}: {cause}", path.display()));
+        let text = errand_text::read_text(&path, MAX_FILE_BYTES).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => Fault::NotRecorded,
+            _ => bad(error.to_string()),
+        })?;
+        let recording: Recording = serde_json::from_str(&text).map_err(|error| bad(error.to_string()))?;
+        if recording.version > VERSION {
+            return Err(bad(tr!("a newer errand wrote it", "它由更新版本的 errand 写入")));
+        }
+        Ok(recording.response)
+    }
+}
+
+fn cannot_record(folder: &Path, error: &io::Error) -> String {
+    tr!("cannot record in {}: {error}", "无法录制到 {}：{error}", folder.display())
+}

@@ -1,0 +1,83 @@
+//! What a model said, in no wire format.
+
+use errand_command::Usage;
+use errand_config::remote::Price;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// A whole reply.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Reply {
+    /// The name of the API that it came in.
+    pub api: &'static str,
+    pub model: Option<String>,
+    pub text: String,
+    pub calls: Vec<RawCall>,
+    /// The provider's word for why it ended.
+    pub finish: Option<String>,
+    /// What must go back with this message, such as reasoning and signatures.
+    pub kept: Map<String, Value>,
+    pub tokens: Option<Tokens>,
+}
+
+/// A call as it was written: under the tool's name on the wire, with its arguments unread.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct RawCall {
+    pub tag: Tag,
+    pub name: String,
+    pub arguments: String,
+}
+
+/// What the provider attached to a call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Tag {
+    pub id: String,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub kept: Map<String, Value>,
+}
+
+/// The `opaque` field of a decision's exchange.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Opaque {
+    pub version: u32,
+    /// The kind of provider that made it, and alone gets it back.
+    pub maker: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Tag>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub kept: Map<String, Value>,
+}
+
+impl Opaque {
+    pub(crate) const VERSION: u32 = 1;
+
+    /// The data in `value` if it is for `maker`, and otherwise none.
+    pub(crate) fn read(value: &Value, maker: &str) -> Self {
+        let is_ours = |opaque: &Self| opaque.version == Self::VERSION && opaque.maker == maker;
+        Self::deserialize(value).ok().filter(is_ours).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Tokens {
+    /// All of the prompt, whether cached or not.
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+impl Tokens {
+    pub(crate) fn usage(self, price: Option<&Price>) -> Usage {
+        let mut usage = Usage::default();
+        (usage.input_tokens, usage.output_tokens) = (Some(self.input), Some(self.output));
+        usage.cost = price.map(|price| {
+            let cached = self.cached.min(self.input);
+            let input = (self.input - cached) as f64 * price.input;
+            (input + cached as f64 * price.cached_input.unwrap_or(price.input) + self.output as f64 * price.output)
+                / 1e6
+        });
+        usage
+    }
+}

@@ -1,0 +1,103 @@
+//! Replies of the Chat Completions API and its many imitations.
+
+use serde_json::{Value, json};
+
+use super::chat::ChatCompletions;
+use super::chat_calls::Calls;
+use super::{Api, Assembler, Stage, grow, word};
+use crate::fault::Fault;
+use crate::reply::{Reply, Tokens};
+
+/// The fields of a message that providers want back.
+const KEPT: [&str; 4] = ["reasoning_content", "reasoning", "reasoning_details", "extra_content"];
+
+#[derive(Default)]
+pub(super) struct ChatReply {
+    reply: Reply,
+    calls: Calls,
+    /// The index of the first choice seen. Any other is another answer to the same question.
+    choice: Option<u64>,
+    stage: Stage,
+}
+
+impl Assembler for ChatReply {
+    fn push(&mut self, value: &Value) -> Result<(), Fault> {
+        if self.reply.model.is_none() {
+            self.reply.model = word(&value["model"]).map(str::to_owned);
+        }
+        self.count(&value["usage"]);
+        for choice in value["choices"].as_array().into_iter().flatten() {
+            let index = choice["index"].as_u64().unwrap_or(0);
+            if *self.choice.get_or_insert(index) == index {
+                return self.choice(choice);
+            }
+        }
+        Ok(())
+    }
+
+    fn text(&self) -> &str {
+        &self.reply.text
+    }
+
+    fn stage(&self) -> Stage {
+        self.stage
+    }
+
+    fn finish(self: Box<Self>) -> Result<Reply, Fault> {
+        Ok(Reply { api: ChatCompletions.name(), calls: self.calls.finish()?, ..self.reply })
+    }
+}
+
+impl ChatReply {
+    fn choice(&mut self, choice: &Value) -> Result<(), Fault> {
+        self.count(&choice["usage"]);
+        let (delta, message) = (&choice["delta"], &choice["message"]);
+        // Some streams end by repeating the whole message.
+        let is_whole = message.is_object() && self.reply.text.is_empty() && self.calls.is_empty();
+        let is_whole = is_whole && word(&delta["content"]).is_none() && delta["tool_calls"].get(0).is_none();
+        let part = if is_whole { message } else { delta };
+
+        match &part["content"] {
+            Value::Array(parts) => self.reply.text.extend(parts.iter().filter_map(|part| part["text"].as_str())),
+            content => self.reply.text.extend(content.as_str()),
+        }
+        self.reply.text.extend(part["refusal"].as_str());
+        for key in KEPT {
+            grow(&mut self.reply.kept, key, &part[key]);
+        }
+        let legacy = part.get("function_call").map(|function| json!({"function": function}));
+        let pieces = match &part["tool_calls"] {
+            Value::Array(pieces) if !pieces.is_empty() => pieces.as_slice(),
+            one @ Value::Object(_) => std::slice::from_ref(one),
+            _ => legacy.as_slice(),
+        };
+        for piece in pieces {
+            if self.calls.push(piece, is_whole)? {
+                // Some servers give a reason after every call, so only the one after the last counts.
+                self.stage = Stage::Writing;
+            }
+        }
+        if let Some(finish) = word(&choice["finish_reason"]).filter(|finish| *finish != "null") {
+            // A later `stop` does not make up for an earlier `length`.
+            if self.reply.finish.as_deref().is_none_or(|earlier| matches!(earlier, "stop" | "tool_calls")) {
+                self.reply.finish = Some(finish.to_owned());
+            }
+            self.stage = Stage::Finished;
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, usage: &Value) {
+        let Some(input) = usage["prompt_tokens"].as_u64() else { return };
+        let cached = [
+            &usage["prompt_tokens_details"]["cached_tokens"],
+            &usage["prompt_cache_hit_tokens"],
+            &usage["cached_tokens"],
+        ];
+        // Gemini counts thinking, which it bills as output, only in the total.
+        let rest = usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(input);
+        let output = usage["completion_tokens"].as_u64().unwrap_or(0).max(rest);
+        self.reply.tokens =
+            Some(Tokens { input, cached: cached.into_iter().find_map(Value::as_u64).unwrap_or(0), output });
+    }
+}

@@ -1,0 +1,94 @@
+//! Requests of Anthropic's Messages API.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value, json};
+
+use super::messages_reply::{KEPT_BLOCKS, MessagesReply};
+use super::{Api, Assembler};
+use crate::conversation::{Conversation, Turn};
+use crate::settings::Settings;
+
+/// The API requires a limit, and every current model allows this one.
+const DEFAULT_MAX_TOKENS: u32 = 8192;
+
+pub(super) struct Messages;
+
+impl Api for Messages {
+    fn name(&self) -> &'static str {
+        "messages"
+    }
+
+    fn path(&self, base: &str) -> String {
+        format!("{}/v1/messages", base.trim_end_matches("/messages").trim_end_matches("/v1"))
+    }
+
+    fn headers(&self) -> &'static [(&'static str, &'static str)] {
+        &[("anthropic-version", "2023-06-01")]
+    }
+
+    fn key_header(&self, key: &str) -> (&'static str, String) {
+        ("x-api-key", key.to_owned())
+    }
+
+    fn fields(&self, conversation: &Conversation, _: &Settings) -> Map<String, Value> {
+        let mut fields = Map::new();
+        fields.insert("max_tokens".into(), DEFAULT_MAX_TOKENS.into());
+        fields.insert("system".into(), conversation.system().into());
+        fields.insert("messages".into(), messages(&conversation.turns).into());
+        if !conversation.offer.tools.is_empty() {
+            let tools = conversation.offer.tools.iter();
+            let tools = tools.map(
+                |tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}),
+            );
+            fields.insert("tools".into(), tools.collect());
+        }
+        fields
+    }
+
+    fn assembler(&self, first: &Value) -> Option<Box<dyn Assembler>> {
+        matches!(first["type"].as_str()?, "message" | "message_start").then(|| Box::new(MessagesReply::default()) as _)
+    }
+}
+
+/// The API joins neighbouring messages of one role itself, so the user's text stays a message of its own.
+fn messages(turns: &[Turn]) -> Vec<Value> {
+    let (mut messages, mut ids) = (Vec::new(), HashSet::new());
+    for turn in turns {
+        let (text, calls, kept) = match turn {
+            Turn::User(text) => {
+                messages.push(json!({"role": "user", "content": text}));
+                continue;
+            }
+            Turn::Assistant { text, calls, kept } => (text, calls, kept),
+        };
+        let (mut uses, mut results) = (Vec::new(), Vec::new());
+        for call in calls {
+            // Here an id must be unique in the whole conversation.
+            let id = if ids.insert(&call.tag.id) {
+                call.tag.id.clone()
+            } else {
+                format!("c{}_{}", messages.len(), uses.len())
+            };
+            uses.push(json!({"type": "tool_use", "id": id, "name": call.name, "input": call.params}));
+            results.push(
+                json!({"type": "tool_result", "tool_use_id": id, "content": call.result, "is_error": call.is_error}),
+            );
+        }
+        let mut uses = uses.into_iter();
+        let mut content: Vec<Value> = match kept.get(KEPT_BLOCKS).and_then(Value::as_array) {
+            Some(blocks) => {
+                let restore =
+                    |block: &Value| if block["type"] == "tool_use" { uses.next() } else { Some(block.clone()) };
+                blocks.iter().filter_map(restore).collect()
+            }
+            None => (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text})).into_iter().collect(),
+        };
+        content.extend(uses);
+        messages.push(json!({"role": "assistant", "content": content}));
+        if !results.is_empty() {
+            messages.push(json!({"role": "user", "content": results}));
+        }
+    }
+    messages
+}

@@ -1,0 +1,124 @@
+//! Replies of Anthropic's Messages API.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use super::messages::Messages;
+use super::{Api, Assembler, MAX_CALLS, Stage, arguments_text, grow, word};
+use crate::fault::Fault;
+use crate::reply::{RawCall, Reply, Tokens};
+
+/// Where a reply with thinking keeps its blocks, in order. Each call is only a mark there, filled in when it is sent.
+pub(super) const KEPT_BLOCKS: &str = "content";
+
+#[derive(Default)]
+pub(super) struct MessagesReply {
+    reply: Reply,
+    blocks: BTreeMap<u64, Block>,
+    usage: Map<String, Value>,
+    stage: Stage,
+}
+
+struct Block {
+    fields: Map<String, Value>,
+    streamed_input: String,
+    is_closed: bool,
+}
+
+impl Assembler for MessagesReply {
+    fn push(&mut self, event: &Value) -> Result<(), Fault> {
+        let index = event["index"].as_u64().unwrap_or(0);
+        match event["type"].as_str().unwrap_or_default() {
+            "message" => self.message(event)?,
+            "message_start" => self.message(&event["message"])?,
+            "content_block_start" => self.start(index, &event["content_block"], false)?,
+            "content_block_delta" => {
+                let (block, delta) = (self.blocks.get_mut(&index).ok_or(Fault::Incomplete)?, &event["delta"]);
+                self.reply.text.extend(delta["text"].as_str());
+                block.streamed_input.extend(delta["partial_json"].as_str());
+                for key in ["text", "thinking", "signature"] {
+                    grow(&mut block.fields, key, &delta[key]);
+                }
+            }
+            "content_block_stop" => self.blocks.get_mut(&index).ok_or(Fault::Incomplete)?.is_closed = true,
+            "message_delta" => self.end(&event["delta"], &event["usage"]),
+            "message_stop" => self.stage = Stage::Closed,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn text(&self) -> &str {
+        &self.reply.text
+    }
+
+    fn stage(&self) -> Stage {
+        self.stage
+    }
+
+    fn finish(self: Box<Self>) -> Result<Reply, Fault> {
+        let Self { mut reply, blocks, usage, .. } = *self;
+        let (mut kept, mut has_opaque) = (Vec::new(), false);
+        for Block { fields, streamed_input, is_closed } in blocks.into_values() {
+            let block = Value::Object(fields);
+            match block["type"].as_str().unwrap_or_default() {
+                // The verdict has better words for a reply that ran out of tokens.
+                "tool_use" if !is_closed && reply.finish.as_deref() != Some("max_tokens") => {
+                    return Err(Fault::Incomplete);
+                }
+                "tool_use" => {
+                    let arguments =
+                        if streamed_input.is_empty() { arguments_text(&block["input"]) } else { streamed_input };
+                    let name = word(&block["name"]).ok_or(Fault::Incomplete)?.to_owned();
+                    let mut call = RawCall { name, arguments, ..RawCall::default() };
+                    call.tag.id = word(&block["id"]).unwrap_or_default().to_owned();
+                    reply.calls.push(call);
+                    kept.push(json!({"type": "tool_use"}));
+                }
+                // The API refuses blank text, even its own.
+                "text" if block["text"].as_str().is_none_or(|text| text.trim().is_empty()) => {}
+                kind => {
+                    has_opaque |= kind != "text";
+                    kept.push(block);
+                }
+            }
+        }
+        if has_opaque {
+            reply.kept.insert(KEPT_BLOCKS.into(), kept.into());
+        }
+        let count = |key: &str| usage.get(key).and_then(Value::as_u64).unwrap_or(0);
+        let cached = count("cache_read_input_tokens");
+        let input = count("input_tokens").saturating_add(count("cache_creation_input_tokens")).saturating_add(cached);
+        let tokens = (!usage.is_empty()).then_some(Tokens { input, cached, output: count("output_tokens") });
+        Ok(Reply { api: Messages.name(), tokens, ..reply })
+    }
+}
+
+impl MessagesReply {
+    fn message(&mut self, message: &Value) -> Result<(), Fault> {
+        self.reply.model = word(&message["model"]).map(str::to_owned);
+        self.end(message, &message["usage"]);
+        let mut blocks = (0..).zip(message["content"].as_array().into_iter().flatten());
+        blocks.try_for_each(|(index, block)| self.start(index, block, true))
+    }
+
+    fn start(&mut self, index: u64, block: &Value, is_closed: bool) -> Result<(), Fault> {
+        self.reply.text.extend(block["text"].as_str());
+        let fields = block.as_object().cloned().unwrap_or_default();
+        match self.blocks.insert(index, Block { fields, streamed_input: String::new(), is_closed }) {
+            Some(_) => Err(Fault::Unreadable(block.to_string())),
+            None if self.blocks.len() > MAX_CALLS => Err(Fault::TooLarge),
+            None => Ok(()),
+        }
+    }
+
+    /// Counts are totals so far, so later ones replace earlier ones.
+    fn end(&mut self, fields: &Value, usage: &Value) {
+        let counts = usage.as_object().into_iter().flatten().filter(|(_, count)| count.is_u64());
+        self.usage.extend(counts.map(|(key, count)| (key.clone(), count.clone())));
+        if let Some(reason) = word(&fields["stop_reason"]) {
+            (self.reply.finish, self.stage) = (Some(reason.to_owned()), Stage::Finished);
+        }
+    }
+}

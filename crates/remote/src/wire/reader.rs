@@ -1,0 +1,170 @@
+//! Reading a response by what it is, JSON or a stream, whatever was asked for and whatever its headers say.
+
+use serde_json::Value;
+
+use super::events::{Event, Events, read_json};
+use super::{APIS, Assembler, Stage};
+use crate::client::Listener;
+use crate::fault::{Fault, Refusal};
+use crate::reply::Reply;
+
+const MAX_RESPONSE_BYTES: usize = 16 << 20;
+
+/// Takes a body in pieces of any size.
+#[derive(Default)]
+pub(crate) struct Reader<'a> {
+    body: Vec<u8>,
+    /// Known from the first byte that is not blank.
+    is_json: Option<bool>,
+    /// Where the stream's unfinished line starts.
+    line_start: usize,
+    events: Events,
+    assembler: Option<Box<dyn Assembler>>,
+    has_done_event: bool,
+    listener: Option<Listener<'a>>,
+    /// How much of the text the listener has had, or been spared.
+    told: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn new(listener: Option<Listener<'a>>) -> Self {
+        Self { listener, ..Self::default() }
+    }
+
+    pub(crate) fn read_whole(body: &[u8]) -> Result<Reply, Fault> {
+        let mut reader = Self::default();
+        reader.push(body)?;
+        reader.finish()
+    }
+
+    pub(crate) fn body(&self) -> &[u8] {
+        &self.body
+    }
+
+    pub(crate) fn has_spoken(&self) -> bool {
+        self.told > 0
+    }
+
+    fn stage(&self) -> Stage {
+        let stage = self.assembler.as_ref().map(|assembler| assembler.stage());
+        if self.has_done_event { Stage::Closed } else { stage.unwrap_or_default() }
+    }
+
+    /// Whether the stream has said that nothing more will come.
+    pub(crate) fn is_done(&self) -> bool {
+        self.stage() == Stage::Closed
+    }
+
+    /// Whether the reply is whole even if the connection ends badly here.
+    pub(crate) fn may_end(&self) -> bool {
+        self.stage() >= Stage::Finished && self.events.is_between_events() && self.line_start == self.body.len()
+    }
+
+    pub(crate) fn push(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+        let start = self.body.len();
+        if start + bytes.len() > MAX_RESPONSE_BYTES {
+            return Err(Fault::TooLarge);
+        }
+        self.body.extend_from_slice(bytes);
+        if self.is_json.is_none() {
+            // The three bytes above ASCII are those of a byte order mark.
+            let first = bytes.iter().find(|byte| !b" \t\r\n\xef\xbb\xbf".contains(byte));
+            self.is_json = first.map(|first| matches!(first, b'{' | b'['));
+        }
+        for at in start..self.body.len() {
+            if self.is_json != Some(false) || self.is_done() {
+                break;
+            }
+            match self.body[at] {
+                b'\n' if at == self.line_start && at > 0 && self.body[at - 1] == b'\r' => self.line_start += 1,
+                b'\n' | b'\r' => self.line(at)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn line(&mut self, end: usize) -> Result<(), Fault> {
+        let event = self.events.line(text(&self.body[self.line_start..end])?)?;
+        self.line_start = (end + 1).min(self.body.len());
+        match event {
+            Some(Event::Data(value)) => self.value(&value)?,
+            Some(Event::Done) => self.has_done_event = true,
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn value(&mut self, value: &Value) -> Result<(), Fault> {
+        let places = [value, &value[0], &value["choices"][0]];
+        if let Some(error) = places.into_iter().find(|place| is_error(place)) {
+            return Err(Fault::Refused(Refusal::of_value(error)));
+        }
+        if self.assembler.is_none() {
+            self.assembler = APIS.iter().find_map(|api| api.assembler(value));
+        }
+        if let Some(assembler) = &mut self.assembler {
+            assembler.push(value)?;
+        }
+        self.tell(false);
+        Ok(())
+    }
+
+    /// Gives the listener the new text, less any think block at its start.
+    fn tell(&mut self, is_last: bool) {
+        let (Some(listener), Some(assembler)) = (self.listener, &self.assembler) else { return };
+        let text = assembler.text();
+        let mut from = self.told;
+        if from == 0 {
+            let Ok(answer) = errand_parser::strip_thinking(text) else { return };
+            let may_open_a_block = ["<think>", "<thinking>"].iter().any(|tag| tag.starts_with(answer));
+            if answer.is_empty() || (may_open_a_block && !is_last) {
+                return;
+            }
+            from = if answer.len() == text.trim_start().len() { 0 } else { text.len() - answer.len() };
+        }
+        if from < text.len() {
+            listener(&text[from..]);
+            self.told = text.len();
+        }
+    }
+
+    /// The reply, once the body has ended.
+    pub(crate) fn finish(&mut self) -> Result<Reply, Fault> {
+        if self.is_json == Some(true) {
+            self.value(&read_json(text(&self.body)?.trim_start().trim_start_matches('\u{feff}'))?)?;
+        } else {
+            // The last line may lack its end, and the last event its blank line.
+            for _ in 0..2 {
+                if !self.is_done() {
+                    self.line(self.body.len())?;
+                }
+            }
+            if self.events.has_data() && self.stage() == Stage::Writing {
+                return Err(Fault::Incomplete);
+            }
+        }
+        self.tell(true);
+        match self.assembler.take() {
+            Some(assembler) => assembler.finish(),
+            None if self.has_done_event || self.is_json.is_none() => Ok(Reply::default()),
+            None => Err(Fault::Unreadable(String::from_utf8_lossy(&self.body).into_owned())),
+        }
+    }
+}
+
+fn text(bytes: &[u8]) -> Result<&str, Fault> {
+    std::str::from_utf8(bytes).map_err(|error| match error.error_len() {
+        None => Fault::Incomplete,
+        Some(_) => Fault::Unreadable(String::from_utf8_lossy(bytes).into_owned()),
+    })
+}
+
+fn is_error(value: &Value) -> bool {
+    let has_error = match &value["error"] {
+        Value::String(text) => !text.is_empty(),
+        Value::Object(fields) => fields.values().any(|field| !field.is_null() && field != "" && field != 0),
+        other => other == true,
+    };
+    has_error || value["object"] == "error" || value["type"] == "error"
+}
