@@ -1,0 +1,92 @@
+//! The record of what ran, and who approved it.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::PathBuf;
+
+use errand_command::{Call, Id};
+use errand_config::Config;
+use errand_text::{excerpt, tr};
+use serde_json::{Value, json};
+
+use crate::process::Secrets;
+
+const VERSION: u32 = 1;
+const MAX_PARAMS_CHARACTERS: usize = 2000;
+const SECRET_NAMES: [&str; 6] = ["password", "passphrase", "secret", "token", "apikey", "authorization"];
+
+/// `audit.jsonl`, which becomes `audit.1.jsonl` when it reaches half of the size cap.
+pub(crate) struct AuditLog {
+    path: PathBuf,
+    file_bytes: u64,
+    secrets: Secrets,
+}
+
+impl AuditLog {
+    pub fn new(config: &Config) -> Self {
+        let file_bytes = config.settings.run.audit_log_kb.saturating_mul(512);
+        Self { path: config.folders.state.join("audit.jsonl"), file_bytes, secrets: Secrets::of(config) }
+    }
+
+    /// Adds one record about a call, with `fields` after the usual ones. Outputs are never recorded.
+    pub fn record(&self, id: Option<&Id>, call: &Call, fields: Value) -> Result<(), String> {
+        if self.file_bytes == 0 {
+            return Ok(());
+        }
+        let mut record = json!({
+            "version": VERSION,
+            "time": format!("{:.3}", jiff::Timestamp::now()),
+            "pid": std::process::id(),
+            "id": id.map(|id| excerpt(&id.to_string(), 100)),
+            "method": excerpt(&call.method, 200),
+            "params": self.bounded(&call.params),
+        });
+        if let (Value::Object(record), Value::Object(fields)) = (&mut record, fields) {
+            record.extend(fields.into_iter().filter(|(_, value)| !value.is_null()));
+        }
+        self.append(format!("{record}\n").as_bytes()).map_err(|error| {
+            let path = self.path.display();
+            tr!(
+                "cannot write the audit log {path}: {error}; mend that, or set `run.audit_log_kb = 0`",
+                "无法写入审计日志 {path}：{error}；请修复，或设置 `run.audit_log_kb = 0`"
+            )
+        })
+    }
+
+    fn bounded(&self, params: &Value) -> Value {
+        let params = self.masked(params);
+        let text = params.to_string();
+        if text.len() <= MAX_PARAMS_CHARACTERS { params } else { excerpt(&text, MAX_PARAMS_CHARACTERS).into() }
+    }
+
+    fn masked(&self, value: &Value) -> Value {
+        let field = |(name, value): (&String, &Value)| {
+            let plain = name.to_lowercase().replace(['_', '-'], "");
+            let is_secret = SECRET_NAMES.iter().any(|secret| plain.ends_with(secret));
+            (name.clone(), if is_secret { "***".into() } else { self.masked(value) })
+        };
+        match value {
+            Value::String(text) => self.secrets.mask(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.masked(item)).collect(),
+            Value::Object(fields) => fields.iter().map(field).collect(),
+            other => other.clone(),
+        }
+    }
+
+    fn append(&self, line: &[u8]) -> io::Result<()> {
+        self.path.parent().map(fs::create_dir_all).transpose()?;
+        loop {
+            let mut file = File::options().append(true).create(true).mode(0o600).open(&self.path)?;
+            file.lock()?;
+            let opened = file.metadata()?;
+            // Another process may have rotated the file while this one waited for the lock.
+            if fs::metadata(&self.path).is_ok_and(|current| current.ino() == opened.ino()) {
+                if opened.len() == 0 || opened.len() + line.len() as u64 <= self.file_bytes {
+                    return file.write_all(line);
+                }
+                fs::rename(&self.path, self.path.with_extension("1.jsonl"))?;
+            }
+        }
+    }
+}

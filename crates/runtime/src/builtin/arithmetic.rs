@@ -1,0 +1,161 @@
+//! `calculate`: exact arithmetic by `fend`, from the notations and words that people and models use.
+
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use errand_text::{excerpt, fold, numbers, tr};
+use regex::{Captures, Regex};
+
+use crate::Cancellation;
+use crate::cancellation::TICK;
+use crate::ending::Stop;
+use crate::process::Limits;
+
+const MAX_CHARACTERS: usize = 2000;
+const MAX_TIME: Duration = Duration::from_secs(3);
+/// `fend` recurses for each bracket and sign.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Spellings and what they mean, longer ones first.
+const SPELLINGS: &[(&str, &str)] = &[
+    ("math.", ""),
+    ("**", "^"),
+    ("×|·|⋅|乘以|乘|multiplied by|times", "*"),
+    ("÷|⁄|除以|divided by", "/"),
+    ("−|–|减去|减|minus", "-"),
+    ("加上|加|plus", "+"),
+    ("to the power of", "^"),
+    ("the square root of|square root of|√|根号", " sqrt "),
+    ("的平方根", "^(1/2)"),
+    ("的平方|squared", "^2"),
+    ("的立方|cubed", "^3"),
+    ("的阶乘", "!"),
+    ("percent", "%"),
+    ("π", " pi "),
+    ("[|{", "("),
+    ("]|}", ")"),
+    ("等于多少|是多少|等于几|等于|what is|$|¥|€|£", ""),
+];
+
+/// Patterns that need the text around them. Each is compiled only if its first text occurs.
+const REWRITES: &[(&str, &str, &str)] = &[
+    ("x", r"([1-9)][0-9.]*\s*|0\s+)x(\s*[0-9(-])", "$1*$2"),
+    ("次", r"的([0-9.]+)次[方幂]", "^$1"),
+    ("％", r"(的)?％([0-9.]+)", "$1($2/100)"),
+    ("%", r"([0-9)])\s*%\s*([0-9(])", "$1 mod $2"),
+    ("%", r"([0-9][0-9.]*)\s*%", "($1/100)"),
+    ("of", r"\bof\b", "*"),
+    ("的", "的", "*"),
+    ("pow", r"pow\(([^(),]+),([^(),]+)\)", "(($1)^($2))"),
+    ("factorial", r"factorial\(([^()]+)\)", "(($1)!)"),
+    ("factorial", r"factorial", "!"),
+];
+
+fn pattern(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a test uses every pattern")
+}
+
+fn normalise(expression: &str) -> String {
+    // Folding would make 5² into 52.
+    let mut text = String::new();
+    let mut is_raised = false;
+    for character in expression.chars() {
+        let was_raised = std::mem::replace(&mut is_raised, "⁰¹²³⁴⁵⁶⁷⁸⁹⁻".contains(character));
+        text.extend((is_raised && !was_raised).then_some('^'));
+        text.extend(matches!(character, '¼'..='¾' | '⅐'..='⅞').then_some(' '));
+        text.push(character);
+    }
+    // Folding leaves no full-width sign, so one can stand for the prefix until its numeral has been read.
+    text = fold(&text).replace("百分之", "％");
+    if !text.is_ascii() {
+        let read = |found: &Captures| numbers::parse(&found[0]).map_or(found[0].to_owned(), |value| value.to_string());
+        text = pattern("[0-9.]*[零〇一二两三四五六七八九十百千万亿点]+").replace_all(&text, read).into_owned();
+    }
+    for (spellings, meaning) in SPELLINGS {
+        text = spellings.split('|').fold(text, |text, spelling| text.replace(spelling, meaning));
+    }
+    for (sign, from, to) in REWRITES {
+        if text.contains(sign) {
+            // Matches may share a digit, as in 2x3x4, so a second pass takes those that the first stepped over.
+            let from = pattern(from);
+            text = from.replace_all(&from.replace_all(&text, *to), *to).into_owned();
+        }
+    }
+    text.trim_matches([' ', '=', '?', '。', '\n']).to_owned()
+}
+
+pub(super) fn calculate(expression: &str, limits: &mut Limits) -> Result<String, Stop> {
+    check_length(expression)?;
+    evaluate(&normalise(expression), limits)
+}
+
+fn refuse(expression: &str, why: &str) -> Stop {
+    let expression = excerpt(expression, 100);
+    Stop::failed("tool_error", tr!("cannot work out `{expression}`: {why}", "无法计算 `{expression}`：{why}"))
+}
+
+fn check_length(expression: &str) -> Result<(), Stop> {
+    match expression.chars().nth(MAX_CHARACTERS) {
+        Some(_) => {
+            Err(refuse(expression, &tr!("it is over {MAX_CHARACTERS} characters", "超过 {MAX_CHARACTERS} 个字符")))
+        }
+        None => Ok(()),
+    }
+}
+
+struct Interrupt(Cancellation);
+
+impl fend_core::Interrupt for Interrupt {
+    fn should_interrupt(&self) -> bool {
+        self.0.is_cancelled()
+    }
+}
+
+/// The value of an expression in `fend`'s own notation, less its variables and functions, which could recurse for ever.
+pub(super) fn evaluate(expression: &str, limits: &mut Limits) -> Result<String, Stop> {
+    check_length(expression)?;
+    let is_plain =
+        |character: char| (character.is_alphanumeric() && character != 'λ') || " +-*/^().,!_°".contains(character);
+    if let Some(sign) = expression.chars().find(|character| !is_plain(*character)) {
+        return Err(refuse(expression, &tr!("`{sign}` is not arithmetic", "`{sign}` 不是算术符号")));
+    }
+    let (sender, receiver) = mpsc::channel();
+    let (stop, text) = (Cancellation::default(), expression.to_owned());
+    let interrupt = Interrupt(stop.clone());
+    let work = move || sender.send(in_fend(&text, &interrupt));
+    std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(work)
+        .map_err(|why| refuse(expression, &why.to_string()))?;
+    let start = Instant::now();
+    let result = loop {
+        match receiver.recv_timeout(TICK) {
+            Ok(result) => break result.map_err(|why| refuse(expression, &why)),
+            Err(mpsc::RecvTimeoutError::Timeout) if start.elapsed() < MAX_TIME => {}
+            Err(_) => break Err(refuse(expression, &tr!("it is too big", "计算量过大"))),
+        }
+        if let Err(stop) = limits.check(start) {
+            break Err(stop);
+        }
+    };
+    stop.cancel();
+    result
+}
+
+fn in_fend(expression: &str, interrupt: &Interrupt) -> Result<String, String> {
+    let evaluate = |expression: &str| {
+        let result = fend_core::evaluate_with_interrupt(expression, &mut fend_core::Context::new(), interrupt);
+        result.map(|result| result.get_main_result().to_owned())
+    };
+    let mut result = evaluate(expression)?;
+    // Ten decimal places say little of a tiny number.
+    let magnitude = result.strip_prefix("approx. ").unwrap_or_default().trim_start_matches('-');
+    if magnitude.starts_with("0.0000") || magnitude.split(' ').next() == Some("0") {
+        result = evaluate(&format!("({expression}) to 10 sf")).unwrap_or(result);
+    }
+    let result = result.trim_start_matches("approx. ");
+    if !result.trim_start_matches('-').starts_with(|first: char| first.is_ascii_digit()) {
+        return Err(tr!("it has no numeric value", "它没有数值结果"));
+    }
+    Ok(result.to_owned())
+}

@@ -1,0 +1,84 @@
+//! Stopping one turn, from another thread or by a signal.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+
+/// How soon anything that waits notices a cancellation.
+pub(crate) const TICK: Duration = Duration::from_millis(20);
+
+/// A switch that ends one turn: the running tool is stopped, and nothing more starts. Clones share the switch.
+#[derive(Clone, Debug, Default)]
+pub struct Cancellation(Arc<AtomicBool>);
+
+impl Cancellation {
+    pub fn cancel(&self) {
+        self.0.store(true, SeqCst);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(SeqCst)
+    }
+
+    /// Waits for `time`, or less if cancelled.
+    pub(crate) fn sleep(&self, time: Duration) {
+        let start = Instant::now();
+        while !self.is_cancelled() && start.elapsed() < time {
+            std::thread::sleep(TICK.min(time.saturating_sub(start.elapsed())));
+        }
+    }
+}
+
+/// A flag that something else sets, such as a front end's own signal handler.
+impl From<Arc<AtomicBool>> for Cancellation {
+    fn from(flag: Arc<AtomicBool>) -> Self {
+        Self(flag)
+    }
+}
+
+/// Ctrl-C and SIGTERM for a filter. While commands run they cancel, so that the half-finished line can be written.
+/// At any other time, or when they come twice, they end the program at once.
+pub(crate) struct Signals {
+    pub cancellation: Cancellation,
+    is_idle: Arc<AtomicBool>,
+    received: Arc<AtomicUsize>,
+}
+
+static SIGNALS: OnceLock<Signals> = OnceLock::new();
+
+impl Signals {
+    pub fn installed() -> &'static Self {
+        SIGNALS.get_or_init(|| {
+            let signals = Self {
+                cancellation: Cancellation::default(),
+                is_idle: Arc::new(AtomicBool::new(true)),
+                received: Arc::default(),
+            };
+            // Handlers run in the order of registration. Without them the default action is still safe.
+            for signal in [SIGINT, SIGTERM] {
+                flag::register_conditional_default(signal, Arc::clone(&signals.is_idle))
+                    .and_then(|_| flag::register_usize(signal, Arc::clone(&signals.received), signal as usize))
+                    .and_then(|_| flag::register(signal, Arc::clone(&signals.cancellation.0)))
+                    .and_then(|_| flag::register(signal, Arc::clone(&signals.is_idle)))
+                    .ok();
+            }
+            signals
+        })
+    }
+
+    /// Makes signals cancel while `work` goes on.
+    pub fn catching<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.is_idle.store(false, SeqCst);
+        let result = work();
+        self.is_idle.store(true, SeqCst);
+        result
+    }
+
+    /// The signal that cancelled a run, if one did.
+    pub fn received() -> Option<i32> {
+        SIGNALS.get().map(|signals| signals.received.load(SeqCst) as i32).filter(|signal| *signal != 0)
+    }
+}

@@ -1,0 +1,129 @@
+//! How one command ends, before that is written as a result.
+
+use errand_command::{Failure, Invalid, Outcome, OutcomeStatus};
+use errand_text::tr;
+use serde_json::{Map, Value};
+
+/// What a tool gave, or why it gave nothing.
+pub(crate) type Ending = Result<Done, Stop>;
+
+/// A tool's output, and any fields that go beside it in the result.
+#[derive(Debug, Default)]
+pub(crate) struct Done {
+    pub output: Value,
+    pub fields: Map<String, Value>,
+}
+
+impl Done {
+    pub fn new(output: impl Into<Value>) -> Self {
+        Self { output: output.into(), fields: Map::new() }
+    }
+
+    /// Text of which `dropped` more bytes were not kept. Any cut is marked for people and for programs.
+    pub fn text(text: String, dropped: u64) -> Self {
+        if dropped == 0 {
+            return Self::new(text);
+        }
+        let mark = tr!("[output truncated: {dropped} more bytes]", "[输出已截断：另有 {dropped} 字节]");
+        Self::new(format!("{text}\n{mark}")).with("truncated", true)
+    }
+
+    pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
+        self.fields.insert(field.to_owned(), value.into());
+        self
+    }
+}
+
+/// Why a command is not `done`.
+#[derive(Clone, Debug)]
+pub(crate) struct Stop {
+    pub status: OutcomeStatus,
+    pub code: String,
+    pub output: Box<Value>,
+}
+
+impl Stop {
+    fn new(status: OutcomeStatus, code: &str, output: impl Into<Value>) -> Self {
+        Self { status, code: code.to_owned(), output: Box::new(output.into()) }
+    }
+
+    pub fn failed(code: &str, output: impl Into<Value>) -> Self {
+        Self::new(OutcomeStatus::Failed, code, output)
+    }
+
+    pub fn denied(code: &str, output: impl Into<Value>) -> Self {
+        Self::new(OutcomeStatus::Denied, code, output)
+    }
+
+    pub fn skipped(code: &str, output: impl Into<Value>) -> Self {
+        Self::new(OutcomeStatus::Skipped, code, output)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::failed("interrupted", tr!("interrupted before it finished", "尚未完成即被中断"))
+    }
+
+    pub fn after_a_stop() -> Self {
+        Self::skipped("earlier_stop", tr!("another command failed or was denied", "另一条命令失败或被拒绝"))
+    }
+
+    pub fn timed_out(limit: std::time::Duration) -> Self {
+        let seconds = limit.as_secs_f64();
+        let message = tr!(
+            "timed out at its time limit of {seconds} s; raise `timeout_s` if it needs longer",
+            "已超过 {seconds} 秒的时限；如需更长时间，请调高 `timeout_s`"
+        );
+        Self::failed("timeout", message)
+    }
+
+    pub fn message(&self) -> String {
+        errand_pipe::readable::value(&self.output)
+    }
+}
+
+impl From<Invalid> for Stop {
+    fn from(invalid: Invalid) -> Self {
+        let failure = Failure::from(invalid);
+        Self::failed(&failure.code, failure.message)
+    }
+}
+
+pub(crate) fn outcome(method: &str, ending: Ending) -> Outcome {
+    let (status, done) = match ending {
+        Ok(done) => (OutcomeStatus::Done, done),
+        Err(stop) => (stop.status, Done::new(*stop.output).with("code", stop.code)),
+    };
+    let mut outcome = Outcome::new(method, status, done.output);
+    outcome.other = done.fields;
+    outcome
+}
+
+/// The stable name of the reason for a result that is not `done`.
+pub(crate) fn code(outcome: &Outcome) -> &str {
+    outcome.other.get("code").and_then(Value::as_str).unwrap_or_default()
+}
+
+/// Whether the commands after this one must not run.
+pub(crate) fn stops_the_rest(outcome: &Outcome) -> bool {
+    matches!(outcome.status, OutcomeStatus::Failed | OutcomeStatus::Denied)
+}
+
+/// Text that is a JSON object or array as that value, and any other text less its last line end.
+pub(crate) fn read_output(mut text: String) -> Value {
+    if text.trim_start().starts_with(['{', '[']) && nests_shallowly(&text) {
+        // Past 19 digits a number would be rounded, and the output would no longer be what the tool said.
+        let is_exact = text.split(|character: char| !character.is_ascii_digit()).all(|digits| digits.len() < 20);
+        if let Some(value) = serde_json::from_str(&text).ok().filter(|_| is_exact) {
+            return value;
+        }
+    }
+    if text.ends_with('\n') {
+        text.pop();
+    }
+    text.into()
+}
+
+/// Whether JSON can sit inside a plan's result and leave the line shallow enough to be read again.
+pub(crate) fn nests_shallowly(json: &str) -> bool {
+    !errand_parser::is_too_deep(&format!("[[[[[[[[[[{json}"))
+}

@@ -1,0 +1,205 @@
+//! Plans. A plan is one command, `errand.plan`, whose output holds a result for each of its steps.
+
+mod check;
+mod format;
+mod reference;
+
+use std::sync::{Arc, LazyLock};
+
+use errand_command::{Call, Catalogue, Command, Decision, MAX_LINE_BYTES, Outcome, OutcomeStatus, Permission, Tool};
+use errand_text::{excerpt, tr};
+pub use format::Plan;
+use format::Step;
+use serde_json::{Value, json};
+
+use crate::Progress;
+use crate::ending::{self, Done, Stop, outcome, stops_the_rest};
+use crate::summary::summarise;
+use crate::turn::{Turn, is_rehearsed};
+
+pub(crate) const METHOD: &str = "errand.plan";
+/// The name under which a model is offered the tool, since a request's `tools` may hold no reserved one.
+const OFFERED_METHOD: &str = "errand_plan";
+/// The codes of steps that were rightly left out, and so are finished.
+const CONDITION_FALSE: &str = "condition_false";
+const SOURCE_SKIPPED: &str = "source_skipped";
+
+pub(crate) fn is_plan(method: &str, catalogue: &Catalogue) -> bool {
+    method == METHOD || (method == OFFERED_METHOD && catalogue.get(method).is_none())
+}
+
+pub(crate) fn offered_tool() -> Arc<Tool> {
+    static TOOL: LazyLock<Arc<Tool>> = LazyLock::new(|| {
+        let mut tool: Tool = serde_json::from_str(include_str!("tool.json")).expect("a test offers the plan tool");
+        // Each step is approved for itself.
+        tool.permission = Permission::Safe;
+        Arc::new(tool)
+    });
+    Arc::clone(&TOOL)
+}
+
+/// Gives a model's plans their reserved name, which no catalogue can take, and says whether the line has any.
+pub(crate) fn use_reserved_name(line: &mut Decision, catalogue: &Catalogue) -> bool {
+    let mut has_plan = false;
+    for index in 0..line.calls().len() {
+        let call = &line.calls()[index];
+        if is_plan(&call.method, catalogue) {
+            has_plan = true;
+            let any_params = Arc::new(Tool::new(METHOD, "", json!({"type": "object", "additionalProperties": true})));
+            if let Ok(command) = Command::validate(&any_params, call.params.clone()) {
+                line.set_command(index, &command);
+                line.results.get_mut(index).into_iter().for_each(|result| result.method = METHOD.to_owned());
+            }
+        }
+    }
+    has_plan
+}
+
+/// The steps' results in a plan's result.
+pub(crate) fn step_results(result: &Outcome) -> Vec<Outcome> {
+    serde::Deserialize::deserialize(&result.output["steps"]).unwrap_or_default()
+}
+
+/// A plan's output for a model: every step's status, and each output summarised for itself.
+pub(crate) fn summarise_steps(result: &Outcome, catalogue: &Catalogue) -> Option<Value> {
+    let mut steps =
+        Some(step_results(result)).filter(|steps| is_plan(&result.method, catalogue) && !steps.is_empty())?;
+    for step in &mut steps {
+        step.output = summarise(&step.output);
+        step.other.shift_remove("stderr");
+    }
+    let output = json!({ "steps": steps });
+    Some(if output.to_string().len() <= 32 << 10 { output } else { summarise(&output) })
+}
+
+fn is_finished(result: &Outcome) -> bool {
+    result.status == OutcomeStatus::Done || [CONDITION_FALSE, SOURCE_SKIPPED].contains(&ending::code(result))
+}
+
+/// Runs the plan in a call's params, after the steps that its `earlier` result shows finished.
+pub(crate) fn run(turn: &mut Turn, call: &Call, earlier: Option<&Outcome>) -> Outcome {
+    let earlier = earlier.map(step_results).unwrap_or_default();
+    let mut results: Vec<Outcome> = earlier.iter().take_while(|result| is_finished(result)).cloned().collect();
+    let plan = match begin(turn, call, &earlier, &results) {
+        Ok(plan) => plan,
+        Err(stop) => {
+            let why = tr!("the plan was refused: {}", "计划被拒绝：{}", stop.message());
+            // What has been done must not be forgotten, or a later run would do it again.
+            let output = if earlier.is_empty() { why.into() } else { json!({"error": why, "steps": earlier}) };
+            return outcome(&call.method, Err(Stop { output: Box::new(output), ..stop }));
+        }
+    };
+    turn.frontend.progress(&Progress::Plan { lines: &plan.describe(results.len()) });
+
+    let (mut stopped_by, of) = (None, plan.steps.len());
+    for (index, step) in plan.steps.iter().enumerate().skip(results.len()) {
+        let mut result = outcome(&step.method, Err(Stop::after_a_stop()));
+        if stopped_by.is_none() {
+            result = run_step(turn, step, &results, of).unwrap_or_else(|stop| outcome(&step.method, Err(stop)));
+            turn.frontend.progress(&Progress::StepFinished { number: index + 1, of, outcome: &result });
+            stopped_by = stops_the_rest(&result).then(|| result.clone());
+        }
+        result.other.insert("id".to_owned(), step.id.clone().into());
+        results.push(result);
+    }
+    let output = Box::new(json!({ "steps": results }));
+    let ending = match stopped_by {
+        Some(result) => Err(Stop { status: result.status, code: ending::code(&result).to_owned(), output }),
+        None if turn.runner.flags.dry_run => Err(Stop::skipped("dry_run", *output)),
+        None => Ok(Done::new(*output)),
+    };
+    outcome(&call.method, ending)
+}
+
+fn begin(turn: &mut Turn, call: &Call, earlier: &[Outcome], finished: &[Outcome]) -> Result<Plan, Stop> {
+    let plan = Plan::read(&call.params).map_err(|problem| Stop::failed("bad_plan", problem))?;
+    let belongs = |(step, result): (&Step, &Outcome)| {
+        let is_fallback = step.fallback.as_ref().is_some_and(|fallback| fallback.method == result.method);
+        result.other.get("id").is_some_and(|id| *id == step.id) && (step.method == result.method || is_fallback)
+    };
+    let is_done_later = earlier[finished.len()..].iter().any(|result| result.status == OutcomeStatus::Done);
+    if is_done_later || finished.len() > plan.steps.len() || !plan.steps.iter().zip(finished).all(belongs) {
+        let problem = tr!(
+            "its finished steps no longer match their results; restore them, or remove `results` to start again",
+            "已完成的步骤与其结果不再对应；请恢复它们，或删除 `results` 后重新开始"
+        );
+        return Err(Stop::failed("bad_plan", problem));
+    }
+    for result in finished {
+        turn.recall(&Call::new(&result.method, json!({})), result);
+    }
+    turn.may_go_on()?;
+    check::check(turn, &plan, finished.len())?;
+    Ok(plan)
+}
+
+impl From<String> for Stop {
+    fn from(problem: String) -> Self {
+        Self::failed("bad_reference", problem)
+    }
+}
+
+/// The earlier output that a source names, or `None` if that output has no such part.
+fn look_up<'a>(results: &'a [Outcome], source: &str) -> Result<Option<&'a Value>, Stop> {
+    let id = reference::step_of(source);
+    match results.iter().find(|result| result.other.get("id").is_some_and(|known| known == id)) {
+        Some(result) if result.status == OutcomeStatus::Done => Ok(reference::follow(&result.output, source)),
+        Some(result) if is_rehearsed(result) => {
+            Err(Stop::skipped("dry_run", json!({"dry_run": true, "needs": source})))
+        }
+        _ => Err(Stop::skipped(SOURCE_SKIPPED, tr!("it uses `{id}`, which was skipped", "它依赖的 `{id}` 已被跳过"))),
+    }
+}
+
+fn resolve(turn: &mut Turn, written: &Call, results: &[Outcome]) -> Result<Call, Stop> {
+    let mut size = 0;
+    let mut params = reference::resolve::<Stop>(&written.params, &mut |source| {
+        let source_shown = excerpt(source, 100);
+        let absent = || tr!("the earlier output has nothing at `{source_shown}`", "先前的输出中没有 `{source_shown}`");
+        let value = look_up(results, source)?.ok_or_else(absent)?;
+        size += value.to_string().len();
+        if size > MAX_LINE_BYTES {
+            return Err(tr!("the params would be over 32 MiB", "参数将超过 32 MiB").into());
+        }
+        Ok(value.clone())
+    })?;
+    reference::fit_types(&*turn.find(&written.method)?, &written.params, &mut params);
+    Ok(Call::new(&written.method, params))
+}
+
+fn perform(turn: &mut Turn, call: &Call) -> Outcome {
+    let (mut result, edited) = turn.perform(call);
+    if let Some(command) = edited {
+        result.other.insert("params".to_owned(), command.to_call().params);
+    }
+    result
+}
+
+fn run_step(turn: &mut Turn, step: &Step, results: &[Outcome], of: usize) -> Result<Outcome, Stop> {
+    if let Some(when) = &step.when
+        && !when.holds(look_up(results, &when.from)?.unwrap_or(&Value::Null))?
+    {
+        return Err(Stop::skipped(CONDITION_FALSE, tr!("its condition does not hold", "条件不成立")));
+    }
+    let result = resolve(turn, &step.call(), results).map(|call| {
+        let delay = step.delay();
+        turn.frontend.progress(&Progress::Step { number: results.len() + 1, of, method: &step.method, delay });
+        if !turn.runner.flags.dry_run {
+            turn.cancellation.sleep(turn.request.time_left().map_or(delay, |left| left.min(delay)));
+        }
+        perform(turn, &call)
+    });
+    let result = result.unwrap_or_else(|stop| outcome(&step.method, Err(stop)));
+    // A denial is an answer, and no fallback may get round it.
+    let has_failed = result.status == OutcomeStatus::Failed && !turn.cancellation.is_cancelled();
+    let Some(fallback) = step.fallback_call().filter(|_| has_failed) else { return Ok(result) };
+    let mut instead = match resolve(turn, &fallback, results) {
+        Ok(call) => perform(turn, &call),
+        Err(stop) if stop.status == OutcomeStatus::Skipped => return Ok(result),
+        Err(stop) => outcome(&fallback.method, Err(stop)),
+    };
+    instead
+        .other
+        .insert("after_failure".to_owned(), json!({"method": result.method, "output": summarise(&result.output)}));
+    Ok(instead)
+}

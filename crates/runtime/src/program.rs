@@ -1,0 +1,97 @@
+//! Tools that are ordinary programs.
+
+use std::path::{Path, PathBuf};
+
+use errand_command::{Argument, Catalogue, CatalogueError, Command, Source, Tool};
+use errand_text::{excerpt, tr};
+use serde_json::Value;
+
+use crate::ending::{Done, Ending, Stop, read_output};
+use crate::process::{self, Limits, Secrets};
+use crate::template::{self, Filler, expand_variables};
+
+/// Finds the placeholders in `run` and `cwd` that name no param, before any command meets them.
+pub fn check_programs(catalogue: &Catalogue) -> Result<(), CatalogueError> {
+    catalogue.tools().iter().try_for_each(|tool| check_program(tool))
+}
+
+fn check_program(tool: &Tool) -> Result<(), CatalogueError> {
+    let arguments = tool.run.iter().flat_map(|argument| match argument {
+        Argument::One(template) => std::slice::from_ref(template),
+        Argument::Group(templates) => templates,
+    });
+    if matches!(tool.run.first(), Some(Argument::Group(_))) {
+        let problem = tr!("the program comes first, and is not in a group", "程序应写在最前面，且不能在参数组中");
+        return Err(CatalogueError::in_tool(tool, "run", problem));
+    }
+    arguments.map(|template| ("run", template)).chain(tool.cwd.iter().map(|cwd| ("cwd", cwd))).try_for_each(
+        |(field, template)| template::check(tool, template).map_err(|why| CatalogueError::in_tool(tool, field, why)),
+    )
+}
+
+/// The folder of a catalogue or config file, which its relative paths start from.
+pub(crate) fn folder_of(file: Option<&Path>) -> PathBuf {
+    let file = file.and_then(|file| std::path::absolute(file).ok());
+    file.as_deref().and_then(Path::parent).map(Path::to_owned).unwrap_or_default()
+}
+
+/// A program written as a relative path is the one beside its catalogue, if there is one there.
+pub(crate) fn locate(program: &str, folder: &Path) -> PathBuf {
+    Some(folder.join(program)).filter(|path| program.contains('/') && path.exists()).unwrap_or_else(|| program.into())
+}
+
+/// Exactly what a command would start.
+pub(crate) struct Invocation {
+    pub argv: Vec<String>,
+    pub cwd: Option<PathBuf>,
+    env: Vec<(String, String)>,
+    folder: PathBuf,
+}
+
+impl Invocation {
+    pub fn of(command: &Command) -> Result<Self, Stop> {
+        let tool = command.tool();
+        check_program(tool).map_err(|error| Stop::failed("bad_tool", error.to_string()))?;
+        let filler = Filler { tool, params: command.params() };
+        let folder = folder_of(if let Source::File(file) = &tool.source { Some(file) } else { None });
+        let cwd = tool.cwd.as_ref().map(|cwd| filler.fill(cwd)).transpose()?.map(|cwd| folder.join(cwd));
+        // Variables go in first, with their braces escaped, so that a param's text is never read as `${VAR}`.
+        let variable = |name: &str| match template::property(tool, name) {
+            Some(_) => Some(format!("${{{name}}}")),
+            None => std::env::var(name).ok().map(|value| value.replace('{', "{{").replace('}', "}}")),
+        };
+        let mut env = Vec::new();
+        for (name, value) in &tool.env {
+            let value = expand_variables(value, variable).map_err(|why| Stop::failed("bad_tool", why))?;
+            template::check(tool, &value).map_err(|why| Stop::failed("bad_tool", why))?;
+            if filler.can_fill(&value) {
+                env.push((name.clone(), filler.fill(&value)?));
+            }
+        }
+        Ok(Self { argv: filler.argv()?, cwd, env, folder })
+    }
+
+    pub fn run(&self, command: &Command, secrets: &Secrets, limits: &mut Limits) -> Ending {
+        let program = &self.argv[0];
+        let mut process = secrets.command(locate(program, self.cwd.as_ref().unwrap_or(&self.folder)));
+        process.args(&self.argv[1..]).envs(self.env.iter().cloned());
+        if let Some(cwd) = &self.cwd {
+            process.current_dir(cwd);
+        }
+        let input = format!("{}\n", Value::Object(command.params().clone()));
+        let finished = process::run(&mut process, input.as_bytes(), limits)?;
+        let (stdout, stderr) = (finished.stdout.text(), finished.stderr.text());
+        if !finished.status.success() {
+            let said = [stderr.trim(), &excerpt(stdout.trim(), 16_000)].join("\n");
+            let status = finished.status;
+            let message =
+                tr!("`{program}` ended with {status}\n{}", "`{program}` 异常结束（{status}）\n{}", said.trim());
+            return Err(Stop::failed("exit_status", message.trim_end()));
+        }
+        let done = match finished.stdout.dropped {
+            0 => Done::new(read_output(stdout)),
+            dropped => Done::text(stdout, dropped),
+        };
+        Ok(if stderr.trim().is_empty() { done } else { done.with("stderr", stderr.trim_end()) })
+    }
+}

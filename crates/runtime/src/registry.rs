@@ -1,0 +1,68 @@
+//! The one place that knows what carries out each tool.
+
+use std::sync::Arc;
+
+use errand_command::{Catalogue, Command, Invalid, RESERVED_PREFIX, Source, Tool};
+use errand_config::Config;
+use errand_text::{excerpt, tr};
+use serde_json::Value;
+
+use crate::approval::Approved;
+use crate::ending::{Done, Ending, Stop};
+use crate::process::{Limits, Secrets};
+use crate::{Host, builtin};
+
+pub(crate) type Handler = Box<dyn FnMut(&Command) -> Result<Value, String> + Send>;
+
+pub(crate) struct Registry {
+    /// The front end's own tools.
+    pub extra: Vec<(Arc<Tool>, Handler)>,
+    secrets: Secrets,
+}
+
+pub(crate) fn unknown(method: &str) -> Stop {
+    Invalid::UnknownMethod { method: excerpt(method, 200) }.into()
+}
+
+impl Registry {
+    pub fn new(config: &Config) -> Self {
+        Self { extra: Vec::new(), secrets: Secrets::of(config) }
+    }
+
+    /// The configured tool of this name.
+    pub fn find(&mut self, method: &str, catalogue: &Catalogue, host: &dyn Host) -> Result<Arc<Tool>, Stop> {
+        let extra = self.extra.iter().map(|(tool, _)| tool).find(|tool| tool.name == method);
+        let control = || method.starts_with(RESERVED_PREFIX).then(|| host.control_tool(method)).flatten();
+        catalogue.get(method).or(extra).cloned().or_else(control).ok_or_else(|| unknown(method))
+    }
+
+    pub fn run(
+        &mut self,
+        approved: &Approved,
+        host: &mut dyn Host,
+        now: &dyn Fn() -> jiff::ZonedDateTime,
+        limits: &mut Limits,
+    ) -> Ending {
+        let command = approved.checked().command();
+        let (tool, name) = (command.tool(), command.method());
+        let plain =
+            |result: Result<Value, String>| result.map(Done::new).map_err(|why| Stop::failed("tool_error", why));
+        if let Some(invocation) = approved.checked().invocation() {
+            invocation.run(command, &self.secrets, limits)
+        } else if let Some((_, handler)) = self.extra.iter_mut().find(|(extra, _)| Arc::ptr_eq(extra, tool)) {
+            plain(handler(command))
+        } else if name.starts_with(RESERVED_PREFIX) {
+            plain(host.control(command))
+        } else if tool.source == Source::Builtin {
+            builtin::run(command, now, limits)
+        } else if let Some(scene) = &tool.enters_scene {
+            Ok(Done::new(tr!("entered the scene `{scene}`", "已进入场景 `{scene}`")))
+        } else {
+            let message = tr!(
+                "`{name}` has nothing to run; give it a `run` in the catalogue",
+                "`{name}` 没有可运行的内容；请在工具目录中为它添加 `run`"
+            );
+            Err(Stop::failed("nothing_to_run", message))
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Asking on the controlling terminal, which is there even in the middle of a pipe.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read, Write};
+use std::os::fd::AsFd;
+use std::sync::OnceLock;
+
+use errand_command::{OutcomeStatus, Permission};
+use errand_pipe::readable;
+use errand_text::{excerpt, tr, visible_line};
+use nix::poll::{PollFd, PollFlags};
+use nix::sys::termios::{FlushArg, tcflush};
+use nix::unistd::{getpgrp, tcgetpgrp};
+use serde_json::{Map, Value};
+
+use crate::process::wait_for;
+use crate::{Answer, Cancellation, Frontend, Progress, Question};
+
+/// The front end of a filter. With no terminal, questions find nobody and a plan's progress goes to stderr.
+#[derive(Debug, Default)]
+pub struct Terminal {
+    device: OnceLock<Option<File>>,
+}
+
+impl Terminal {
+    /// A job in the background has no terminal: reading would stop it for good.
+    fn device(&self) -> Option<&File> {
+        let device = self.device.get_or_init(|| File::options().read(true).write(true).open("/dev/tty").ok());
+        device.as_ref().filter(|device| tcgetpgrp(device) == Ok(getpgrp()))
+    }
+
+    fn say(&self, line: &str) {
+        let line = visible_line(line) + "\n";
+        match self.device() {
+            Some(mut device) => device.write_all(line.as_bytes()).ok(),
+            None => std::io::stderr().write_all(line.as_bytes()).ok(),
+        };
+    }
+
+    fn show(&self, question: &Question) {
+        let tool = question.command.tool();
+        self.say(&format!("{} ({})  {}", tool.name, tool.permission, excerpt(&tool.description, 100)));
+        for (name, value) in question.command.params() {
+            self.say(&format!("  {name}: {value}"));
+        }
+        if let Some(argv) = question.argv {
+            self.say(&tr!("  runs {}", "  将运行 {}", Value::from(argv)));
+        }
+    }
+
+    /// One line of the person's, or `None` at the end of input or on cancellation.
+    fn prompt(&self, prompt: &str, cancellation: &Cancellation) -> Option<String> {
+        let mut device = self.device()?;
+        device.write_all(prompt.as_bytes()).ok()?;
+        let (mut line, mut byte) = (Vec::new(), [0]);
+        while !cancellation.is_cancelled() {
+            if wait_for(&mut [PollFd::new(device.as_fd(), PollFlags::POLLIN)]) {
+                match device.read(&mut byte) {
+                    Ok(1) if matches!(byte[0], b'\n' | b'\r') => return Some(String::from_utf8_lossy(&line).into()),
+                    Ok(1) => line.push(byte[0]),
+                    Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                    _ => break,
+                }
+            }
+        }
+        self.say("");
+        None
+    }
+
+    /// The new params, or `None` to go back to the question.
+    fn edit(&self, question: &Question) -> Option<Value> {
+        self.say(&tr!(
+            "Type NAME=VALUE to change one param, or all the params as JSON. An empty line goes back.",
+            "输入 名称=值 修改一个参数，或以 JSON 输入全部参数。空行返回。"
+        ));
+        let line = self.prompt(&tr!("Run with: ", "改用参数："), question.cancellation)?;
+        let params = Some(line.trim()).filter(|line| !line.is_empty())?;
+        edited(question.command.params(), params).map_err(|problem| self.say(&problem)).ok()
+    }
+}
+
+fn edited(params: &Map<String, Value>, line: &str) -> Result<Value, String> {
+    if line.starts_with('{') {
+        return serde_json::from_str(line).map_err(|error| tr!("Not JSON: {error}", "不是有效的 JSON：{error}"));
+    }
+    let (name, text) = line.split_once('=').ok_or_else(|| tr!("Expected NAME=VALUE.", "应为 名称=值。"))?;
+    let (name, text) = (name.trim(), text.trim());
+    // What was text stays text, even if it looks like a number.
+    let is_text = params.get(name).is_some_and(Value::is_string) && !text.starts_with('"');
+    let value = serde_json::from_str(text).ok().filter(|_| !is_text).unwrap_or_else(|| text.into());
+    let mut params = params.clone();
+    params.insert(name.to_owned(), value);
+    Ok(params.into())
+}
+
+impl Frontend for Terminal {
+    fn person(&self) -> String {
+        std::env::var("USER").map_or_else(|_| "terminal".to_owned(), |user| format!("terminal:{user}"))
+    }
+
+    fn ask(&mut self, question: &Question) -> Answer {
+        let Some(device) = self.device() else { return Answer::Nobody };
+        if question.command.tool().permission == Permission::Dangerous {
+            // A `y` that was typed before the question showed is no answer to it.
+            tcflush(device, FlushArg::TCIFLUSH).ok();
+        }
+        if let Some(reason) = question.refused_edit {
+            self.say(&tr!("The edit was refused: {reason}", "修改被拒绝：{reason}"));
+        }
+        self.show(question);
+        let choices = if question.offers_always {
+            tr!("Run it? [y]es, [N]o, [a]lways, [e]dit: ", "运行吗？[y]是，[N]否，[a]总是，[e]修改：")
+        } else {
+            tr!("Run it? [y]es, [N]o, [e]dit: ", "运行吗？[y]是，[N]否，[e]修改：")
+        };
+        while let Some(line) = self.prompt(&choices, question.cancellation) {
+            match errand_text::fold(line.trim()).as_str() {
+                "y" | "yes" | "是" | "好" => return Answer::Yes,
+                "" | "n" | "no" | "否" | "不" => break,
+                "a" | "always" | "总是" if question.offers_always => return Answer::Always,
+                "e" | "edit" | "修改" => {
+                    if let Some(params) = self.edit(question) {
+                        return Answer::Edit(params);
+                    }
+                }
+                _ => self.say(&tr!("That is not one of the choices.", "没有这个选项。")),
+            }
+        }
+        Answer::No
+    }
+
+    fn progress(&mut self, progress: &Progress) {
+        match *progress {
+            Progress::Plan { lines } => lines.iter().for_each(|line| self.say(line)),
+            Progress::Step { number, of, method, delay } if delay.is_zero() => {
+                self.say(&format!("[{number}/{of}] {method}"));
+            }
+            Progress::Step { number, of, method, delay } => {
+                let seconds = delay.as_secs_f64();
+                self.say(&tr!("[{number}/{of}] {method}, in {seconds} s", "[{number}/{of}] {method}，{seconds} 秒后"));
+            }
+            Progress::StepFinished { number, of, outcome } => {
+                let is_done = outcome.status == OutcomeStatus::Done;
+                let words = if is_done { tr!("done", "已完成") } else { excerpt(&readable::outcome(outcome), 200) };
+                self.say(&format!("[{number}/{of}] {words}"));
+            }
+            Progress::Round { number, decision } if self.device().is_some() => {
+                let methods = decision.calls().iter().map(|call| call.method.as_str());
+                let words: Vec<_> = methods.chain(decision.error.iter().map(|error| error.code.as_str())).collect();
+                self.say(&tr!("round {number}: {}", "第 {number} 轮：{}", words.join(", ")));
+            }
+            Progress::Running { command, elapsed } if self.device().is_some() => {
+                let (method, seconds) = (command.method(), elapsed.as_secs());
+                self.say(&tr!("{method} is still running ({seconds} s)", "{method} 仍在运行（{seconds} 秒）"));
+            }
+            _ => {}
+        }
+    }
+}

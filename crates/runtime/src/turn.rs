@@ -1,0 +1,245 @@
+//! Running the commands of one line: each is found, checked, approved, recorded and only then run.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use errand_command::{Call, Catalogue, Command, Decision, Outcome, OutcomeStatus, Permission, Request, Tool};
+use errand_text::tr;
+use serde_json::json;
+
+use crate::approval::{self, Approved};
+use crate::cancellation::Signals;
+use crate::ending::{self, Ending, Stop, outcome, stops_the_rest};
+use crate::process::Limits;
+use crate::validators::Checked;
+use crate::{Cancellation, Frontend, Host, Progress, Runner, plan, registry};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
+
+pub(crate) struct Turn<'a> {
+    pub runner: &'a mut Runner,
+    pub catalogue: &'a Catalogue,
+    pub request: &'a Request,
+    pub host: &'a mut dyn Host,
+    pub frontend: &'a mut dyn Frontend,
+    pub cancellation: &'a Cancellation,
+    pub signals: Option<&'static Signals>,
+    pub scene: Option<String>,
+    /// The calls come from a remote model, which may use only what it was offered.
+    pub is_remote: bool,
+    pub is_edited: bool,
+    pub is_private: bool,
+    has_entered_scene: bool,
+    /// A model that repeats a call does not get to ask the person again.
+    refused: Vec<Call>,
+}
+
+impl<'a> Turn<'a> {
+    pub fn new(
+        runner: &'a mut Runner,
+        catalogue: &'a Catalogue,
+        request: &'a Request,
+        host: &'a mut dyn Host,
+        frontend: &'a mut dyn Frontend,
+        cancellation: &'a Cancellation,
+    ) -> Self {
+        let scene = request.scene.as_ref().or(runner.conversation.scene.as_ref()).or(runner.configured_scene.as_ref());
+        Self {
+            scene: scene.cloned(),
+            runner,
+            catalogue,
+            request,
+            host,
+            frontend,
+            cancellation,
+            signals: None,
+            is_remote: false,
+            is_edited: false,
+            is_private: false,
+            has_entered_scene: false,
+            refused: Vec::new(),
+        }
+    }
+
+    /// Gives each of the line's commands a result. Those before `start`, and those that are `done`, keep theirs.
+    pub fn run_line(&mut self, line: &mut Decision, start: usize) {
+        match self.signals {
+            Some(signals) => signals.catching(|| self.run_commands(line, start)),
+            None => self.run_commands(line, start),
+        }
+        line.private |= self.is_private;
+        if self.has_entered_scene {
+            line.scene.clone_from(&self.scene);
+        }
+    }
+
+    fn run_commands(&mut self, line: &mut Decision, start: usize) {
+        let mut earlier = std::mem::take(&mut line.results).into_iter();
+        let mut is_stopped = false;
+        for (index, call) in line.calls().to_vec().iter().enumerate() {
+            let result = match earlier.next() {
+                Some(result) if index < start || result.status == OutcomeStatus::Done => {
+                    self.recall(call, &result);
+                    line.results.push(result);
+                    continue;
+                }
+                _ if is_stopped => outcome(&call.method, Err(Stop::after_a_stop())),
+                earlier if plan::is_plan(&call.method, self.catalogue) => plan::run(self, call, earlier.as_ref()),
+                _ => {
+                    let (result, edited) = self.perform(call);
+                    edited.inspect(|edited| line.set_command(index, edited));
+                    result
+                }
+            };
+            is_stopped |= stops_the_rest(&result);
+            line.results.push(result);
+        }
+    }
+
+    /// Takes up the scene and the privacy of a command that an earlier run finished.
+    pub fn recall(&mut self, call: &Call, result: &Outcome) {
+        if plan::is_plan(&call.method, self.catalogue) {
+            for step in plan::step_results(result) {
+                self.recall(&Call::new(&step.method, json!({})), &step);
+            }
+        } else if let Some(tool) = self.catalogue.get(&call.method).filter(|_| result.status == OutcomeStatus::Done) {
+            self.is_private |= tool.private;
+            if tool.is_in_scene(self.scene.as_deref()) {
+                self.enter_scene(tool);
+            }
+        }
+    }
+
+    fn enter_scene(&mut self, tool: &Tool) {
+        if tool.enters_scene.is_some() {
+            self.scene.clone_from(&tool.enters_scene);
+            self.runner.conversation.scene.clone_from(&tool.enters_scene);
+            self.has_entered_scene = true;
+        }
+    }
+
+    /// The configured tool of this name. To a remote model, a tool that it was not offered does not exist.
+    pub fn find(&mut self, method: &str) -> Result<Arc<Tool>, Stop> {
+        let tool = self.runner.registry.find(method, self.catalogue, self.host)?;
+        if self.is_remote && !self.runner.registry.extra.iter().any(|(extra, _)| Arc::ptr_eq(extra, &tool)) {
+            let described = self.request.tools.as_ref().and_then(|tools| Catalogue::from_value(tools, "").ok());
+            if described.as_ref().unwrap_or(self.catalogue).get(method).is_none() {
+                return Err(registry::unknown(method));
+            }
+        }
+        if self.is_remote && tool.private && !self.runner.remote_is_on_machine {
+            return Err(registry::unknown(method));
+        }
+        Ok(tool)
+    }
+
+    /// Whether anything may still start.
+    pub fn may_go_on(&self) -> Result<(), Stop> {
+        if self.cancellation.is_cancelled() {
+            return Err(Stop::interrupted());
+        }
+        // A deadline that cannot be read may have passed.
+        match &self.request.deadline {
+            Some(deadline) if self.request.time_left().is_none_or(|left| left.is_zero()) => Err(Stop::denied(
+                "deadline_passed",
+                tr!("the deadline ({deadline}) has passed, so nothing runs", "已过截止时间（{deadline}），不再运行"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// The result of one call, and the command that took its place if the person edited it.
+    pub fn perform(&mut self, call: &Call) -> (Outcome, Option<Command>) {
+        let start = Instant::now();
+        let (ending, approved) = match self.admit(call) {
+            Ok(approved) => (self.carry_out(&approved), Some(approved)),
+            Err(stop) => (Err(stop), None),
+        };
+        let mut result = outcome(&call.method, ending);
+        let edited = approved.as_ref().filter(|approved| approved.is_edited());
+        let edited = edited.map(|approved| approved.checked().command().clone());
+        if edited.is_some() {
+            self.is_edited = true;
+            result.other.insert("edited".to_owned(), true.into());
+        }
+        let call = edited.as_ref().map_or_else(|| call.clone(), Command::to_call);
+        if !self.runner.flags.dry_run {
+            let fields = json!({
+                "status": result.status,
+                "code": result.other.get("code"),
+                "approved_by": approved.as_ref().map(Approved::by),
+                "edited": result.other.get("edited"),
+                "ms": start.elapsed().as_millis() as u64,
+            });
+            if let Err(problem) = self.runner.audit.record(self.request.id.as_ref(), &call, fields) {
+                errand_pipe::warn(&problem);
+            }
+        }
+        self.frontend.progress(&Progress::Finished { call: &call, outcome: &result });
+        (result, edited)
+    }
+
+    fn admit(&mut self, call: &Call) -> Result<Approved, Stop> {
+        self.may_go_on()?;
+        let tool = self.find(&call.method)?;
+        self.is_private |= tool.private;
+        let Runner { validators, flags, conversation, .. } = &mut *self.runner;
+        let check = |params| validators.check(&tool, params, self.scene.as_deref(), self.cancellation);
+        let checked = check(call.params.clone())?;
+        if flags.dry_run {
+            return Err(self.rehearse(&checked));
+        }
+        if self.refused.contains(call) {
+            return Err(approval::said_no());
+        }
+        approval::approve(checked, flags, &mut conversation.always, self.frontend, self.cancellation, check)
+            .inspect_err(|stop| self.refused.extend((stop.code == approval::SAID_NO).then(|| call.clone())))
+    }
+
+    /// What `--dry-run` gives in the place of a result.
+    fn rehearse(&mut self, checked: &Checked) -> Stop {
+        let command = checked.command();
+        let approval = approval::standing(command, &self.runner.flags, &self.runner.conversation.always);
+        let mut output = json!({"dry_run": true, "approval": approval.unwrap_or("ask")});
+        if let Some(invocation) = checked.invocation() {
+            output["argv"] = json!(invocation.argv);
+            invocation.cwd.iter().for_each(|cwd| output["cwd"] = cwd.to_string_lossy().into());
+        }
+        self.enter_scene(command.tool());
+        Stop::skipped("dry_run", output)
+    }
+
+    fn carry_out(&mut self, approved: &Approved) -> Ending {
+        // A person may take any time to answer.
+        self.may_go_on()?;
+        let command = approved.checked().command();
+        let tool = command.tool();
+        // This record outlasts a crash. A tool that changes things does not run without it.
+        if tool.permission != Permission::Safe {
+            let fields = json!({"status": "started", "approved_by": approved.by()});
+            let recorded = self.runner.audit.record(self.request.id.as_ref(), &command.to_call(), fields);
+            recorded.map_err(|problem| Stop::denied("audit_failed", problem))?;
+        }
+        tracing::debug!(method = command.method(), approved_by = approved.by(), "running");
+        self.frontend.progress(&Progress::Started { command });
+        let mut next_report = PROGRESS_INTERVAL;
+        let mut limits = Limits {
+            time: tool.timeout_s.map_or(self.runner.settings.timeout_s.into(), Duration::from_secs_f64),
+            output_bytes: self.runner.settings.max_output_kb.get().saturating_mul(1024),
+            cancellation: self.cancellation,
+            on_tick: &mut |elapsed| {
+                if elapsed >= next_report {
+                    next_report = elapsed + PROGRESS_INTERVAL.max(elapsed / 2);
+                    self.frontend.progress(&Progress::Running { command, elapsed });
+                }
+            },
+        };
+        let ending = self.runner.registry.run(approved, self.host, &|| self.request.clock(), &mut limits);
+        ending.inspect(|_| self.enter_scene(tool))
+    }
+}
+
+/// Whether the result is that of a command that `--dry-run` passed.
+pub(crate) fn is_rehearsed(result: &Outcome) -> bool {
+    ending::code(result) == "dry_run"
+}
