@@ -1,0 +1,208 @@
+//! The store as one SQLite file.
+//!
+//! It keeps SQLite's rollback journal: a write-ahead log would make every one-shot reader create and delete two files.
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Row, Transaction, TransactionBehavior};
+
+use crate::{DecisionCache, Learnt, Sighting, Sightings, Store, StoreError};
+
+/// "ERND", which tells our files from other programs' databases.
+const APPLICATION_ID: i64 = 0x4552_4e44;
+
+/// Step N takes a file from format N to N + 1. Steps are only ever added.
+const MIGRATIONS: &[&str] = &["
+    CREATE TABLE learnt (
+        freshness INTEGER PRIMARY KEY,
+        sentence TEXT NOT NULL,
+        context TEXT NOT NULL,
+        input TEXT NOT NULL,
+        scene TEXT,
+        commands TEXT NOT NULL,
+        UNIQUE (sentence, context)
+    );
+    CREATE TABLE sightings (name TEXT PRIMARY KEY, fault TEXT, unix_seconds INTEGER NOT NULL) WITHOUT ROWID;
+"];
+const VERSION: i64 = MIGRATIONS.len() as i64;
+
+/// A store in a file that only its owner can read. The file is opened on first use and made on the first write.
+#[derive(Debug)]
+pub struct Sqlite {
+    file: PathBuf,
+    connection: Mutex<Option<Connection>>,
+}
+
+impl Sqlite {
+    /// The store in errand's state folder.
+    pub fn in_folder(folder: &Path) -> Self {
+        Self { file: folder.join("errand.db"), connection: Mutex::new(None) }
+    }
+
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
+    fn unavailable(&self, cause: &dyn std::fmt::Display) -> StoreError {
+        StoreError::Unavailable { file: self.file.clone(), cause: cause.to_string() }
+    }
+
+    fn explain(&self, error: rusqlite::Error) -> StoreError {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+                StoreError::Damaged { file: self.file.clone() }
+            }
+            _ => self.unavailable(&error),
+        }
+    }
+
+    /// The file's format, which is 0 for an empty one.
+    fn version(&self, transaction: &Transaction) -> Result<i64, StoreError> {
+        let pragma = |name| {
+            transaction.pragma_query_value(None, name, |row| row.get::<_, i64>(0)).map_err(|error| self.explain(error))
+        };
+        // SQLite takes a file of one byte for an empty database, and would write over it.
+        let is_empty = || self.file.metadata().is_ok_and(|metadata| metadata.len() == 0);
+        match (pragma("application_id")?, pragma("user_version")?) {
+            (APPLICATION_ID, version @ 1..=VERSION) => Ok(version),
+            (APPLICATION_ID, version @ 1..) => Err(StoreError::Newer { file: self.file.clone(), version }),
+            (0, 0) if is_empty() => Ok(0),
+            _ => Err(StoreError::Damaged { file: self.file.clone() }),
+        }
+    }
+
+    fn connected<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T, StoreError>) -> Result<T, StoreError> {
+        let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let connection = match &mut *slot {
+            Some(connection) => connection,
+            None => {
+                let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+                let connection = Connection::open_with_flags(&self.file, flags).map_err(|error| self.explain(error))?;
+                connection.busy_timeout(Duration::from_secs(30)).map_err(|error| self.explain(error))?;
+                slot.insert(connection)
+            }
+        };
+        let result = work(connection);
+        if result.is_err() {
+            // The user may move the file aside, and the next use must then see the new one.
+            *slot = None;
+        }
+        result
+    }
+
+    /// Runs a query. A store that has never been written gives the default.
+    fn read<T: Default>(&self, query: impl Fn(&Transaction) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+        if !self.file.exists() {
+            return Ok(T::default());
+        }
+        let found = self.connected(|connection| {
+            let transaction = connection.transaction().map_err(|error| self.explain(error))?;
+            match self.version(&transaction)? {
+                0 => Ok(Some(T::default())),
+                VERSION => query(&transaction).map(Some).map_err(|error| self.explain(error)),
+                _ => Ok(None),
+            }
+        })?;
+        // An older file is brought up to date first, which takes a write.
+        found.map_or_else(|| self.write(query), Ok)
+    }
+
+    /// Makes a change whole or not at all.
+    fn write<T>(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+        self.create().map_err(|error| self.unavailable(&error))?;
+        self.connected(|connection| {
+            let explain = |error| self.explain(error);
+            // What the user asked to forget must not linger in free pages.
+            connection.pragma_update(None, "secure_delete", true).map_err(explain)?;
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(explain)?;
+            let version = self.version(&transaction)?;
+            if version < VERSION {
+                let steps = MIGRATIONS[version as usize..].concat();
+                let stamp = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
+                transaction.execute_batch(&(steps + &stamp)).map_err(explain)?;
+            }
+            let result = change(&transaction).map_err(explain)?;
+            transaction.commit().map_err(explain)?;
+            Ok(result)
+        })
+    }
+
+    /// SQLite would make the file readable by all, and gives its journal the file's own permissions.
+    fn create(&self) -> std::io::Result<()> {
+        if let Some(folder) = self.file.parent() {
+            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        }
+        match OpenOptions::new().write(true).create_new(true).mode(0o600).open(&self.file) {
+            Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Store for Sqlite {
+    fn check(&self) -> Result<(), StoreError> {
+        let is_damaged =
+            self.read(|file| file.pragma_query_value(None, "quick_check", |row| Ok(row.get::<_, String>(0)? != "ok")))?;
+        if is_damaged {
+            return Err(StoreError::Damaged { file: self.file.clone() });
+        }
+        self.write(|_| Ok(()))
+    }
+}
+
+const LEARNT: &str = "SELECT sentence, context, input, scene, commands FROM learnt";
+
+fn learnt(row: &Row) -> rusqlite::Result<Learnt> {
+    let (sentence, context, input, scene, commands) = row.try_into()?;
+    Ok(Learnt { sentence, context, input, scene, commands })
+}
+
+impl DecisionCache for Sqlite {
+    fn recall(&self, sentence: &str, context: &str) -> Result<Option<Learnt>, StoreError> {
+        let query = format!("{LEARNT} WHERE sentence = ? AND context = ?");
+        self.read(|file| file.prepare_cached(&query)?.query_row([sentence, context], learnt).optional())
+    }
+
+    fn learn(&self, entries: &[Learnt], capacity: usize) -> Result<(), StoreError> {
+        self.write(|file| {
+            let mut insert = file.prepare_cached(
+                "INSERT OR REPLACE INTO learnt (sentence, context, input, scene, commands) VALUES (?, ?, ?, ?, ?)",
+            )?;
+            for entry in entries {
+                insert.execute((&entry.sentence, &entry.context, &entry.input, &entry.scene, &entry.commands))?;
+            }
+            let drop_stalest = "DELETE FROM learnt WHERE freshness IN (
+                SELECT freshness FROM learnt ORDER BY freshness LIMIT max(0, (SELECT count(*) FROM learnt) - ?))";
+            file.execute(drop_stalest, [i64::try_from(capacity).unwrap_or(i64::MAX)]).map(drop)
+        })
+    }
+
+    fn learnt(&self) -> Result<Vec<Learnt>, StoreError> {
+        self.read(|file| file.prepare(&format!("{LEARNT} ORDER BY freshness DESC"))?.query_map([], learnt)?.collect())
+    }
+
+    fn forget(&self, sentence: &str) -> Result<usize, StoreError> {
+        self.write(|file| file.execute("DELETE FROM learnt WHERE sentence = ?", [sentence]))
+    }
+
+    fn forget_all(&self) -> Result<usize, StoreError> {
+        self.write(|file| file.execute("DELETE FROM learnt", []))
+    }
+}
+
+impl Sightings for Sqlite {
+    fn record(&self, sighting: &Sighting) -> Result<(), StoreError> {
+        let values = (&sighting.name, &sighting.fault, sighting.unix_seconds);
+        self.write(|file| file.execute("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?)", values).map(drop))
+    }
+
+    fn last_seen(&self, name: &str) -> Result<Option<Sighting>, StoreError> {
+        let sighting = |row: &Row| Ok(Sighting { name: name.into(), fault: row.get(0)?, unix_seconds: row.get(1)? });
+        let query = "SELECT fault, unix_seconds FROM sightings WHERE name = ?";
+        self.read(|file| file.query_row(query, [name], sighting).optional())
+    }
+}
