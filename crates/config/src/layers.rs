@@ -23,13 +23,20 @@ pub enum Origin {
 
 /// The settings given as flags, by dotted key.
 #[derive(Clone, Debug, Default)]
-pub struct Flags(Vec<(&'static str, Value)>);
+pub struct Flags(Vec<(&'static str, Option<Value>)>);
 
 impl Flags {
     /// Sets `key` if its flag was given.
     #[must_use]
     pub fn with(mut self, key: &'static str, value: Option<impl Serialize>) -> Self {
-        self.0.extend(value.and_then(|value| Value::try_from(value).ok()).map(|value| (key, value)));
+        self.0.extend(value.and_then(|value| Value::try_from(value).ok()).map(|value| (key, Some(value))));
+        self
+    }
+
+    /// Takes back an earlier flag, so that the environment or the file decides `key` again.
+    #[must_use]
+    pub fn without(mut self, key: &'static str) -> Self {
+        self.0.push((key, None));
         self
     }
 }
@@ -49,27 +56,46 @@ pub struct Config {
     /// The file's own values, before any were overridden.
     pub in_file: Table,
     overrides: BTreeMap<&'static str, Origin>,
+    flags: Flags,
 }
 
 impl Config {
     pub fn load(named: Option<&Path>, flags: &Flags) -> Result<Self, ConfigError> {
-        let folders = Folders::from_environment();
-        let file = named.map_or_else(|| folders.config.join("errand.toml"), Path::to_owned);
-        let in_file = read_table(&file, named.is_some())?;
+        let file = Self::locate(named);
+        Self::layered(read_table(&file, named.is_some())?, file, flags.clone())
+    }
 
+    /// The config file: the named one, or else the usual one.
+    pub fn locate(named: Option<&Path>) -> PathBuf {
+        named.map_or_else(|| Folders::from_environment().config.join("errand.toml"), Path::to_owned)
+    }
+
+    /// The file read again, under the same flags and then `more`.
+    pub fn reloaded(&self, more: Flags) -> Result<Self, ConfigError> {
+        Self { in_file: read_table(&self.file, false)?, ..self.clone() }.under(more)
+    }
+
+    /// The same settings, under `more` flags.
+    pub fn under(&self, more: Flags) -> Result<Self, ConfigError> {
+        Self::layered(self.in_file.clone(), self.file.clone(), Flags([self.flags.0.clone(), more.0].concat()))
+    }
+
+    pub(crate) fn layered(in_file: Table, file: PathBuf, flags: Flags) -> Result<Self, ConfigError> {
         let variables = [ENVIRONMENT, local::ENVIRONMENT, remote::ENVIRONMENT].into_iter().flatten();
         let from_environment = variables.filter_map(|&(name, key)| {
             let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
             Some((key, Value::String(value), Origin::Environment(name)))
         });
-        let from_flags = flags.0.iter().map(|(key, value)| (*key, value.clone(), Origin::Flag));
+        let latest: BTreeMap<_, _> = flags.0.iter().cloned().collect();
+        let from_flags = latest.into_iter().filter_map(|(key, value)| Some((key, value?, Origin::Flag)));
         let (mut merged, mut overrides) = (in_file.clone(), BTreeMap::new());
         for (key, value, origin) in from_environment.chain(from_flags) {
             set(&mut merged, key, value);
             overrides.insert(key, origin);
         }
 
-        let mut config = Self { settings: Settings::default(), folders, file, in_file, overrides };
+        let folders = Folders::from_environment();
+        let mut config = Self { settings: Settings::default(), folders, file, in_file, overrides, flags };
         config.settings = serde_path_to_error::deserialize(merged)
             .map_err(|error| config.fault(&error.path().to_string(), &explain(error.inner().message())))?;
         if config.origin("tools") == Origin::File {
@@ -99,14 +125,20 @@ impl Config {
 }
 
 fn read_table(file: &Path, must_exist: bool) -> Result<Table, ConfigError> {
+    parse_table(file, &read_file(file, must_exist)?)
+}
+
+pub(crate) fn read_file(file: &Path, must_exist: bool) -> Result<String, ConfigError> {
     let name = file.display();
-    let text = match read_text(file, MAX_FILE_BYTES) {
-        Ok(text) => text,
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound && !must_exist => return Ok(Table::new()),
-        Err(error) => {
-            return Err(ConfigError(tr!("cannot read the config {name}: {error}", "无法读取配置 {name}：{error}")));
-        }
-    };
+    match read_text(file, MAX_FILE_BYTES) {
+        Ok(text) => Ok(text),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound && !must_exist => Ok(String::new()),
+        Err(error) => Err(ConfigError(tr!("cannot read the config {name}: {error}", "无法读取配置 {name}：{error}"))),
+    }
+}
+
+pub(crate) fn parse_table(file: &Path, text: &str) -> Result<Table, ConfigError> {
+    let name = file.display();
     // The parser's own message quotes the line, which could hold a secret.
     text.parse().map_err(|error: toml::de::Error| {
         let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
@@ -131,6 +163,10 @@ fn set(table: &mut Table, key: &str, value: Value) {
 
 /// Turns serde's list of known names into a suggestion, where one is close.
 fn explain(message: &str) -> String {
+    // A value of the wrong type is quoted in the message, and could be a secret put under the wrong key.
+    if let Some((_, expected)) = message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid type")) {
+        return tr!("expected {expected}", "应为 {expected}");
+    }
     let mut quoted = message.split('`').skip(1).step_by(2);
     let meant = quoted.next().filter(|_| message.starts_with("unknown")).and_then(|given| closest(given, quoted));
     match meant {

@@ -3,6 +3,7 @@
 //! [`Config::load`] lays the file, the environment and the flags over the defaults, in that order of rank, and reads
 //! the result as [`Settings`]. Each section of the file has a module of its own.
 
+mod draft;
 mod folders;
 mod layers;
 pub mod local;
@@ -12,6 +13,7 @@ pub mod run;
 
 use std::path::PathBuf;
 
+pub use draft::Draft;
 pub use folders::Folders;
 pub use layers::{Config, ConfigError, Flags, Origin};
 use schemars::JsonSchema;
