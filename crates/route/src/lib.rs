@@ -1,1 +1,47 @@
-//! Internal to errand: the cascade of tiers, privacy and worker processes.
+//! The cascade: a request is answered by the cheapest tier that can be trusted with it. Internal to errand: no
+//! stability is promised.
+//!
+//! A front end makes one [`Router`] and calls [`Router::decide`] with each request and a [`Caller`]. The router tries
+//! the fast path, the cache and the templates itself, then asks worker processes that speak the line protocol. It
+//! runs nothing: whoever runs a decision reports back through [`Router::learn`] and [`Router::control`].
+//!
+//! ```no_run
+//! use errand_command::Request;
+//! use errand_config::{Config, Flags};
+//! use errand_route::{Caller, Options, Router};
+//!
+//! let router = Router::new(Config::load(None, &Flags::default())?, Options::default())?;
+//! let decision = router.decide(Request::new("which model are you?"), &Caller::new("chat"));
+//! # Ok::<(), errand_pipe::Fatal>(())
+//! ```
+
+mod bulk;
+pub mod cache;
+mod cascade;
+mod control;
+mod fast;
+mod launch;
+mod privacy;
+pub mod replay;
+mod router;
+mod sentence;
+mod shortlist;
+mod sightings;
+mod template;
+mod toolbox;
+mod watch;
+mod worker;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use bulk::Decided;
+pub use control::control_tool;
+pub use launch::{Launch, Side};
+pub use privacy::holds_secret;
+pub use router::{Additions, Caller, OnText, Options, Router};
+pub use watch::Complete;
+
+/// No value behind these locks is left half-changed by a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,148 @@
+//! Many requests at once: a thread for each step of the cascade, with bounded queues between them.
+
+use std::collections::{HashMap, VecDeque};
+use std::io::Read;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::mpsc::sync_channel;
+use std::sync::{Arc, OnceLock};
+
+use errand_command::{Decision, Request};
+use errand_pipe::{Earlier, Fatal, Lines};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::cache::leans_on_clock;
+use crate::cascade::Job;
+use crate::{Caller, Router};
+
+/// How many lines may wait for the fast model.
+const LOCAL_READ_AHEAD: usize = 16;
+/// How many lines may wait for the remote side, for each of its jobs.
+const READ_AHEAD_PER_JOB: usize = 4;
+/// How many distinct requests are remembered, and the size in bytes of the largest decision that is.
+const REMEMBERED: usize = 10_000;
+const LARGEST_REMEMBERED: usize = 16 << 10;
+
+/// One line's decision.
+pub struct Decided {
+    /// Absent if the line was bad, or was answered by the run that this one resumes.
+    pub request: Option<Request>,
+    pub decision: Decision,
+}
+
+/// Where a decision is left for later identical requests, as JSON, which is far smaller than the value.
+type Shared = Arc<OnceLock<String>>;
+
+enum Line {
+    Settled(Result<Decision, Fatal>),
+    Own(Job, Option<Shared>),
+    Twin(Job, Shared),
+}
+
+#[derive(Default)]
+struct Memory {
+    decisions: HashMap<[u8; 32], Shared>,
+    oldest_first: VecDeque<[u8; 32]>,
+}
+
+impl Memory {
+    /// The place of this request's decision, and whether an earlier request will fill it.
+    fn find(&mut self, job: &Job) -> (Shared, bool) {
+        let mut request = job.request.clone();
+        request.id = None;
+        let is_timely = request.now.is_none() && leans_on_clock(&request.input);
+        let period = request.clock().strftime(if is_timely { "%F %R" } else { "%F" }).to_string();
+        let all = json!([request, period, job.configured.digest, Arc::as_ptr(&job.setup) as usize]);
+        let key = Sha256::digest(all.to_string()).into();
+        if let Some(shared) = self.decisions.get(&key) {
+            return (Arc::clone(shared), true);
+        }
+        if self.oldest_first.len() == REMEMBERED {
+            self.oldest_first.pop_front().and_then(|oldest| self.decisions.remove(&oldest));
+        }
+        self.oldest_first.push_back(key);
+        (Arc::clone(self.decisions.entry(key).or_default()), false)
+    }
+}
+
+impl Router {
+    /// Decides the lines in order, working on later ones while earlier ones wait for a model.
+    ///
+    /// Each decision is given as soon as its turn comes, so the lines may come from a co-process.
+    pub fn decide_all(
+        self: &Arc<Self>,
+        mut lines: Lines<impl Read + Send + 'static>,
+        mut earlier: Earlier,
+        caller: Caller,
+    ) -> impl Iterator<Item = Result<Decided, Fatal>> {
+        let jobs = usize::from(self.setup().config.settings.remote.jobs.get());
+        let (begun, to_escalate) = sync_channel(LOCAL_READ_AHEAD);
+        let (escalated, to_finish) = sync_channel(LOCAL_READ_AHEAD + jobs * READ_AHEAD_PER_JOB);
+        let unanswered = Arc::new(AtomicUsize::new(0));
+
+        let (router, asker, open) = (Arc::clone(self), caller.clone(), Arc::clone(&unanswered));
+        std::thread::spawn(move || {
+            let mut memory = Memory::default();
+            while let (was_waiting, Some(line)) = (lines.has_buffered(), lines.next()) {
+                // Whoever waits for each answer before asking again is holding a conversation, and wants a new one.
+                if open.fetch_add(1, SeqCst) == 0 && !was_waiting {
+                    memory = Memory::default();
+                }
+                let incoming = line.into_request();
+                let line = match (earlier.answer(&incoming).transpose(), incoming) {
+                    (Some(answer), _) => Line::Settled(answer),
+                    (None, Err(refusal)) => Line::Settled(Ok(*refusal)),
+                    (None, Ok(request)) => {
+                        let job = router.try_cheap_tiers(request, &asker);
+                        match (!job.is_done()).then(|| memory.find(&job)) {
+                            Some((shared, true)) => Line::Twin(job, shared),
+                            found => Line::Own(router.send_first(job, &asker), found.map(|(shared, _)| shared)),
+                        }
+                    }
+                };
+                if begun.send(line).is_err() {
+                    return;
+                }
+            }
+        });
+
+        let (router, asker) = (Arc::clone(self), caller.clone());
+        std::thread::spawn(move || {
+            let escalate = |line| match line {
+                Line::Own(job, shared) => Line::Own(router.escalate(job, &asker), shared),
+                other => other,
+            };
+            to_escalate.into_iter().all(|line| escalated.send(escalate(line)).is_ok())
+        });
+
+        let router = Arc::clone(self);
+        to_finish.into_iter().map(move |line| {
+            let decided = router.conclude(line, &caller);
+            unanswered.fetch_sub(1, SeqCst);
+            decided
+        })
+    }
+
+    fn conclude(&self, line: Line, caller: &Caller) -> Result<Decided, Fatal> {
+        let (job, shared) = match line {
+            Line::Settled(answer) => return Ok(Decided { request: None, decision: answer? }),
+            Line::Own(job, shared) => (job, shared),
+            Line::Twin(job, shared) => match shared.get().and_then(|twin| serde_json::from_str(twin).ok()) {
+                Some(twin) => {
+                    let (request, decision) = self.finish_like(job, twin, caller);
+                    return Ok(Decided { request: Some(request), decision });
+                }
+                // The earlier request failed, and this one may not.
+                None => (self.escalate(self.send_first(job, caller), caller), Some(shared)),
+            },
+        };
+        let (request, decision) = self.finish(job, caller);
+        if let Some(shared) =
+            shared.filter(|_| decision.error.is_none() && !decision.other.contains_key("remote_error"))
+            && let Some(line) = serde_json::to_string(&decision).ok().filter(|line| line.len() <= LARGEST_REMEMBERED)
+        {
+            shared.set(line).ok();
+        }
+        Ok(Decided { request: Some(request), decision })
+    }
+}

@@ -1,0 +1,70 @@
+//! The cache tier: decisions that ran and succeeded, for the same sentence in the same surroundings.
+
+mod leaning;
+mod suggest;
+
+use errand_command::{Call, Command, Decision, Request, Tier};
+use errand_store::Learnt;
+use errand_text::tr;
+pub(crate) use leaning::leans_on_clock;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+pub use suggest::{Suggestion, suggest};
+
+use crate::Router;
+use crate::sentence::Sentence;
+use crate::toolbox::{Toolbox, hex};
+
+/// Larger decisions are not kept, so that the number of entries bounds the file.
+const MAX_COMMANDS_BYTES: usize = 8 << 10;
+
+/// A sentence in the form under which the cache keeps it.
+pub fn normalise(text: &str) -> String {
+    crate::sentence::key(text)
+}
+
+fn context(request: &Request, toolbox: &Toolbox) -> String {
+    let scene = request.scene.as_deref().map(str::to_ascii_lowercase);
+    hex(&Sha256::digest(json!([toolbox.digest, scene, request.system]).to_string())[..16])
+}
+
+impl Router {
+    /// The learnt decision for this request, or why there is none.
+    pub(crate) fn recall(&self, request: &Request, sentence: &Sentence, toolbox: &Toolbox) -> Result<Decision, String> {
+        if !request.history.is_empty() && leaning::may_lean_on_history(&request.input) {
+            return Err(tr!("it may lean on the history", "它可能依赖之前的对话"));
+        }
+        let learnt = self.stored(self.store.recall(&sentence.key(), &context(request, toolbox))).flatten();
+        let calls = learnt.and_then(|learnt| serde_json::from_str::<Vec<Call>>(&learnt.commands).ok());
+        let validate = |call: Call| {
+            let tool = toolbox.get(&call.method).filter(|tool| tool.is_in_scene(request.scene.as_deref()))?;
+            Command::validate(tool, call.params).ok()
+        };
+        let commands = calls.and_then(|calls| calls.into_iter().map(validate).collect::<Option<Vec<_>>>());
+        let commands = commands.filter(|commands| !commands.is_empty());
+        commands.map(|commands| Decision::ok(&commands)).ok_or_else(|| tr!("not learnt", "尚未学到"))
+    }
+
+    /// Offers the cache a decision of this router whose one round of commands ran unedited and all succeeded.
+    pub fn learn(&self, request: &Request, decision: &Decision) {
+        let job = self.job(request.clone(), self.watch.current());
+        let (request, route) = (&job.request, &job.setup.config.settings.route);
+        let commands = json!(decision.calls()).to_string();
+        let may_be_kept = route.uses(Tier::Cache)
+            && matches!(decision.tier, Some(Tier::Cache | Tier::Local | Tier::Remote))
+            && request.history.is_empty()
+            && request.so_far.is_none()
+            && commands.len() <= MAX_COMMANDS_BYTES
+            && !decision.calls().iter().any(|call| leaning::leans_on_date(&request.input, &call.params))
+            && ![&request.input, &commands].iter().any(|text| job.setup.policy.holds_secret(text));
+        if may_be_kept
+            && let (Some(sentence), Ok(toolbox)) = (Sentence::new(&request.input), job.toolbox())
+            && decision.commands(toolbox.catalogue()).is_ok_and(|commands| !commands.is_empty())
+        {
+            let (input, scene) = (request.input.clone(), request.scene.clone());
+            let entry =
+                Learnt { sentence: sentence.key(), context: context(request, &toolbox), input, scene, commands };
+            self.stored(self.store.learn(&[entry], route.cache_entries));
+        }
+    }
+}

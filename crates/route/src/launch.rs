@@ -1,0 +1,132 @@
+//! The command line of each worker.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use errand_config::{Config, ConfigError, Origin};
+use errand_text::tr;
+
+use crate::privacy::Place;
+use crate::watch::write_privately;
+
+/// One of the two workers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Local,
+    Remote,
+}
+
+impl Side {
+    pub fn binary(self) -> &'static str {
+        match self {
+            Self::Local => "agent-local",
+            Self::Remote => "agent-remote",
+        }
+    }
+}
+
+/// How to start a worker.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launch {
+    pub(crate) side: Side,
+    /// The user's own program, in place of the binary beside this one.
+    custom: Option<PathBuf>,
+    arguments: Vec<OsString>,
+    cache: PathBuf,
+    pub(crate) place: Place,
+    pub(crate) timeout: Duration,
+}
+
+impl Launch {
+    pub fn new(config: &Config, side: Side) -> Result<Self, ConfigError> {
+        let (route, local, remote) = (&config.settings.route, &config.settings.local, &config.settings.remote);
+        let mut launch = Self {
+            side,
+            custom: None,
+            arguments: Vec::new(),
+            cache: config.folders.cache.clone(),
+            place: Place::OnMachine,
+            timeout: Duration::from_secs(route.worker_timeout_s.get()),
+        };
+        let (key, custom) = match side {
+            Side::Local => ("route.local_worker.command", &route.local_worker),
+            Side::Remote => ("route.remote_worker.command", &route.remote_worker),
+        };
+        if let Some(custom) = custom {
+            let empty = || config.fault(key, &tr!("name a program and its arguments", "请写出程序及其参数"));
+            let (program, arguments) = custom.command.split_first().ok_or_else(empty)?;
+            let folder = config.file.parent().filter(|_| program.contains('/'));
+            launch.custom = Some(folder.map_or_else(|| program.into(), |folder| folder.join(program)));
+            launch.arguments = arguments.iter().map(Into::into).collect();
+            return Ok(Self { place: Place::new(custom.on_machine), ..launch });
+        }
+
+        if config.file.is_file() {
+            launch.arguments.extend(["--config".into(), config.file.clone().into()]);
+        }
+        let settings = match side {
+            Side::Local => vec![
+                ("local.model", "model", Some(local.model.clone())),
+                ("local.threads", "threads", local.threads.map(|threads| threads.to_string())),
+            ],
+            Side::Remote => {
+                launch.place = Place::new(config.remote_endpoint()?.is_some_and(|endpoint| endpoint.on_machine));
+                launch.arguments.push("--no-progress".into());
+                vec![
+                    ("remote.provider", "provider", remote.provider.clone()),
+                    ("remote.base_url", "base-url", remote.base_url.clone()),
+                    ("remote.model", "model", remote.model.clone()),
+                    ("remote.jobs", "jobs", Some(remote.jobs.to_string())),
+                    ("remote.rate_limit", "rate-limit", remote.rate_limit.map(|rate| rate.to_string())),
+                    ("remote.max_cost", "max-cost", remote.max_cost.map(|cost| cost.to_string())),
+                ]
+            }
+        };
+        // The worker reads the file and the environment itself, so each setting keeps its rank.
+        let from_flags = settings.into_iter().filter(|(key, ..)| config.origin(key) == Origin::Flag);
+        launch.arguments.extend(from_flags.filter_map(|(_, flag, value)| Some(format!("--{flag}={}", value?).into())));
+        Ok(launch)
+    }
+
+    pub fn is_custom(&self) -> bool {
+        self.custom.is_some()
+    }
+
+    /// Adds a flag, unless the command line is the user's own.
+    pub(crate) fn with(mut self, flag: &str, is_wanted: bool) -> Self {
+        self.arguments.extend((is_wanted && !self.is_custom()).then(|| flag.into()));
+        self
+    }
+
+    pub fn program(&self) -> PathBuf {
+        let beside = || std::env::current_exe().unwrap_or_default().with_file_name(self.side.binary());
+        self.custom.clone().unwrap_or_else(beside)
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(self.program());
+        command.args(&self.arguments);
+        // Every line brings its tools. The config's catalogue may be another one, or broken since the router read it.
+        let nothing = self.cache.join("no-tools.json");
+        if !self.is_custom() && (nothing.exists() || write_privately(&nothing, "[]").is_ok()) {
+            command.arg("--tools").arg(nothing);
+        }
+        command
+    }
+
+    /// Why the program could not be started, and the cure.
+    pub fn cannot_start(&self, error: &std::io::Error) -> String {
+        let program = self.program();
+        let cure = if self.is_custom() {
+            tr!("check the worker's `command` in the config", "请检查配置中该工作进程的 `command`")
+        } else {
+            tr!(
+                "it belongs beside agent-route: build all three with `cargo build`, or install with `cargo install`",
+                "它应与 agent-route 位于同一文件夹：请用 `cargo build` 构建全部三个程序，或用 `cargo install` 安装"
+            )
+        };
+        tr!("cannot start {}: {error}; {cure}", "无法启动 {}：{error}；{cure}", program.display())
+    }
+}

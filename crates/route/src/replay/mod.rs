@@ -1,0 +1,132 @@
+//! Scoring decisions against cases.
+
+mod case;
+
+use std::collections::BTreeMap;
+
+pub use case::{Case, Compare, Expected};
+use errand_command::{Decision, Request, Status, Tier};
+use serde::Serialize;
+
+use crate::{Caller, Router};
+
+/// The cuts that the table always shows.
+const CUTS: [f64; 8] = [0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95];
+
+/// A case, and what the router made of it.
+#[derive(Debug)]
+pub struct Scored {
+    pub case: Case,
+    pub decision: Decision,
+    pub is_right: bool,
+    /// The confidence of the local model's commands, whether or not they stood, and whether they were right.
+    local: Option<(f64, bool)>,
+}
+
+impl Router {
+    /// Decides a case, and scores both the decision and the local model's part in it.
+    pub fn score(&self, case: Case, caller: &Caller, compare: Compare) -> Scored {
+        let job = self.escalate(self.begin(Request::clone(&case.request), caller), caller);
+        let local = job.local_answer().and_then(|local| {
+            let calls = if local.status == Status::Ok { local.calls() } else { &local.guess };
+            Some((local.confidence?, case.is_met_by_calls(calls, compare)))
+        });
+        let decision = self.finish(job, caller).1;
+        Scored { is_right: case.is_met_by(&decision, compare), case, decision, local }
+    }
+}
+
+/// How one part of the cases went.
+#[derive(Debug, Serialize)]
+pub struct Figures {
+    pub cases: usize,
+    /// Of all cases.
+    pub share: f64,
+    pub right: usize,
+    pub accuracy: f64,
+    pub median_ms: u64,
+}
+
+/// What the local model would serve at one cut.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Cut {
+    pub cut: f64,
+    /// The cases whose local commands would stand.
+    pub served: usize,
+    /// Of all cases.
+    pub local_share: f64,
+    /// How many of those served are right. It is absent if none is served.
+    pub precision: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub cases: usize,
+    pub right: usize,
+    pub accuracy: f64,
+    /// Cases that got commands, and the wrong ones.
+    pub wrong_actions: usize,
+    pub errors: usize,
+    pub groups: BTreeMap<String, Figures>,
+    pub tiers: BTreeMap<Tier, Figures>,
+    /// Empty if the local model gave no command.
+    pub cuts: Vec<Cut>,
+}
+
+fn ratio(part: usize, whole: usize) -> f64 {
+    part as f64 / whole.max(1) as f64
+}
+
+fn figures_by<K: Ord>(all: &[Scored], key: impl Fn(&Scored) -> Option<K>) -> BTreeMap<K, Figures> {
+    let mut parts: BTreeMap<K, Vec<&Scored>> = BTreeMap::new();
+    all.iter().filter_map(|one| Some((key(one)?, one))).for_each(|(key, one)| parts.entry(key).or_default().push(one));
+    let figures = |part: Vec<&Scored>| {
+        let (cases, right) = (part.len(), part.iter().filter(|one| one.is_right).count());
+        let mut times: Vec<u64> = part.iter().map(|one| one.decision.usage.unwrap_or_default().ms).collect();
+        times.sort_unstable();
+        Figures {
+            cases,
+            share: ratio(cases, all.len()),
+            right,
+            accuracy: ratio(right, cases),
+            median_ms: times[cases / 2],
+        }
+    };
+    parts.into_iter().map(|(key, part)| (key, figures(part))).collect()
+}
+
+fn at_cut(all: &[Scored], cut: f64) -> Cut {
+    let standing = || all.iter().filter_map(|one| one.local).filter(|(confidence, _)| *confidence >= cut);
+    let (served, right) = (standing().count(), standing().filter(|(_, is_right)| *is_right).count());
+    Cut { cut, served, local_share: ratio(served, all.len()), precision: (served > 0).then(|| ratio(right, served)) }
+}
+
+/// The cut that serves the most cases rightly at this precision or better, if any reaches it.
+pub fn fit_cut(all: &[Scored], precision: f64) -> Option<Cut> {
+    // Only a right command's confidence is worth trying: any lower cut adds nothing but a wrong one.
+    let cuts =
+        all.iter().filter_map(|one| one.local).filter(|(_, is_right)| *is_right).map(|(cut, _)| at_cut(all, cut));
+    cuts.filter(|cut| cut.precision >= Some(precision)).max_by_key(|cut| cut.served)
+}
+
+impl Report {
+    /// `cut` is the one in force, which the table includes.
+    pub fn new(all: &[Scored], cut: f64) -> Self {
+        let count = |test: &dyn Fn(&Scored) -> bool| all.iter().filter(|one| test(one)).count();
+        let mut cuts = [&CUTS[..], &[cut]].concat();
+        cuts.sort_by(f64::total_cmp);
+        cuts.dedup();
+        cuts.retain(|_| all.iter().any(|one| one.local.is_some()));
+        let right = count(&|one| one.is_right);
+        Self {
+            cases: all.len(),
+            right,
+            accuracy: ratio(right, all.len()),
+            wrong_actions: count(&|one| !one.is_right && !one.decision.calls().is_empty()),
+            errors: count(&|one| one.decision.status == Status::Error),
+            groups: figures_by(all, |one| one.case.group.clone()),
+            tiers: figures_by(all, |one| one.decision.tier),
+            cuts: cuts.into_iter().map(|cut| at_cut(all, cut)).collect(),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The one normalising that the fast path, the templates and the cache share.
+
+use std::ops::Range;
+
+use errand_text::{fold, is_han};
+
+/// Longer text is left to the models.
+const MAX_BYTES: usize = 4096;
+
+/// A request without its case, width, extra spacing and closing punctuation, which still knows its original text.
+#[derive(Debug)]
+pub(crate) struct Sentence<'a> {
+    pub text: &'a str,
+    pub characters: Vec<char>,
+    /// Where each character came from in the original.
+    spans: Vec<Range<usize>>,
+}
+
+/// Only width is folded, not every compatible form: `2²` must not become `22`.
+pub(crate) fn fold_character(character: char) -> char {
+    match character {
+        '‘' | '’' => '\'',
+        '\u{ff00}'..='\u{ffef}' => fold(character.encode_utf8(&mut [0; 4])).chars().next().unwrap_or(character),
+        _ if character.is_whitespace() => ' ',
+        _ => character.to_lowercase().next().unwrap_or(character),
+    }
+}
+
+pub(crate) fn is_closing(character: char) -> bool {
+    matches!(character, '.' | '!' | '?' | ',' | ';' | '~' | '。' | '、' | '…' | ' ')
+}
+
+/// Whether two characters side by side are one word or one number, so that a space between them matters.
+pub(crate) fn joins(left: char, right: char) -> bool {
+    let is_letter = |character: char| character.is_alphabetic() && !is_han(character);
+    (is_letter(left) && is_letter(right)) || (left.is_ascii_digit() && right.is_ascii_digit())
+}
+
+impl<'a> Sentence<'a> {
+    pub fn new(original: &'a str) -> Option<Self> {
+        if original.len() > MAX_BYTES {
+            return None;
+        }
+        let (mut characters, mut spans) = (Vec::new(), Vec::new());
+        for (at, character) in original.char_indices() {
+            let folded = fold_character(character);
+            if folded != ' ' || characters.last().is_some_and(|last| *last != ' ') {
+                characters.push(folded);
+                spans.push(at..at + character.len_utf8());
+            }
+        }
+        // Dots that stand alone or follow a slash are a path: "go to .." is not "go to .".
+        while let [.., last] = characters[..]
+            && is_closing(last)
+            && !matches!(characters[..], [.., ' ' | '/', '.'] | [.., ' ' | '/', '.', '.'])
+        {
+            characters.pop();
+        }
+        (!characters.is_empty()).then_some(Self { text: original, characters, spans })
+    }
+
+    /// The user's own text for these characters.
+    pub fn original(&self, range: Range<usize>) -> &'a str {
+        &self.text[self.spans[range.start].start..self.spans[range.end - 1].end]
+    }
+
+    /// Whether this place is outside every word and number.
+    pub fn is_edge(&self, at: usize) -> bool {
+        match (&self.characters[..at], &self.characters[at..]) {
+            ([.., '0'..='9'], ['.' | ',', '0'..='9', ..]) | ([.., '0'..='9', '.' | ','], ['0'..='9', ..]) => false,
+            ([.., left], [right, ..]) => !joins(*left, *right),
+            _ => true,
+        }
+    }
+
+    /// The text of these characters with only the spaces that could change its meaning.
+    pub fn key_of(&self, range: Range<usize>) -> String {
+        let is_needless = |left: char, right: char| {
+            let has_comma = (left == ',' || right == ',') && !right.is_ascii_digit();
+            is_han(left) || is_han(right) || has_comma
+        };
+        let characters = &self.characters[range];
+        let needless = |at: usize| match (&characters[..at], &characters[at..]) {
+            ([.., left], [' ', right, ..]) => is_needless(*left, *right),
+            _ => false,
+        };
+        (0..characters.len()).filter(|at| !needless(*at)).map(|at| characters[at]).collect()
+    }
+
+    pub fn key(&self) -> String {
+        self.key_of(0..self.characters.len())
+    }
+
+    pub fn without_spaces(&self) -> String {
+        self.characters.iter().filter(|character| **character != ' ').collect()
+    }
+}
+
+/// The normal form of any text, which is empty if it has none.
+pub(crate) fn key(text: &str) -> String {
+    Sentence::new(text).map(|sentence| sentence.key()).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::key;
+
+    #[test]
+    fn only_case_width_spacing_and_closing_punctuation_are_ignored() {
+        for (left, right) in
+            [(" Take  a PHOTO !", "take a photo"), ("音量 调到　５０。", "音量调到50"), ("a, b", "a，b")]
+        {
+            assert_eq!(key(left), key(right));
+        }
+        for (left, right) in
+            [("1 2", "12"), ("1.5", "15"), ("-5", "5"), ("2²", "22"), ("cd ..", "cd ."), ("a /b", "a/b")]
+        {
+            assert_ne!(key(left), key(right));
+        }
+    }
+}

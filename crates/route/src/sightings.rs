@@ -1,0 +1,62 @@
+//! Noting whether each worker and endpoint is up, so that the fast path can say so without asking them.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use errand_command::{Decision, Failure};
+use errand_store::Sighting;
+
+use crate::router::Setup;
+use crate::{Router, Side, lock};
+
+/// An unchanged state is written again no more often than this, in seconds.
+const RENEWAL: i64 = 60;
+
+/// The codes with which `agent-remote` says that the endpoint could not serve any request.
+const ENDPOINT_FAULTS: &str = "bad_key connect_timeout connection_failed connection_lost idle_timeout model_not_found \
+    not_found quota_exhausted server_error tls_failed total_timeout";
+
+/// What this process last wrote.
+#[derive(Default)]
+pub(crate) struct Witness(Mutex<HashMap<String, Sighting>>);
+
+impl Setup {
+    /// The remote endpoint's address, without any secret.
+    pub fn endpoint_name(&self) -> Option<String> {
+        let endpoint = self.config.remote_endpoint().ok().flatten();
+        endpoint.filter(|_| self.config.settings.route.remote_worker.is_none()).map(|endpoint| endpoint.shown())
+    }
+}
+
+impl Router {
+    pub(crate) fn witness(&self, setup: &Setup, side: Side, said: &Result<Decision, Failure>) {
+        let decision = match said {
+            Ok(decision) => decision,
+            Err(failure) => return self.saw(side.binary().to_owned(), Some(failure)),
+        };
+        self.saw(side.binary().to_owned(), None);
+        let fault = decision.error.as_ref().filter(|error| ENDPOINT_FAULTS.split(' ').any(|code| code == error.code));
+        let endpoint = (side == Side::Remote).then(|| setup.endpoint_name()).flatten();
+        // Another error may have come before the endpoint was asked, so it shows nothing either way.
+        if let Some(endpoint) = endpoint.filter(|_| fault.is_some() || decision.error.is_none()) {
+            self.saw(endpoint, fault);
+        }
+    }
+
+    fn saw(&self, name: String, fault: Option<&Failure>) {
+        let fault = fault.map(|failure| failure.code.clone());
+        let now = Sighting { name, fault, unix_seconds: jiff::Timestamp::now().as_second() };
+        let is_old_news = |last: &Sighting| last.fault == now.fault && now.unix_seconds - last.unix_seconds < RENEWAL;
+        let mut written = lock(&self.witness.0);
+        if written.get(&now.name).is_some_and(is_old_news) {
+            return;
+        }
+        match self.stored(self.store.last_seen(&now.name)).flatten().filter(is_old_news) {
+            Some(last) => written.insert(now.name, last),
+            None => {
+                self.stored(self.store.record(&now));
+                written.insert(now.name.clone(), now)
+            }
+        };
+    }
+}

@@ -1,0 +1,280 @@
+//! A long-lived process that speaks the line protocol.
+//!
+//! Requests are written as they come, so that the worker can overlap them, and its answers come back in order. When
+//! it dies, hangs or talks nonsense, the oldest request pays for it, and the others go to a new process.
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::process::{Child, ChildStdout, Stdio};
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use errand_command::{Decision, Event, Failure, Request};
+use errand_pipe::Lines;
+use errand_text::tr;
+
+use crate::privacy::{Cleared, Place, Terms};
+use crate::{Caller, Launch, Side, lock};
+
+/// How soon a wait notices a cancellation or a deadline.
+const TICK: Duration = Duration::from_millis(10);
+
+/// The process starts with the first request, and ends when this is dropped.
+pub(crate) struct Worker(Arc<Shared>);
+
+struct Shared {
+    launch: Launch,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    process: Option<Process>,
+    waiting: VecDeque<Waiting>,
+    last_id: u64,
+    has_answered: bool,
+    is_closed: bool,
+}
+
+struct Process {
+    child: Child,
+    lines: Sender<Arc<str>>,
+    last_heard: Instant,
+}
+
+struct Waiting {
+    id: u64,
+    line: Arc<str>,
+    /// When it was sent or, if later, when the request before it was answered.
+    since: Instant,
+    messages: Sender<Message>,
+}
+
+enum Message {
+    Text(String),
+    Answer(Box<Answer>),
+}
+
+pub(crate) struct Answer {
+    /// What the worker said, not yet validated, or why it said nothing.
+    pub said: Result<Decision, Failure>,
+    /// Without the time spent behind other requests.
+    pub time: Duration,
+}
+
+/// A request that was sent.
+pub(crate) struct Pending {
+    shared: Arc<Shared>,
+    id: u64,
+    messages: Receiver<Message>,
+    pub terms: Terms,
+}
+
+impl Worker {
+    pub fn new(launch: Launch) -> Self {
+        Self(Arc::new(Shared { launch, state: Mutex::default() }))
+    }
+
+    pub fn launch(&self) -> &Launch {
+        &self.0.launch
+    }
+
+    pub fn send(&self, mut cleared: Cleared, commands_only: bool) -> Pending {
+        let is_allowed = cleared.place() == Place::Elsewhere || self.0.launch.place == Place::OnMachine;
+        assert!(is_allowed, "a request that was cleared only for this machine must not leave it");
+        let mut state = lock(&self.0.state);
+        state.last_id += 1;
+        let (id, (sender, messages)) = (state.last_id, channel());
+        let line: Arc<str> = cleared.line(id, commands_only).into();
+        state.waiting.push_back(Waiting { id, line: Arc::clone(&line), since: Instant::now(), messages: sender });
+        match &state.process {
+            Some(process) => drop(process.lines.send(line)),
+            None => self.0.start(&mut state),
+        }
+        Pending { shared: Arc::clone(&self.0), id, messages, terms: cleared.terms }
+    }
+
+    /// Ends the process for good. An idle one may first finish what it is writing to disk.
+    pub fn close(&self) {
+        let mut state = lock(&self.0.state);
+        state.is_closed = true;
+        let grace = if state.waiting.is_empty() { Duration::from_secs(2) } else { Duration::ZERO };
+        state.waiting.clear();
+        if let Some(process) = state.process.take() {
+            process.end(grace);
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl Process {
+    /// Closes its input, kills it if it outlasts `grace`, and says how it ended.
+    fn end(self, grace: Duration) -> String {
+        let (Self { mut child, lines, .. }, start) = (self, Instant::now());
+        drop(lines);
+        while matches!(child.try_wait(), Ok(None)) && start.elapsed() < grace {
+            std::thread::sleep(Duration::from_micros(500));
+        }
+        child.kill().ok();
+        child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
+    }
+}
+
+impl State {
+    fn answer_oldest(&mut self, said: Result<Decision, Failure>) {
+        if let Some(oldest) = self.waiting.pop_front() {
+            oldest.messages.send(Message::Answer(Box::new(Answer { said, time: oldest.since.elapsed() }))).ok();
+        }
+        if let Some(next) = self.waiting.front_mut() {
+            next.since = Instant::now();
+        }
+    }
+}
+
+impl Shared {
+    /// Starts a process for whatever is waiting.
+    fn start(self: &Arc<Self>, state: &mut State) {
+        if state.is_closed {
+            state.waiting.clear();
+        }
+        while !state.waiting.is_empty() {
+            let mut child = match self.launch.command().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() {
+                Ok(child) => child,
+                Err(error) => {
+                    state.answer_oldest(Err(Failure::new("worker_missing", self.launch.cannot_start(&error))));
+                    continue;
+                }
+            };
+            let (mut input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+            let (shared, pid, (lines, queue)) = (Arc::clone(self), child.id(), channel::<Arc<str>>());
+            tracing::debug!("started {} as process {pid}", self.launch.program().display());
+            std::thread::spawn(move || queue.iter().try_for_each(|line| input.write_all(line.as_bytes())));
+            std::thread::spawn(move || shared.listen(pid, output));
+            state.waiting.iter().for_each(|waiting| drop(lines.send(Arc::clone(&waiting.line))));
+            state.process = Some(Process { child, lines, last_heard: Instant::now() });
+            return;
+        }
+    }
+
+    /// Ends the process at the cost of the oldest request. `blame` is told how the process ended.
+    fn restart(self: &Arc<Self>, state: &mut State, grace: Duration, blame: impl FnOnce(String) -> Failure) {
+        let ending = state.process.take().map(|process| process.end(grace)).unwrap_or_default();
+        state.answer_oldest(Err(blame(ending)));
+        self.start(state);
+    }
+
+    fn listen(self: Arc<Self>, pid: u32, output: ChildStdout) {
+        let name = self.launch.program().display().to_string();
+        for line in Lines::new(output).map(Some).chain([None]) {
+            let mut state = lock(&self.state);
+            let Some(process) = state.process.as_mut().filter(|process| process.child.id() == pid) else { return };
+            process.last_heard = Instant::now();
+            let Some(line) = line else {
+                return self.restart(&mut state, Duration::from_millis(200), |ending| {
+                    let message = tr!(
+                        "{name} ended without answering ({ending}); see its messages on stderr, then try again",
+                        "{name} 未作答就退出了（{ending}）；请查看它在 stderr 的消息后重试"
+                    );
+                    Failure::new("worker_died", message)
+                });
+            };
+            if line.text.ok().and_then(|text| deliver(&mut state, &text)).is_none() {
+                let message = tr!(
+                    "{name} wrote a line that is not the next decision; it must write one for each request, with its id",
+                    "{name} 输出了一行并非下一条决策的内容；它必须为每个请求输出一条带有其 id 的决策"
+                );
+                return self.restart(&mut state, Duration::ZERO, |_| Failure::new("worker_protocol", message));
+            }
+        }
+    }
+}
+
+/// Hands a line to the request that it is for, or gives `None` if it breaks the protocol.
+fn deliver(state: &mut State, text: &str) -> Option<()> {
+    let value: serde_json::Value = serde_json::from_str(text).ok()?;
+    if value.get("event").is_some() && value.get("status").is_none() {
+        if let Ok(Event::Text { id, text }) = serde_json::from_value(value) {
+            let waiting = state.waiting.iter().find(|waiting| id.as_ref().is_none_or(|id| *id == waiting.id.into()));
+            waiting.map(|waiting| waiting.messages.send(Message::Text(text)));
+        }
+        return Some(());
+    }
+    let (decision, oldest): (Decision, _) = (serde_json::from_value(value).ok()?, state.waiting.front()?);
+    decision.id.as_ref().is_none_or(|id| *id == oldest.id.into()).then(|| {
+        state.has_answered = true;
+        state.answer_oldest(Ok(decision));
+    })
+}
+
+pub(crate) fn cancelled() -> Failure {
+    Failure::new("cancelled", tr!("the request was cancelled", "请求已取消"))
+}
+
+pub(crate) fn too_late() -> Failure {
+    let message = tr!(
+        "the deadline passed before the request was decided; give it a later one",
+        "请求尚未得出决策就已过了截止时间；请给出更晚的截止时间"
+    );
+    Failure::new("deadline_passed", message)
+}
+
+impl Pending {
+    pub fn launch(&self) -> &Launch {
+        &self.shared.launch
+    }
+
+    /// Waits for the answer. It is an error only if the caller or the request's deadline gave up on it.
+    pub fn wait(&self, request: &Request, caller: &Caller) -> Result<Answer, Failure> {
+        loop {
+            let is_idle = match (self.messages.recv_timeout(TICK), &caller.on_text) {
+                (Ok(Message::Answer(answer)), _) => return Ok(*answer),
+                (Ok(Message::Text(text)), Some(on_text)) => {
+                    on_text(request, &text);
+                    false
+                }
+                (Ok(Message::Text(_)), None) => false,
+                (Err(RecvTimeoutError::Timeout), _) => true,
+                (Err(RecvTimeoutError::Disconnected), _) => return Err(cancelled()),
+            };
+            if caller.cancelled.load(Ordering::Relaxed) {
+                self.stop_if_alone();
+                return Err(cancelled());
+            } else if request.time_left().is_some_and(|left| left.is_zero()) {
+                // The worker has the deadline too. Ending it would make every short deadline pay for a cold start.
+                return Err(too_late());
+            } else if is_idle {
+                self.restart_if_hung();
+            }
+        }
+    }
+
+    /// Ending the process is the way to stop a model that is still writing, unless others wait for it too.
+    fn stop_if_alone(&self) {
+        let mut state = lock(&self.shared.state);
+        if state.waiting.iter().map(|waiting| waiting.id).eq([self.id]) {
+            self.shared.restart(&mut state, Duration::ZERO, |_| cancelled());
+        }
+    }
+
+    fn restart_if_hung(&self) {
+        let (launch, mut state) = (&self.shared.launch, lock(&self.shared.state));
+        let may_be_downloading = launch.side == Side::Local && !launch.is_custom() && !state.has_answered;
+        let Some((process, oldest)) = state.process.as_ref().zip(state.waiting.front()) else { return };
+        if !may_be_downloading && process.last_heard.max(oldest.since).elapsed() > launch.timeout {
+            let (program, seconds) = (launch.program(), launch.timeout.as_secs());
+            let message = tr!(
+                "{} was silent for {seconds} s and was stopped; try again, or raise `route.worker_timeout_s`",
+                "{} 已有 {seconds} 秒没有响应，已被终止；请重试，或调高 `route.worker_timeout_s`",
+                program.display()
+            );
+            self.shared.restart(&mut state, Duration::ZERO, |_| Failure::new("worker_timeout", message));
+        }
+    }
+}
