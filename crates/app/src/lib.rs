@@ -1,3 +1,38 @@
+//! The command line of `agent-route`. Internal to errand: no stability is promised.
+//!
+//! [`Arguments`] is its definition and [`main`] its entry. Each subcommand has a module, and `running` joins the
+//! router, which only decides, to the runtime, which only runs.
+
+mod arguments;
+mod cache;
+mod config;
+mod decide;
+mod doctor;
+mod replay;
+mod running;
+mod tools;
+
+pub use arguments::Arguments;
+use arguments::Subcommand;
+use errand_pipe::{Exit, Fatal};
+use errand_text::tr;
+
 pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::from(2)
+    errand_pipe::finish(run(&errand_pipe::parse_arguments()))
+}
+
+fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
+    match &arguments.subcommand {
+        None => decide::run(arguments),
+        Some(_) if arguments.request.is_some() => {
+            let message = tr!("give a request or a subcommand, not both", "请求和子命令只能给出其一");
+            Err(Fatal::usage(message).hint(tr!("put the whole request in quotes", "请把整个请求放在引号中")))
+        }
+        Some(Subcommand::Exec) => running::exec(arguments),
+        Some(Subcommand::Replay(replay)) => replay::run(arguments, replay),
+        Some(Subcommand::Tools) => tools::run(arguments),
+        Some(Subcommand::Cache { action }) => cache::run(arguments, action.as_ref()),
+        Some(Subcommand::Config { action }) => config::run(arguments, action.as_ref()),
+        Some(Subcommand::Doctor) => doctor::run(arguments),
+    }
 }

@@ -1,0 +1,160 @@
+//! The flags and subcommands of `agent-route`.
+
+use std::num::NonZeroUsize;
+
+use errand_config::{Config, Flags};
+use errand_pipe::{BulkArguments, CommonArguments, Fatal, probability};
+use errand_runtime::RunArguments;
+use errand_text::tr;
+
+use crate::{cache, config, replay};
+
+fn examples() -> String {
+    tr!(
+        "Examples:
+  agent-route --run \"what is 17 times 23?\"
+  agent-route --tools camera.toml --explain \"zoom to three\"
+  agent-route --tools camera.toml < requests.txt | agent-route exec --tools camera.toml --yes
+  agent-route replay cases.jsonl --tools camera.toml --min-accuracy 0.9
+
+Exit status: 0 answered, 1 an error or a failed command, 2 bad usage, config or catalogue, 3 a command was denied.",
+        "示例：
+  agent-route --run \"17 乘以 23 等于多少？\"
+  agent-route --tools camera.toml --explain \"放大到三倍\"
+  agent-route --tools camera.toml < requests.txt | agent-route exec --tools camera.toml --yes
+  agent-route replay cases.jsonl --tools camera.toml --min-accuracy 0.9
+
+退出状态：0 已回答，1 出错或命令失败，2 用法、配置或工具目录有误，3 有命令被拒绝。"
+    )
+}
+
+#[derive(Debug, clap::Parser)]
+#[command(name = "agent-route", version, after_help = examples(), about = tr!(
+    "Turn a sentence into validated commands, by the cheapest tier that can be trusted with it",
+    "用可信且开销最小的层级，把一句话变成经过校验的命令"
+))]
+pub struct Arguments {
+    #[arg(help = tr!("One request, as plain text [default: one a line on stdin]", "一个纯文本请求 [默认：从 stdin 每行读一个]"))]
+    pub(crate) request: Option<String>,
+    #[arg(long, help = tr!("Run the commands, with approval", "经审批后运行命令"))]
+    pub(crate) run: bool,
+    #[arg(long, global = true, help = tr!(
+        "Show each tier that was tried, its time and why it passed",
+        "显示尝试过的每个层级、耗时及其未作答的原因"
+    ))]
+    pub(crate) explain: bool,
+    #[arg(long, help = tr!(
+        "Write a remote model's text as event lines while it arrives",
+        "在远程模型的文字到达时以事件行输出"
+    ))]
+    pub(crate) events: bool,
+    #[command(flatten)]
+    pub(crate) common: CommonArguments,
+    #[command(flatten, next_help_heading = tr!("Routing", "路由"))]
+    routing: Routing,
+    #[command(flatten, next_help_heading = tr!("Running", "运行"))]
+    pub(crate) running: RunArguments,
+    #[command(flatten, next_help_heading = tr!("Bulk", "批量"))]
+    pub(crate) bulk: BulkArguments,
+    #[command(subcommand)]
+    pub(crate) subcommand: Option<Subcommand>,
+}
+
+#[derive(Debug, clap::Args)]
+struct Routing {
+    #[arg(long, global = true, value_parser = ["auto", "local", "remote"], help = tr!(
+        "Which models may answer [default: auto]",
+        "哪些模型可以作答 [默认：auto]"
+    ))]
+    mode: Option<String>,
+    #[arg(long, global = true, value_name = "LIST", value_delimiter = ',',
+        value_parser = ["fast", "cache", "template", "local", "remote"], help = tr!(
+        "Use only these tiers, with commas between them [default: all]",
+        "只使用这些层级，以逗号分隔 [默认：全部]"
+    ))]
+    tiers: Option<Vec<String>>,
+    #[arg(long, global = true, value_name = "LEVEL", value_parser = ["strict", "guarded", "open"], help = tr!(
+        "What may leave the machine: nothing, no secrets or private tools, or all but private tools [default: guarded]",
+        "哪些内容可以离开本机：都不可以、除机密和私密工具外、除私密工具外 [默认：guarded]"
+    ))]
+    privacy: Option<String>,
+    #[arg(long, global = true, value_name = "P", value_parser = probability, help = tr!(
+        "The confidence at or above which a local command stands [default: {}]",
+        "本地命令的置信度达到此值即被采纳 [默认：{}]",
+        errand_config::local::DEFAULT_CUT
+    ))]
+    min_confidence: Option<f64>,
+    #[arg(long, global = true, help = tr!("Neither read nor add to the decision cache", "不读取也不写入决策缓存"))]
+    no_cache: bool,
+    #[arg(long, global = true, value_name = "MODEL", help = tr!(
+        "The local model: a hub name, a folder or a GGUF file",
+        "本地模型：模型库名称、文件夹或 GGUF 文件"
+    ))]
+    local_model: Option<String>,
+    #[arg(long, global = true, value_name = "N", help = tr!("Threads for the local model", "本地模型使用的线程数"))]
+    threads: Option<NonZeroUsize>,
+    #[arg(long, global = true, value_name = "NAME", help = tr!(
+        "The remote provider: a preset, or one named in the config",
+        "远程服务商：预设名称，或配置中定义的名称"
+    ))]
+    provider: Option<String>,
+    #[arg(long, global = true, value_name = "URL", help = tr!("The remote endpoint's address", "远程端点的地址"))]
+    base_url: Option<String>,
+    #[arg(long, global = true, value_name = "NAME", help = tr!("The remote model", "远程模型"))]
+    remote_model: Option<String>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Subcommand {
+    #[command(about = tr!(
+        "Run the decision lines or plans on stdin, and write them back with their results",
+        "运行 stdin 中的决策行或计划，并连同结果一起输出"
+    ))]
+    Exec,
+    #[command(about = tr!("Score a file of cases, with no cache", "在不使用缓存的情况下为用例文件评分"))]
+    Replay(replay::Arguments),
+    #[command(about = tr!("List and check the catalogue", "列出并检查工具目录"))]
+    Tools,
+    #[command(about = tr!("List, forget or reuse what the cache has learnt", "列出、遗忘或复用缓存学到的内容"))]
+    Cache {
+        #[command(subcommand)]
+        action: Option<cache::Action>,
+    },
+    #[command(about = tr!("Show or change the settings", "显示或修改设置"), after_help = config::examples())]
+    Config {
+        #[command(subcommand)]
+        action: Option<config::Action>,
+    },
+    #[command(about = tr!(
+        "Check the model, the kernels, the endpoint and the store, and say how to mend each",
+        "检查模型、计算内核、端点和存储，并给出修复方法"
+    ))]
+    Doctor,
+}
+
+impl Arguments {
+    /// The settings in force under these flags.
+    pub(crate) fn configure(&self) -> Result<Config, Fatal> {
+        let routing = &self.routing;
+        let flags = Flags::default()
+            .with("route.mode", routing.mode.as_ref())
+            .with("route.tiers", routing.tiers.as_ref())
+            .with("route.privacy", routing.privacy.as_ref())
+            .with("route.min_confidence", routing.min_confidence)
+            .with("route.cache_entries", routing.no_cache.then_some(0))
+            .with("local.model", routing.local_model.as_ref())
+            .with("local.threads", routing.threads)
+            .with("remote.provider", routing.provider.as_ref())
+            .with("remote.base_url", routing.base_url.as_ref())
+            .with("remote.model", routing.remote_model.as_ref());
+        self.common.configure(self.bulk.settings(flags))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_definition_is_sound() {
+        <super::Arguments as clap::CommandFactory>::command().debug_assert();
+    }
+}

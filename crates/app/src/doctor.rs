@@ -1,0 +1,162 @@
+//! `agent-route doctor`.
+
+use std::process::Stdio;
+
+use errand_command::{Reason, Request};
+use errand_config::{Config, Flags};
+use errand_pipe::{Exit, Fatal};
+use errand_route::{Caller, Launch, Options, Router, Side};
+use errand_runtime::Listing;
+use errand_store::{Sqlite, Store};
+use errand_text::tr;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::Arguments;
+use crate::running::options;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum State {
+    Ok,
+    /// Nothing is broken, but there is something to know.
+    Note,
+    Failed,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    check: &'static str,
+    status: State,
+    /// What was found, and how to mend it.
+    message: String,
+}
+
+fn finding(check: &'static str, status: State, message: String) -> Finding {
+    Finding { check, status, message }
+}
+
+fn verdict(check: &'static str, result: Result<String, String>) -> Finding {
+    result.map_or_else(|fault| finding(check, State::Failed, fault), |found| finding(check, State::Ok, found))
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
+    let (config, output) = (arguments.configure()?, arguments.common.output());
+    Router::check_settings(&config)?;
+    let checks: [&dyn Fn() -> Vec<Finding>; 4] = [
+        &|| vec![verdict("catalogue", catalogue(arguments, &config))],
+        &|| local(&config).unwrap_or_else(|fault| vec![finding("model", State::Failed, fault)]),
+        &|| vec![endpoint(&config).unwrap_or_else(|fatal| finding("endpoint", State::Failed, fatal.message))],
+        &|| vec![verdict("store", store(&config))],
+    ];
+    let mut exit = Exit::Success;
+    for finding in checks.iter().flat_map(|check| check()) {
+        let mark = match finding.status {
+            State::Ok => '✓',
+            State::Note => '!',
+            State::Failed => {
+                exit = Exit::Failed;
+                '✗'
+            }
+        };
+        if output.is_json() {
+            output.json(&finding)?;
+        } else {
+            output.text(&format!("{mark} {:<10} {}", finding.check, finding.message))?;
+        }
+    }
+    Ok(exit)
+}
+
+fn catalogue(arguments: &Arguments, config: &Config) -> Result<String, String> {
+    let options = Options { runs: true, ..options(arguments, config, Listing::CachedOnly) };
+    let count = Router::new(config.clone(), options).map_err(|fatal| fatal.message)?.catalogue().tools().len();
+    Ok(if config.settings.tools.is_empty() {
+        tr!("the {count} built-in tools", "{count} 个内置工具")
+    } else {
+        tr!("tools: {count}", "{count} 个工具")
+    })
+}
+
+fn store(config: &Config) -> Result<String, String> {
+    let store = Sqlite::in_folder(&config.folders.state);
+    store.check().map(|()| store.file().display().to_string()).map_err(|error| error.to_string())
+}
+
+fn local(config: &Config) -> Result<Vec<Finding>, String> {
+    #[derive(Deserialize)]
+    struct Status {
+        model: String,
+        ready: bool,
+        kernels: String,
+        threads: usize,
+    }
+    let launch = Launch::new(config, Side::Local).map_err(|error| error.to_string())?;
+    if launch.is_custom() {
+        return Ok(vec![
+            ask(config, "model", "local", &launch.program().display().to_string()).map_err(|fatal| fatal.message)?,
+        ]);
+    }
+    let output = launch.command().args(["status", "--json"]).stdin(Stdio::null()).output();
+    let output = output.map_err(|error| launch.cannot_start(&error))?;
+    let Status { model, ready, kernels, threads } = serde_json::from_slice(&output.stdout).map_err(|_| {
+        let said = String::from_utf8_lossy(&output.stderr);
+        tr!(
+            "`agent-local status` failed: {}; check `local.model`",
+            "`agent-local status` 失败：{}；请检查 `local.model`",
+            said.trim()
+        )
+    })?;
+    let model = if ready {
+        finding("model", State::Ok, tr!("{model} is ready", "{model} 已就绪"))
+    } else {
+        let message =
+            tr!("{model} is not prepared yet; run `agent-local pull`", "{model} 尚未准备好；请运行 `agent-local pull`");
+        finding("model", State::Note, message)
+    };
+    let kernels = if kernels == "portable" {
+        let message = tr!(
+            "portable, threads: {threads}; this is the slowest level, so unset ERRAND_KERNELS, or use a CPU with AVX2 or NEON",
+            "portable，{threads} 个线程；这是最慢的级别，请取消 ERRAND_KERNELS，或使用支持 AVX2 或 NEON 的 CPU"
+        );
+        finding("kernels", State::Note, message)
+    } else {
+        finding("kernels", State::Ok, tr!("{kernels}, threads: {threads}", "{kernels}，{threads} 个线程"))
+    };
+    Ok(vec![model, kernels])
+}
+
+fn endpoint(config: &Config) -> Result<Finding, Fatal> {
+    let launch = Launch::new(config, Side::Remote)?;
+    let name = match config.remote_endpoint()? {
+        _ if launch.is_custom() => launch.program().display().to_string(),
+        Some(endpoint) => endpoint.shown(),
+        None => {
+            let message = tr!(
+                "none, so nothing leaves this machine; for one, set ERRAND_BASE_URL and ERRAND_REMOTE_MODEL, or `remote.provider`",
+                "未配置，因此不会有内容离开本机；如需配置，请设置 ERRAND_BASE_URL 和 ERRAND_REMOTE_MODEL，或 `remote.provider`"
+            );
+            return Ok(finding("endpoint", State::Note, message));
+        }
+    };
+    ask(config, "endpoint", "remote", &name)
+}
+
+/// Sends one side a small request the way that any other goes, so the privacy policy holds for it too.
+fn ask(config: &Config, check: &'static str, side: &str, name: &str) -> Result<Finding, Fatal> {
+    let flags = Flags::default().with("route.mode", Some(side)).with("route.tiers", Some([side]));
+    let router = Router::new(config.under(flags.with("tools", Some([""; 0])))?, Options::default())?;
+    let mut request = Request::new("Reply with the word OK.");
+    request.tools = Some(json!([]));
+    let decision = router.decide(request, &Caller::new("agent-route doctor"));
+    let ms = decision.usage.unwrap_or_default().ms;
+    Ok(match (decision.error, decision.reason) {
+        (Some(error), _) => finding(check, State::Failed, format!("{name}: {}", error.message)),
+        (None, Some(Reason::Privacy)) => finding(
+            check,
+            State::Note,
+            tr!("{name} was not asked: the privacy level forbids it", "未询问 {name}：隐私级别不允许"),
+        ),
+        _ => finding(check, State::Ok, tr!("{name} answered in {ms} ms", "{name} 在 {ms} 毫秒内作答")),
+    })
+}
