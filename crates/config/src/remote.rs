@@ -128,7 +128,7 @@ impl Remote {
     /// Whether the endpoint in use was marked as running on this machine.
     ///
     /// A mark counts for a named provider's own address, and otherwise only for one on loopback.
-    /// [`Endpoint::on_machine`] is stricter still, since it knows which address the file gave the mark to.
+    /// Prefer [`crate::Config::remote_is_on_machine`], which also knows which address the file gave the mark to.
     pub fn is_on_machine(&self) -> bool {
         let provider = self.chosen_provider();
         let is_loopback =

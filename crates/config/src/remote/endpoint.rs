@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use errand_text::{closest, tr};
 use url::{Host, Url};
 
+use super::provider::by_name;
 use super::{KEY_VARIABLE, Provider, Remote, presets};
 use crate::{Config, ConfigError, Origin};
 
@@ -61,34 +62,38 @@ pub(super) fn is_loopback(url: &Url) -> bool {
     }
 }
 
-fn key_sources(variable: Option<&String>, command: &[String]) -> impl Iterator<Item = KeySource> + use<> {
-    let command = (!command.is_empty()).then(|| KeySource::Command(command.to_vec()));
-    variable.cloned().map(KeySource::Variable).into_iter().chain(command)
+/// The sources of keys that belong to the address in force, and the variables of those that do not.
+fn sort_keys(sources: [(bool, Option<&String>, &[String]); 3]) -> (Vec<KeySource>, Vec<String>) {
+    let (mut keys, mut withheld) = (Vec::new(), Vec::new());
+    for (belongs, variable, command) in sources {
+        if belongs {
+            keys.extend(variable.cloned().map(KeySource::Variable));
+            keys.extend((!command.is_empty()).then(|| KeySource::Command(command.to_vec())));
+        } else {
+            withheld.extend(variable.cloned());
+        }
+    }
+    (keys, withheld)
 }
 
 impl Config {
     /// The remote endpoint in force, or `None` if none is configured.
     pub fn remote_endpoint(&self) -> Result<Option<Endpoint>, ConfigError> {
-        self.endpoint_under(std::env::var("ERRAND_BASE_URL").ok().filter(|address| !address.is_empty()))
+        let address_in_environment = std::env::var("ERRAND_BASE_URL").ok().filter(|address| !address.is_empty());
+        self.settings.remote.is_configured().then(|| self.endpoint_under(address_in_environment)).transpose()
     }
 
-    fn endpoint_under(&self, address_in_environment: Option<String>) -> Result<Option<Endpoint>, ConfigError> {
-        let remote = &self.settings.remote;
-        if !remote.is_configured() {
-            return Ok(None);
-        }
-        let in_file = |key: &str| Some(self.in_file.get("remote")?.get(key)?.as_str()?.to_owned());
-        let address_in_file = in_file("base_url").or_else(|| remote.find_provider(&in_file("provider")?)?.base_url);
-        let mut provider = self.remote_provider()?;
+    /// Whether the endpoint in force may see private things. One that cannot be resolved may not.
+    pub fn remote_is_on_machine(&self) -> bool {
+        self.remote_endpoint().is_ok_and(|endpoint| endpoint.is_some_and(|endpoint| endpoint.on_machine))
+    }
 
-        // A flag that names another provider leaves the file's own address and model behind.
-        let is_another = remote.provider.as_ref().map(|name| name.to_lowercase())
-            != in_file("provider").map(|name| name.to_lowercase());
-        let holds = |key: &str| !(is_another && address_in_file.is_some()) || self.origin(key) > Origin::File;
-        let address = remote.base_url.clone().filter(|_| holds("remote.base_url")).or(provider.base_url.clone());
+    fn endpoint_under(&self, address_in_environment: Option<String>) -> Result<Endpoint, ConfigError> {
+        let (remote, mut provider) = (self.remote_in_force(), self.remote_provider()?);
+        let address = remote.base_url.as_ref().or(provider.base_url.as_ref());
         let playback = self.remote_folder("remote.playback", remote.playback.as_deref());
         let playback = playback.or_else(|| Some(self.file.parent()?.join(provider.playback.as_ref()?)));
-        let url = address.as_deref().and_then(parse_address);
+        let url = address.and_then(|address| parse_address(address));
         if url.is_none() && (address.is_some() || playback.is_none()) {
             let problem = tr!(
                 "expected an address that starts with https:// or http://, such as https://example.com/v1",
@@ -96,51 +101,65 @@ impl Config {
             );
             return Err(self.fault("remote.base_url", &problem));
         }
-        let is_here = |address: &Option<String>| {
-            address.as_deref().and_then(parse_address).map(|url| url.origin()) == url.as_ref().map(Url::origin)
+        // What was configured with no address at all goes with whichever is given later.
+        let is_here = |address: Option<&String>| {
+            address
+                .is_none_or(|address| parse_address(address).map(|url| url.origin()) == url.as_ref().map(Url::origin))
         };
-
-        if provider.preset.is_none() {
-            let mut hosted = presets().iter().filter(|(_, preset)| !preset.models.is_empty());
-            if let Some((name, _)) = hosted.find(|(_, preset)| is_here(&preset.base_url)) {
-                provider = provider.over_preset(name);
-            }
+        let mut hosted = presets().iter().filter(|(_, preset)| !preset.models.is_empty());
+        if let Some((name, _)) = hosted.find(|(_, preset)| is_here(preset.base_url.as_ref())) {
+            provider = if provider.preset.is_none() { provider.over_preset(name) } else { provider };
         }
-        let is_files = address_in_file.is_none() || is_here(&address_in_file);
-        let is_providers = provider.base_url.is_none() || is_here(&provider.base_url);
-        let without_flags = address_in_environment.or(address_in_file.clone());
-        let sources = [
-            (without_flags.is_none() || is_here(&without_flags), Some(&KEY_VARIABLE.to_owned()), &[][..]),
+
+        let address_in_file = self.remote_address_in_file();
+        let is_environments = is_here(address_in_environment.as_ref().or(address_in_file.as_ref()));
+        let is_files = is_here(address_in_file.as_ref().or(address_in_environment.as_ref()));
+        let is_providers = is_here(provider.base_url.as_ref());
+        let (keys, withheld) = sort_keys([
+            (is_environments, Some(&KEY_VARIABLE.to_owned()), &[]),
             (is_files, remote.key_variable.as_ref(), &remote.key_command),
             (is_providers, provider.key_variable.as_ref(), &provider.key_command),
-        ]
-        .map(|(belongs, variable, command)| (belongs, key_sources(variable, command)));
-        let (mut keys, mut withheld) = (Vec::new(), Vec::new());
-        for (belongs, sources) in sources {
-            for source in sources {
-                match source {
-                    source if belongs => keys.push(source),
-                    KeySource::Variable(name) => withheld.push(name),
-                    KeySource::Command(_) => {}
-                }
-            }
-        }
-        if holds("remote.extra_body") {
-            provider.extra_body.extend(remote.extra_body.clone());
-        }
+        ]);
         let is_marked = (remote.on_machine && is_files) || (provider.on_machine && is_providers);
-        let in_force =
-            Remote { base_url: remote.base_url.clone().filter(|_| holds("remote.base_url")), ..remote.clone() };
-        Ok(Some(Endpoint {
-            model: remote.model.clone().filter(|_| holds("remote.model")).or(provider.default_model()),
-            on_machine: is_marked && in_force.is_on_machine(),
+        provider.extra_body.extend(remote.extra_body.clone());
+        Ok(Endpoint {
+            model: remote.model.clone().or(provider.default_model()),
+            on_machine: is_marked && remote.is_on_machine(),
             record: self.remote_folder("remote.record", remote.record.as_deref()),
             provider,
             url,
             keys,
             withheld,
             playback,
-        }))
+        })
+    }
+
+    fn remote_text_in_file(&self, key: &str) -> Option<&str> {
+        self.in_file.get("remote")?.get(key)?.as_str()
+    }
+
+    fn remote_address_in_file(&self) -> Option<String> {
+        let of_provider = || self.settings.remote.find_provider(self.remote_text_in_file("provider")?)?.base_url;
+        self.remote_text_in_file("base_url").map(str::to_owned).or_else(of_provider)
+    }
+
+    /// The section, less what lower ranks said of another endpoint than the provider that a flag names.
+    fn remote_in_force(&self) -> Remote {
+        let mut remote = self.settings.remote.clone();
+        let Some(name) = remote.provider.clone().filter(|_| self.origin("remote.provider") == Origin::Flag) else {
+            return remote;
+        };
+        let is_in_file = self.remote_text_in_file("provider").is_some_and(|known| known.eq_ignore_ascii_case(&name));
+        let leaves_file = !is_in_file && self.remote_address_in_file().is_some();
+        let own = by_name(&remote.providers, &name).cloned().unwrap_or_default();
+        let is_left = |key: &str, has_own: bool| match self.origin(key) {
+            Origin::Environment(_) => has_own,
+            origin => origin == Origin::File && leaves_file,
+        };
+        remote.base_url.take_if(|_| is_left("remote.base_url", own.base_url.is_some()));
+        remote.model.take_if(|_| is_left("remote.model", own.default_model().is_some()));
+        remote.extra_body.retain(|_, _| !leaves_file);
+        remote
     }
 
     fn remote_provider(&self) -> Result<Provider, ConfigError> {
@@ -167,5 +186,71 @@ impl Config {
     fn remote_folder(&self, key: &str, folder: Option<&Path>) -> Option<PathBuf> {
         let base = self.file.parent().filter(|_| self.origin(key) == Origin::File);
         Some(base.unwrap_or(Path::new("")).join(folder?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Flags;
+    use crate::remote::Api;
+
+    /// Nothing here makes a connection.
+    fn resolve(file: &str, flags: &[(&'static str, &str)]) -> Endpoint {
+        let path = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&path, file).unwrap();
+        let flags = flags.iter().fold(Flags::default(), |flags, (key, value)| flags.with(key, Some(value)));
+        Config::load(Some(path.path()), &flags).unwrap().endpoint_under(None).unwrap()
+    }
+
+    fn variables(names: &[&str]) -> Vec<KeySource> {
+        names.iter().map(|name| KeySource::Variable((*name).to_owned())).collect()
+    }
+
+    #[test]
+    fn every_preset_resolves_and_gets_only_its_own_key() {
+        for (name, preset) in presets() {
+            let endpoint = resolve("", &[("remote.provider", name)]);
+            let own: Vec<&str> = [KEY_VARIABLE].into_iter().chain(preset.key_variable.as_deref()).collect();
+            assert_eq!(endpoint.keys, variables(&own));
+            assert_eq!(endpoint.model.is_none(), endpoint.is_loopback(), "{name}");
+            assert!(!endpoint.on_machine);
+        }
+        assert_eq!(resolve("remote.provider = 'LM Studio'", &[]).shown(), "http://localhost:1234/v1");
+    }
+
+    #[test]
+    fn a_hosted_presets_address_brings_its_ways() {
+        let endpoint = resolve("remote.base_url = 'https://api.anthropic.com/v1'", &[]);
+        assert_eq!(endpoint.provider.api, Some(Api::Messages));
+        assert_eq!(endpoint.keys, variables(&[KEY_VARIABLE, "ANTHROPIC_API_KEY"]));
+    }
+
+    #[test]
+    fn another_provider_leaves_the_files_endpoint_behind() {
+        let file = "[remote]\nbase_url = 'http://localhost:9/v1'\nmodel = 'm'\non_machine = true\nkey_command = ['k']";
+        assert!(resolve(file, &[]).on_machine);
+        let moved = resolve(file, &[("remote.provider", "deepseek")]);
+        assert_eq!(moved.shown(), "https://api.deepseek.com");
+        assert_eq!((moved.model, moved.on_machine), (presets()["deepseek"].default_model(), false));
+        assert_eq!(moved.keys, variables(&["DEEPSEEK_API_KEY"]));
+    }
+
+    #[test]
+    fn a_mark_off_loopback_needs_a_named_provider() {
+        assert!(!resolve("[remote]\nprovider = 'openai'\non_machine = true", &[]).on_machine);
+        let file =
+            "remote.provider = 'box'\n[remote.providers.box]\nbase_url = 'http://box.invalid'\non_machine = true";
+        assert!(resolve(file, &[]).on_machine);
+        assert!(!resolve(file, &[("remote.base_url", "http://localhost:9")]).on_machine);
+    }
+
+    #[test]
+    fn names_of_providers_models_and_keys() {
+        let remote: Remote =
+            toml::from_str("models = ['a']\nproviders.mine = { model = 'b', key_variable = 'K' }").unwrap();
+        assert_eq!(remote.provider_names()[..2], ["mine", "anthropic"]);
+        assert_eq!(remote.known_models()[..2], ["a", "b"]);
+        assert_eq!(remote.key_variables()[..3], [KEY_VARIABLE, "K", "ANTHROPIC_API_KEY"]);
     }
 }
