@@ -107,7 +107,7 @@ impl Agent {
                     conversation.ask_for_correction(&reply, calls);
                 }
                 verdict => {
-                    let mut decision = verdict.into_decision(&reply, Some(settings.maker()));
+                    let mut decision = verdict.into_decision(&reply, settings.endpoint.provider.preset.as_deref());
                     if corrections > 0 && !decision.calls().is_empty() {
                         decision.repairs.insert(0, "self_corrected".to_owned());
                     }

@@ -55,7 +55,7 @@ pub(crate) fn run(
         let end = feeder.feed(requests, earlier);
         feeder.queue.send(Place::End(end)).ok();
     });
-    let exit = write(&places, batch);
+    let exit = write(&places, batch, options);
     runtime.shutdown_background();
     exit
 }
@@ -117,17 +117,17 @@ async fn wind_down_on_a_signal(agent: Arc<Agent>, free_jobs: Arc<Semaphore>, que
     std::process::exit(130);
 }
 
-fn write(places: &Receiver<Place>, mut batch: Batch) -> Result<Exit, Fatal> {
+fn write(places: &Receiver<Place>, mut batch: Batch, options: Options) -> Result<Exit, Fatal> {
     while let Ok(place) = places.recv() {
         match place {
-            Place::Answer(pieces) => write_answer(&pieces, &mut batch)?,
+            Place::Answer(pieces) => write_answer(&pieces, &mut batch, options)?,
             Place::End(end) => return end.and_then(|()| batch.finish()),
         }
     }
     batch.finish()
 }
 
-fn write_answer(pieces: &Receiver<Piece>, batch: &mut Batch) -> Result<(), Fatal> {
+fn write_answer(pieces: &Receiver<Piece>, batch: &mut Batch, options: Options) -> Result<(), Fatal> {
     let mut is_mid_line = false;
     for piece in pieces {
         match piece {
@@ -135,9 +135,11 @@ fn write_answer(pieces: &Receiver<Piece>, batch: &mut Batch) -> Result<(), Fatal
                 is_mid_line = !output.is_json();
                 if output.is_json() { output.json(&Event::Text { id, text }) } else { output.fragment(&text) }
             })?,
-            Piece::Decision(decision) => {
+            Piece::Decision(mut decision) => {
                 if is_mid_line {
                     batch.aside(|output| output.text(""))?;
+                    // A person has just read the reply. Only the file of `--resume` still needs it.
+                    decision.reply.take_if(|_| !options.can_resume);
                 }
                 return batch.write(&decision);
             }

@@ -121,16 +121,17 @@ fn headers(settings: &Settings, key: &Key) -> Result<HeaderMap, Fatal> {
         headers.insert(*name, HeaderValue::from_static(value));
     }
     let Some(secret) = key.secret() else { return Ok(headers) };
-    let (name, value) = match &settings.endpoint.provider.key_header {
-        Some(name) => (name.as_str(), secret.to_owned()),
-        None => settings.api.key_header(secret),
-    };
-    let name = HeaderName::try_from(name).map_err(|_| {
-        Fatal::usage(tr!("`key_header` is not the name of a header", "`key_header` 不是有效的请求头名称"))
-    })?;
-    let mut value = HeaderValue::try_from(value).map_err(|error| Fatal::usage(error.to_string()))?;
-    value.set_sensitive(true);
-    headers.insert(name, value);
+    let own = settings.endpoint.provider.key_header.as_deref();
+    let bearer = own.is_none().then(|| ("authorization", format!("Bearer {secret}")));
+    let bare = own.or(settings.api.key_header()).map(|name| (name, secret.to_owned()));
+    for (name, value) in bearer.into_iter().chain(bare) {
+        let name = HeaderName::try_from(name).map_err(|_| {
+            Fatal::usage(tr!("`key_header` is not the name of a header", "`key_header` 不是有效的请求头名称"))
+        })?;
+        let mut value = HeaderValue::try_from(value).map_err(|error| Fatal::usage(error.to_string()))?;
+        value.set_sensitive(true);
+        headers.insert(name, value);
+    }
     Ok(headers)
 }
 

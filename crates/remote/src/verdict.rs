@@ -139,6 +139,7 @@ fn bad_ending(finish: &str) -> Option<Failure> {
         Some(Failure::new("content_filtered", message))
     } else if says(&[
         "error",
+        "fail",
         "abort",
         "cancel",
         "insufficient",

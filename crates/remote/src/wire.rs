@@ -27,7 +27,8 @@ pub(crate) trait Api: Sync {
     /// The path to post to, given the base URL's.
     fn path(&self, base: &str) -> String;
     fn headers(&self) -> &'static [(&'static str, &'static str)];
-    fn key_header(&self, key: &str) -> (&'static str, String);
+    /// The header that carries the bare key, beside the bearer token that every API gets.
+    fn key_header(&self) -> Option<&'static str>;
     /// The fields of a body that are this API's own.
     fn fields(&self, conversation: &Conversation, settings: &Settings) -> Map<String, Value>;
     /// Something to put a reply together, if this body or event is of this API.

@@ -22,8 +22,8 @@ impl Api for ChatCompletions {
         &[]
     }
 
-    fn key_header(&self, key: &str) -> (&'static str, String) {
-        ("authorization", format!("Bearer {key}"))
+    fn key_header(&self) -> Option<&'static str> {
+        None
     }
 
     fn fields(&self, conversation: &Conversation, settings: &Settings) -> Map<String, Value> {

@@ -24,11 +24,12 @@ impl Api for Messages {
     }
 
     fn headers(&self) -> &'static [(&'static str, &'static str)] {
-        &[("anthropic-version", "2023-06-01")]
+        &[("anthropic-version", "2026-10-21")]
     }
 
-    fn key_header(&self, key: &str) -> (&'static str, String) {
-        ("x-api-key", key.to_owned())
+    /// The official client sends a bearer token, but servers that copy this API may know only this header.
+    fn key_header(&self) -> Option<&'static str> {
+        Some("x-api-key")
     }
 
     fn fields(&self, conversation: &Conversation, _: &Settings) -> Map<String, Value> {

@@ -24,6 +24,8 @@ pub(crate) struct Reader<'a> {
     listener: Option<Listener<'a>>,
     /// How much of the text the listener has had, or been spared.
     told: usize,
+    /// How long the text was when it was last seen to be inside a think block.
+    thought: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -116,7 +118,11 @@ impl<'a> Reader<'a> {
         let text = assembler.text();
         let mut from = self.told;
         if from == 0 {
-            let Ok(answer) = errand_parser::strip_thinking(text) else { return };
+            let may_have_closed = self.thought == 0 || text[self.thought..].contains('>');
+            let Some(Ok(answer)) = may_have_closed.then(|| errand_parser::strip_thinking(text)) else {
+                self.thought = text.len();
+                return;
+            };
             let may_open_a_block = ["<think>", "<thinking>"].iter().any(|tag| tag.starts_with(answer));
             if answer.is_empty() || (may_open_a_block && !is_last) {
                 return;
