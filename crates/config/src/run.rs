@@ -14,7 +14,7 @@ pub struct Run {
     pub max_output_kb: NonZeroUsize,
     /// The most replies of a remote model for one request.
     pub max_rounds: NonZeroU32,
-    /// How often a remote model may try again after an invalid or failed call.
+    /// How often a remote model may try again after a failed call.
     pub max_corrections: u32,
     /// Whether a remote model is offered the tool that submits a plan.
     pub plans: bool,
@@ -27,7 +27,7 @@ pub struct Run {
 impl Default for Run {
     fn default() -> Self {
         Self {
-            timeout_s: Seconds(60.0),
+            timeout_s: Seconds(30.0),
             max_output_kb: const { NonZeroUsize::new(2048).unwrap() },
             max_rounds: const { NonZeroU32::new(10).unwrap() },
             max_corrections: 3,

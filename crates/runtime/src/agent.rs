@@ -46,11 +46,6 @@ impl RemoteExtras {
     }
 }
 
-/// Whether the model itself wrote something wrong, so that telling it could help.
-fn is_mistake(round: &Decision) -> bool {
-    round.error.is_some() && !round.exchanges.is_empty()
-}
-
 pub(crate) fn run(mut turn: Turn, first: Decision) -> Decision {
     let start = Instant::now();
     turn.is_remote = first.tier == Some(Tier::Remote);
@@ -77,24 +72,25 @@ fn converse(turn: &mut Turn, line: &mut Decision) {
     let (max_rounds, max_corrections) = (turn.runner.settings.max_rounds.get(), turn.runner.settings.max_corrections);
     let (mut round, mut corrections) = (line.clone(), 0);
     for number in 1.. {
-        if round.status != Status::Ok && !is_mistake(&round) {
+        if round.status != Status::Ok {
             return;
         }
         turn.frontend.progress(&Progress::Round { number, decision: &round });
         let finished = line.results.len();
+        plan::use_catalogue_names(line, finished, turn.catalogue);
         turn.run_line(line, finished);
-        if turn.runner.flags.dry_run && round.status == Status::Ok {
+        if turn.runner.flags.dry_run {
             return;
         }
+        // The remote tier itself passes invalid calls back, and marks a round that it had corrected.
+        corrections += u32::from(round.repairs.iter().any(|repair| repair == "self_corrected"));
         let failed = line.results[finished..].iter().find(|result| result.status == OutcomeStatus::Failed);
-        let mistake = round.error.map(|error| error.message);
-        let mistake = mistake.or_else(|| failed.map(|result| errand_pipe::readable::value(&result.output)));
-        corrections += u32::from(mistake.is_some());
+        corrections += u32::from(failed.is_some());
         if let Err(stop) = turn.may_go_on() {
             return line.error = Some(Failure::new(&stop.code, stop.message()));
         }
-        if corrections > max_corrections {
-            let last = errand_text::excerpt(&mistake.unwrap_or_default(), 500);
+        if let Some(failed) = failed.filter(|_| corrections > max_corrections) {
+            let last = errand_text::excerpt(&errand_pipe::readable::value(&failed.output), 500);
             let message = tr!(
                 "stopped at the limit of {max_corrections} self-corrections (`run.max_corrections`); the last error: {last}",
                 "已达到 {max_corrections} 次自我纠正的上限（`run.max_corrections`）；最后的错误：{last}"

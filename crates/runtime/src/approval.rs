@@ -53,7 +53,7 @@ pub enum Answer {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Progress<'a> {
-    /// A remote model replied, and its commands or its mistake are about to be dealt with.
+    /// A remote model replied, and its commands are next.
     Round {
         number: u32,
         decision: &'a Decision,

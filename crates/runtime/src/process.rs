@@ -6,6 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use errand_config::Config;
 use errand_text::tr;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -28,8 +29,8 @@ const WATCHDOG: &str = "trap '' HUP INT TERM TTIN TTOU; read -r _; kill -s KILL 
 pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
-    pub fn of(_: &errand_config::Config) -> Self {
-        Self(vec!["ERRAND_API_KEY".to_owned()])
+    pub fn of(config: &Config) -> Self {
+        Self(config.settings.remote.key_variables())
     }
 
     /// A command for a program, with our environment less the keys.

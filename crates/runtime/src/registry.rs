@@ -9,14 +9,16 @@ use serde_json::Value;
 
 use crate::approval::Approved;
 use crate::ending::{Done, Ending, Stop};
+use crate::mcp::{Servers, server_of};
 use crate::process::{Limits, Secrets};
-use crate::{Host, builtin};
+use crate::{Cancellation, Host, builtin};
 
 pub(crate) type Handler = Box<dyn FnMut(&Command) -> Result<Value, String> + Send>;
 
 pub(crate) struct Registry {
     /// The front end's own tools.
     pub extra: Vec<(Arc<Tool>, Handler)>,
+    pub servers: Servers,
     secrets: Secrets,
 }
 
@@ -26,19 +28,34 @@ pub(crate) fn unknown(method: &str) -> Stop {
 
 impl Registry {
     pub fn new(config: &Config) -> Self {
-        Self { extra: Vec::new(), secrets: Secrets::of(config) }
+        Self { extra: Vec::new(), servers: Servers::new(config), secrets: Secrets::of(config) }
     }
 
     /// The configured tool of this name.
-    pub fn find(&mut self, method: &str, catalogue: &Catalogue, host: &dyn Host) -> Result<Arc<Tool>, Stop> {
+    pub fn find(
+        &mut self,
+        method: &str,
+        catalogue: &Catalogue,
+        host: &dyn Host,
+        cancellation: &Cancellation,
+    ) -> Result<Arc<Tool>, Stop> {
         let extra = self.extra.iter().map(|(tool, _)| tool).find(|tool| tool.name == method);
         let control = || method.starts_with(RESERVED_PREFIX).then(|| host.control_tool(method)).flatten();
-        catalogue.get(method).or(extra).cloned().or_else(control).ok_or_else(|| unknown(method))
+        match catalogue.get(method).or(extra).cloned().or_else(control) {
+            Some(tool) => Ok(tool),
+            None => self.servers.find(method, catalogue, cancellation)?.map(Arc::new).ok_or_else(|| unknown(method)),
+        }
+    }
+
+    /// The catalogue's or a server's tool of this name, as far as can be told without starting anything.
+    pub fn known(&self, method: &str, catalogue: &Catalogue) -> Option<Arc<Tool>> {
+        catalogue.get(method).cloned().or_else(|| self.servers.cached(method, catalogue).map(Arc::new))
     }
 
     pub fn run(
         &mut self,
         approved: &Approved,
+        catalogue: &Catalogue,
         host: &mut dyn Host,
         now: &dyn Fn() -> jiff::ZonedDateTime,
         limits: &mut Limits,
@@ -55,6 +72,8 @@ impl Registry {
             plain(host.control(command))
         } else if tool.source == Source::Builtin {
             builtin::run(command, now, limits)
+        } else if let Some(server) = server_of(name, catalogue) {
+            self.servers.call(server, command, limits)
         } else if let Some(scene) = &tool.enters_scene {
             Ok(Done::new(tr!("entered the scene `{scene}`", "已进入场景 `{scene}`")))
         } else {

@@ -94,7 +94,7 @@ impl Runner {
     ///
     /// `catalogue` is the whole configured one, of every scene. Write the line, then call [`Self::exit_if_interrupted`].
     pub fn run(&mut self, catalogue: &Catalogue, request: &Request, first: Decision, host: &mut dyn Host) -> Decision {
-        if first.calls().is_empty() && first.error.is_none() {
+        if first.calls().is_empty() {
             return first;
         }
         let (signals, mut terminal) = (Signals::installed(), Terminal::default());
@@ -119,6 +119,7 @@ impl Runner {
     /// If Ctrl-C or SIGTERM cut the last line short, ends the servers and then the program, by that signal.
     pub fn exit_if_interrupted(&mut self) {
         if let Some(signal) = Signals::received() {
+            self.registry.servers.close();
             signal_hook::low_level::emulate_default_handler(signal).ok();
         }
     }

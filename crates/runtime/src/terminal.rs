@@ -145,8 +145,7 @@ impl Frontend for Terminal {
                 self.say(&format!("[{number}/{of}] {words}"));
             }
             Progress::Round { number, decision } if self.device().is_some() => {
-                let methods = decision.calls().iter().map(|call| call.method.as_str());
-                let words: Vec<_> = methods.chain(decision.error.iter().map(|error| error.code.as_str())).collect();
+                let words: Vec<_> = decision.calls().iter().map(|call| call.method.as_str()).collect();
                 self.say(&tr!("round {number}: {}", "第 {number} 轮：{}", words.join(", ")));
             }
             Progress::Running { command, elapsed } if self.device().is_some() => {

@@ -102,10 +102,12 @@ impl<'a> Turn<'a> {
             for step in plan::step_results(result) {
                 self.recall(&Call::new(&step.method, json!({})), &step);
             }
-        } else if let Some(tool) = self.catalogue.get(&call.method).filter(|_| result.status == OutcomeStatus::Done) {
+        } else if result.status == OutcomeStatus::Done
+            && let Some(tool) = self.runner.registry.known(&call.method, self.catalogue)
+        {
             self.is_private |= tool.private;
             if tool.is_in_scene(self.scene.as_deref()) {
-                self.enter_scene(tool);
+                self.enter_scene(&tool);
             }
         }
     }
@@ -120,7 +122,7 @@ impl<'a> Turn<'a> {
 
     /// The configured tool of this name. To a remote model, a tool that it was not offered does not exist.
     pub fn find(&mut self, method: &str) -> Result<Arc<Tool>, Stop> {
-        let tool = self.runner.registry.find(method, self.catalogue, self.host)?;
+        let tool = self.runner.registry.find(method, self.catalogue, self.host, self.cancellation)?;
         if self.is_remote && !self.runner.registry.extra.iter().any(|(extra, _)| Arc::ptr_eq(extra, &tool)) {
             let described = self.request.tools.as_ref().and_then(|tools| Catalogue::from_value(tools, "").ok());
             if described.as_ref().unwrap_or(self.catalogue).get(method).is_none() {
@@ -234,7 +236,8 @@ impl<'a> Turn<'a> {
                 }
             },
         };
-        let ending = self.runner.registry.run(approved, self.host, &|| self.request.clock(), &mut limits);
+        let ending =
+            self.runner.registry.run(approved, self.catalogue, self.host, &|| self.request.clock(), &mut limits);
         ending.inspect(|_| self.enter_scene(tool))
     }
 }

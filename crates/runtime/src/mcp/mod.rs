@@ -1,7 +1,30 @@
-//! The MCP client.
+//! The MCP client. A server's tools are named `SERVER.TOOL`, and a server starts only when something must ask it.
 
-use errand_command::Catalogue;
+mod connection;
+mod launch;
+mod listing;
+mod result;
+mod stdio;
+
+use std::collections::BTreeMap;
+use std::io::IsTerminal;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use connection::Connection;
+use errand_command::{Catalogue, Command, Server, Source, Tool};
 use errand_config::Config;
+use errand_text::{tr, visible_line};
+use listing::{Lists, Offered};
+
+use crate::Cancellation;
+use crate::ending::{Ending, Stop};
+use crate::process::{Limits, Secrets};
+
+const DEFAULT_STARTUP_TIME: Duration = Duration::from_secs(20);
+/// For this long after a server failed to start, it fails at once, so that a batch does not wait for it on every line.
+const FAILURE_MEMORY: Duration = Duration::from_secs(30);
+static FAILURES: Mutex<Vec<(Server, Instant, Stop)>> = Mutex::new(Vec::new());
 
 /// How far [`add_server_tools`] goes for a server's list of tools.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +38,177 @@ pub enum Listing {
 }
 
 /// Adds the tools of the catalogue's `mcpServers`, and gives a message for each server or tool that was left out.
-pub fn add_server_tools(catalogue: &mut Catalogue, _: &Config, _: Listing) -> Vec<String> {
-    let left_out = |name| errand_text::tr!("MCP server `{name}` was not asked", "未询问 MCP 服务器 `{name}`");
-    catalogue.servers().keys().map(left_out).collect()
+///
+/// A tool whose name is already in the catalogue stays as it is, so this may be called again with a wider `listing`.
+pub fn add_server_tools(catalogue: &mut Catalogue, config: &Config, listing: Listing) -> Vec<String> {
+    let servers: Vec<_> = catalogue.servers().clone().into_iter().filter(|(_, server)| !server.disabled).collect();
+    if servers.is_empty() {
+        return Vec::new();
+    }
+    let client = &Client::new(config);
+    let lists: Vec<Result<(Vec<Offered>, Vec<String>), Stop>> = std::thread::scope(|scope| {
+        let asking = servers.iter().map(|(name, server)| match client.lists.read(server) {
+            Some(list) if listing != Listing::Fresh => Ok(list),
+            None if listing == Listing::CachedOnly => Ok(Vec::new()),
+            _ => Err(scope.spawn(move || client.connect(name, server, &Cancellation::default()).map(Live::into_list))),
+        });
+        let finish = |thread: std::thread::ScopedJoinHandle<_>| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        asking
+            .collect::<Vec<_>>()
+            .into_iter()
+            .map(|list| list.map_or_else(finish, |list| Ok((list, Vec::new()))))
+            .collect()
+    });
+    let mut problems = Vec::new();
+    for ((name, server), list) in servers.iter().zip(lists) {
+        let (list, left_out) = list.unwrap_or_else(|stop| (Vec::new(), vec![stop.message()]));
+        problems.extend(left_out);
+        for tool in list.iter().filter_map(|offered| offered.to_tool(name, server)) {
+            catalogue.add(tool).ok();
+        }
+    }
+    problems
+}
+
+/// What it takes to reach servers.
+struct Client {
+    lists: Lists,
+    secrets: Secrets,
+}
+
+/// A server that is up, and what it offered when it started.
+struct Live {
+    server: Server,
+    connection: Connection,
+    list: Vec<Offered>,
+    left_out: Vec<String>,
+}
+
+impl Live {
+    fn into_list(self) -> (Vec<Offered>, Vec<String>) {
+        (self.list, self.left_out)
+    }
+}
+
+impl Client {
+    fn new(config: &Config) -> Self {
+        let folder = config.folders.cache.join("mcp");
+        Self { lists: Lists { folder }, secrets: Secrets::of(config) }
+    }
+
+    /// Every start lists the tools, which keeps the cached list fresh.
+    fn connect(&self, name: &str, server: &Server, cancellation: &Cancellation) -> Result<Live, Stop> {
+        let failures = || FAILURES.lock().unwrap_or_else(PoisonError::into_inner);
+        failures().retain(|(_, when, _)| when.elapsed() < FAILURE_MEMORY);
+        if let Some((_, _, stop)) = failures().iter().find(|(failed, ..)| failed == server) {
+            return Err(stop.clone());
+        }
+        let mut is_quiet = !std::io::stderr().is_terminal();
+        let mut limits = Limits {
+            time: server.startup_timeout_s.map_or(DEFAULT_STARTUP_TIME, Duration::from_secs_f64),
+            output_bytes: 0,
+            cancellation,
+            on_tick: &mut |elapsed| {
+                if elapsed.as_secs() >= 2 && !std::mem::replace(&mut is_quiet, true) {
+                    eprintln!(
+                        "{}",
+                        visible_line(&tr!("waiting for the MCP server `{name}`", "正在等待 MCP 服务器 `{name}`"))
+                    );
+                }
+            },
+        };
+        let (connection, listed) = Connection::open(name, server, &self.secrets, &mut limits).inspect_err(|stop| {
+            failures().extend((!cancellation.is_cancelled()).then(|| (server.clone(), Instant::now(), stop.clone())));
+        })?;
+        let (list, left_out) = listing::usable(listed, name, server);
+        self.lists.write(server, &list);
+        Ok(Live { server: server.clone(), connection, list, left_out })
+    }
+}
+
+/// The servers that a runner has started. They stay up from one command to the next.
+pub(crate) struct Servers {
+    client: Client,
+    live: BTreeMap<String, Live>,
+}
+
+/// A server's name and entry, and its own name for one of its tools.
+type Owner<'a> = (&'a str, &'a Server, &'a str);
+
+fn pick(list: &[Offered], (name, server, own_name): Owner) -> Option<Tool> {
+    list.iter().find(|offered| offered.name == own_name)?.to_tool(name, server)
+}
+
+/// The server that a method belongs to. Of `a` and `a.b`, the longer name is tried first.
+pub(crate) fn server_of<'a>(method: &'a str, catalogue: &'a Catalogue) -> Option<Owner<'a>> {
+    let mut servers = catalogue.servers().iter().rev().filter(|(_, server)| !server.disabled);
+    let listed_by = catalogue.get(method).and_then(|tool| match &tool.source {
+        Source::Server { server, .. } => Some(server),
+        _ => None,
+    });
+    servers.find_map(|(name, server)| {
+        let own_name = method.strip_prefix(name.as_str())?.strip_prefix('.')?;
+        listed_by.is_none_or(|owner| owner == name).then_some((name.as_str(), server, own_name))
+    })
+}
+
+impl Servers {
+    pub fn new(config: &Config) -> Self {
+        Self { client: Client::new(config), live: BTreeMap::new() }
+    }
+
+    pub fn close(&mut self) {
+        self.live.clear();
+    }
+
+    fn live(&mut self, name: &str, server: &Server, cancellation: &Cancellation) -> Result<&mut Live, Stop> {
+        let kept = self.live.remove(name).filter(|live| live.server == *server && live.connection.is_open());
+        let live = kept.map_or_else(|| self.client.connect(name, server, cancellation), Ok)?;
+        Ok(self.live.entry(name.to_owned()).or_insert(live))
+    }
+
+    pub fn cached(&self, method: &str, catalogue: &Catalogue) -> Option<Tool> {
+        let owner = server_of(method, catalogue)?;
+        pick(&self.client.lists.read(owner.1)?, owner)
+    }
+
+    /// A tool that is not in the catalogue: from its server's cached list, or else from the server.
+    pub fn find(
+        &mut self,
+        method: &str,
+        catalogue: &Catalogue,
+        cancellation: &Cancellation,
+    ) -> Result<Option<Tool>, Stop> {
+        match (self.cached(method, catalogue), server_of(method, catalogue)) {
+            (None, Some(owner)) => Ok(pick(&self.live(owner.0, owner.1, cancellation)?.list, owner)),
+            (tool, _) => Ok(tool),
+        }
+    }
+
+    pub fn call(&mut self, owner: Owner, command: &Command, limits: &mut Limits) -> Ending {
+        let (name, server, own_name) = owner;
+        let live = self.live(name, server, limits.cancellation)?;
+        // The command was checked against a cached list, and the server may have changed since.
+        let is_listed = matches!(command.tool().source, Source::Server { .. });
+        let current = pick(&live.list, owner);
+        let current =
+            current.filter(|tool| !is_listed || tool.permission <= command.tool().permission).ok_or_else(|| {
+                let message = tr!(
+                    "the MCP server `{name}` no longer offers `{own_name}` as it did; see `agent-route tools`",
+                    "MCP 服务器 `{name}` 提供的 `{own_name}` 已变化或已移除；请查看 `agent-route tools`"
+                );
+                Stop::failed("server_changed", message)
+            })?;
+        Command::validate(&Arc::new(current), command.to_call().params)?;
+        match live.connection.call(own_name, command.params().clone(), limits) {
+            Ok(result) => result::read(result, limits.output_bytes),
+            // It may still be at work, or out of step. The call is never repeated, and the next one starts it afresh.
+            Err(stop) => {
+                self.live.remove(name);
+                Err(stop)
+            }
+        }
+    }
 }

@@ -55,6 +55,32 @@ pub(crate) fn use_reserved_name(line: &mut Decision, catalogue: &Catalogue) -> b
     has_plan
 }
 
+/// Providers allow few signs in a tool's name, so a model knows `time.now` as `time_now`, and writes that in its steps.
+pub(crate) fn use_catalogue_names(line: &mut Decision, start: usize, catalogue: &Catalogue) {
+    let letters = |name: &str| name.chars().filter(char::is_ascii_alphanumeric).collect::<String>();
+    let rename = |method: Option<&mut Value>| {
+        let Some(Value::String(name)) = method else { return };
+        let alike: Vec<_> = catalogue.tools().iter().filter(|tool| letters(&tool.name) == letters(name)).collect();
+        if let [tool] = alike[..]
+            && !letters(name).is_empty()
+        {
+            name.clone_from(&tool.name);
+        }
+    };
+    for index in start..line.calls().len() {
+        if is_plan(&line.calls()[index].method, catalogue) {
+            let mut params = line.calls()[index].params.clone();
+            for step in params.get_mut("steps").and_then(Value::as_array_mut).into_iter().flatten() {
+                rename(step.get_mut("method"));
+                rename(step.pointer_mut("/fallback/method"));
+            }
+            if let Ok(command) = Command::validate(&offered_tool(), params) {
+                line.set_command(index, &command);
+            }
+        }
+    }
+}
+
 /// The steps' results in a plan's result.
 pub(crate) fn step_results(result: &Outcome) -> Vec<Outcome> {
     serde::Deserialize::deserialize(&result.output["steps"]).unwrap_or_default()

@@ -1,0 +1,215 @@
+//! One conversation with a server, as blocking calls that all have a time limit.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use errand_command::Server;
+use errand_text::{excerpt, tr};
+use rmcp::RoleClient;
+use rmcp::model::{
+    CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation, PaginatedRequestParams, ProtocolVersion,
+};
+use rmcp::service::{ClientLifecycleMode, RunningService, ServiceError, serve_client_with_lifecycle};
+use serde_json::{Map, Value, json};
+use tokio::runtime::Runtime;
+
+use super::launch::Launch;
+use super::listing::Offered;
+use super::stdio::{self, Process};
+use crate::cancellation::TICK;
+use crate::ending::Stop;
+use crate::process::{Limits, Secrets, cannot_start};
+
+const MAX_PAGES: usize = 1000;
+const MAX_TOOLS: usize = 10_000;
+
+type Service = RunningService<RoleClient, ClientConfig>;
+
+pub(super) struct Connection {
+    service: Service,
+    link: Link,
+}
+
+/// What a conversation runs on. The runtime goes first when it is dropped, which closes the server's stdin.
+struct Link {
+    runtime: Background,
+    process: Option<Process>,
+    name: String,
+    launch: Launch,
+}
+
+/// A runtime that does not wait for a slow name lookup when it ends.
+struct Background(Option<Runtime>);
+
+impl Background {
+    fn get(&self) -> &Runtime {
+        self.0.as_ref().expect("the runtime is taken only on drop")
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(|runtime| runtime.shutdown_timeout(Duration::from_millis(100)));
+    }
+}
+
+fn failed(name: &str, why: &str) -> Stop {
+    Stop::failed("server_error", tr!("the MCP server `{name}` failed: {why}", "MCP 服务器 `{name}` 出错：{why}"))
+}
+
+/// The innermost cause, as the outer ones name only our own types.
+fn cause(error: &(dyn std::error::Error + 'static)) -> String {
+    use rmcp::service::ClientInitializeError::TransportError;
+    use rmcp::transport::streamable_http_client::StreamableHttpError;
+    match (error.downcast_ref(), error.downcast_ref::<StreamableHttpError<reqwest::Error>>()) {
+        (Some(TransportError { error, .. }), _) => cause(error),
+        (_, Some(StreamableHttpError::Client(error))) => cause(error),
+        _ => error.source().map_or_else(|| error.to_string(), cause),
+    }
+}
+
+impl Link {
+    fn wait<T>(&mut self, work: impl Future<Output = T>, start: Instant, limits: &mut Limits) -> Result<T, Stop> {
+        let mut work = std::pin::pin!(work);
+        loop {
+            if let Ok(result) = self.runtime.get().block_on(async { tokio::time::timeout(TICK, &mut work).await }) {
+                return Ok(result);
+            }
+            limits.check(start)?;
+            // A server's own child can hold the pipes open after the server has died.
+            if let Some(fault) = self.process.as_mut().and_then(|process| process.fault(Duration::ZERO)) {
+                let last_chance = self.runtime.get().block_on(async { tokio::time::timeout(TICK, &mut work).await });
+                return last_chance.map_err(|_| self.failed(&fault));
+            }
+        }
+    }
+
+    fn failed(&self, why: &str) -> Stop {
+        failed(&self.name, &excerpt(&self.launch.mask(why), 1000))
+    }
+
+    /// What happened to the process says more than a closed pipe does.
+    fn explain(&mut self, error: &(dyn std::error::Error + 'static)) -> Stop {
+        let fault = self.process.as_mut().and_then(|process| process.fault(Duration::from_millis(200)));
+        self.failed(&fault.unwrap_or_else(|| cause(error)))
+    }
+
+    /// The outer error is final. After the inner one, the server is alive and the other lifecycle may suit it.
+    fn greet(
+        &mut self,
+        lifecycle: ClientLifecycleMode,
+        secrets: &Secrets,
+        start: Instant,
+        limits: &mut Limits,
+    ) -> Result<Result<Service, Stop>, Stop> {
+        let mut identity =
+            ClientConfig::new(ClientCapabilities::default(), Implementation::new("errand", env!("CARGO_PKG_VERSION")));
+        identity.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        let handle = self.runtime.get().handle().clone();
+        let entered = handle.enter();
+        self.process = None;
+        let service = if let Some(mut command) = self.launch.process(secrets) {
+            let (process, pipes) =
+                stdio::start(&mut command).map_err(|error| self.failed(&cannot_start(&command, &error)))?;
+            self.process = Some(process);
+            self.wait(serve_client_with_lifecycle(identity, pipes, lifecycle), start, limits)?
+        } else {
+            let transport = self.launch.http().map_err(|why| self.failed(&why))?;
+            self.wait(serve_client_with_lifecycle(identity, transport, lifecycle), start, limits)?
+        };
+        drop(entered);
+        match service {
+            Ok(service) => Ok(Ok(service)),
+            Err(error) => match self.process.as_mut().and_then(|process| process.fault(Duration::from_millis(200))) {
+                Some(fault) => Err(self.failed(&fault)),
+                None => Ok(Err(self.failed(&cause(&error)))),
+            },
+        }
+    }
+}
+
+impl Connection {
+    /// Reaches the server and lists its tools, all within one time limit.
+    pub fn open(
+        name: &str,
+        server: &Server,
+        secrets: &Secrets,
+        limits: &mut Limits,
+    ) -> Result<(Self, Vec<Offered>), Stop> {
+        let launch = Launch::of(server).map_err(|why| failed(name, &why))?;
+        // One thread of its own answers the server's pings between calls.
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        let runtime = Background(Some(runtime.map_err(|error| failed(name, &error.to_string()))?));
+        let mut link = Link { runtime, process: None, name: name.to_owned(), launch };
+        let (start, seconds) = (Instant::now(), limits.time.as_secs_f64());
+        let open = || {
+            // The old greeting goes first: a new server refuses it at once, but an old one may ignore the new one or crash.
+            let service = match link.greet(ClientLifecycleMode::Initialize, secrets, start, limits)? {
+                Ok(service) => service,
+                Err(refusal) => {
+                    let discover = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+                    link.greet(discover, secrets, start, limits)?.map_err(|_| refusal)?
+                }
+            };
+            let mut connection = Self { service, link };
+            let list = connection.list(start, limits)?;
+            Ok((connection, list))
+        };
+        open().map_err(|stop: Stop| match stop.code.as_str() {
+            "timeout" => {
+                let why = tr!(
+                    "it timed out after {seconds} s without listing its tools; try it by hand, or raise `startup_timeout_s`",
+                    "{seconds} 秒内未列出工具；请手动试运行，或调高 `startup_timeout_s`"
+                );
+                failed(name, &why)
+            }
+            _ => stop,
+        })
+    }
+
+    fn list(&mut self, start: Instant, limits: &mut Limits) -> Result<Vec<Offered>, Stop> {
+        let (mut tools, mut cursor) = (Vec::new(), None);
+        let (mut cursors, mut names) = (HashSet::new(), HashSet::new());
+        while cursors.len() < MAX_PAGES && tools.len() <= MAX_TOOLS {
+            let page = self.service.list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor)));
+            let page = self.link.wait(page, start, limits)?.map_err(|error| self.link.explain(&error))?;
+            tools.extend(page.tools.into_iter().filter(|tool| names.insert(tool.name.clone())).map(Offered::from));
+            // Real servers have given the same cursor for ever. What follows it has been seen.
+            cursor = page.next_cursor.filter(|cursor| cursors.insert(cursor.clone()));
+            if cursor.is_none() {
+                return Ok(tools);
+            }
+        }
+        Err(self.link.failed(&tr!(
+            "its list goes on past {MAX_PAGES} pages or {MAX_TOOLS} tools",
+            "它的工具列表超过了 {MAX_PAGES} 页或 {MAX_TOOLS} 个工具"
+        )))
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.service.is_transport_closed()
+    }
+
+    /// The result of one call, as JSON. An error that the server gives in its place reads as a result with `isError`.
+    pub fn call(&mut self, tool: &str, params: Map<String, Value>, limits: &mut Limits) -> Result<Value, Stop> {
+        let call = self.service.call_tool(CallToolRequestParams::new(tool.to_owned()).with_arguments(params));
+        let result = self.link.wait(call, Instant::now(), limits).map_err(|stop| match stop.code.as_str() {
+            "timeout" => Stop { code: stop.code.clone(), ..self.link.failed(&stop.message()) },
+            _ => stop,
+        })?;
+        match result {
+            Ok(result) => Ok(json!(result)),
+            Err(ServiceError::McpError(error)) => Ok(
+                json!({"isError": true, "content": [{"type": "text", "text": self.link.launch.mask(&error.message)}]}),
+            ),
+            Err(error) => Err(self.link.explain(&error)),
+        }
+    }
+}
+
+impl Drop for Connection {
+    /// Ends an HTTP session, and closes a process's stdin.
+    fn drop(&mut self) {
+        self.link.runtime.get().block_on(self.service.close_with_timeout(Duration::from_millis(300))).ok();
+    }
+}

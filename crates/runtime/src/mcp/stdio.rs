@@ -1,0 +1,161 @@
+//! A server's pipes as a transport, with bounds on all that the server can make us read.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use errand_text::tr;
+use rmcp::RoleClient;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::transport::Transport;
+use serde_json::Value;
+use tokio::io::AsyncWriteExt;
+use tokio::sync::mpsc;
+
+use crate::process::Group;
+
+const MAX_MESSAGE_BYTES: usize = 16 << 20;
+/// What a server may write to stdout between two messages of ours.
+const MAX_BYTES_UNASKED: usize = 64 << 20;
+const MAX_LINES_UNASKED: usize = 500_000;
+const STDERR_TAIL_BYTES: usize = 600;
+
+/// What the reading threads have seen.
+#[derive(Default)]
+struct Seen {
+    bytes: usize,
+    lines: usize,
+    fault: Option<String>,
+    stderr_tail: Vec<u8>,
+}
+
+#[derive(Clone, Default)]
+struct Shared(Arc<Mutex<Seen>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Seen> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A server's process. Dropping it ends the process and all that it started.
+pub(super) struct Process {
+    group: Group,
+    seen: Shared,
+}
+
+pub(super) struct Pipes {
+    stdin: Arc<tokio::sync::Mutex<tokio::process::ChildStdin>>,
+    messages: mpsc::Receiver<ServerJsonRpcMessage>,
+    seen: Shared,
+}
+
+/// Starts a server. It must be called within a runtime.
+pub(super) fn start(command: &mut std::process::Command) -> io::Result<(Process, Pipes)> {
+    let mut group = Group::spawn(command)?;
+    let child = &mut group.child;
+    let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
+        return Err(io::ErrorKind::BrokenPipe.into());
+    };
+    let (seen, (sender, messages)) = (Shared::default(), mpsc::channel(16));
+    let (for_stdout, for_stderr) = (seen.clone(), seen.clone());
+    std::thread::Builder::new().spawn(move || {
+        let fault = read_messages(stdout, &for_stdout, &sender);
+        for_stdout.lock().fault = fault;
+    })?;
+    std::thread::Builder::new().spawn(move || keep_tail(stderr, &for_stderr))?;
+    let stdin = Arc::new(tokio::process::ChildStdin::from_std(stdin)?.into());
+    Ok((Process { group, seen: seen.clone() }, Pipes { stdin, messages, seen }))
+}
+
+/// Passes messages on until the pipe closes, or gives the fault that ends the connection. Other lines are logs.
+fn read_messages(stdout: impl Read, seen: &Shared, sender: &mpsc::Sender<ServerJsonRpcMessage>) -> Option<String> {
+    let (mut reader, mut line) = (BufReader::new(stdout), Vec::new());
+    loop {
+        line.clear();
+        let length =
+            reader.by_ref().take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).ok().filter(|n| *n > 0)?;
+        if length == MAX_MESSAGE_BYTES {
+            return Some(tr!("it flooded its output with a line over 16 MiB", "它输出了超过 16 MiB 的单行内容"));
+        }
+        let mut seen = seen.lock();
+        (seen.bytes, seen.lines) = (seen.bytes + length, seen.lines + 1);
+        if seen.bytes > MAX_BYTES_UNASKED || seen.lines > MAX_LINES_UNASKED {
+            return Some(tr!("it flooded its output without answering", "它不断输出内容却不作答"));
+        }
+        drop(seen);
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+        let Ok(message) = serde_json::from_slice::<Value>(line) else { continue };
+        // Notifications tell us nothing that we use.
+        if message.get("jsonrpc").is_some() && message.get("id").is_some() {
+            match serde_json::from_value(message) {
+                Ok(message) => sender.blocking_send(message).ok()?,
+                Err(_) => return Some(tr!("it sent a message that is not MCP", "它发送了不符合 MCP 的消息")),
+            }
+        }
+    }
+}
+
+/// A server blocks once an unread pipe is full.
+fn keep_tail(mut stderr: impl Read, seen: &Shared) {
+    let mut buffer = [0; 1 << 16];
+    while let Ok(count @ 1..) = stderr.read(&mut buffer) {
+        let tail = &mut seen.lock().stderr_tail;
+        tail.extend(&buffer[count.saturating_sub(STDERR_TAIL_BYTES)..count]);
+        tail.drain(..tail.len().saturating_sub(STDERR_TAIL_BYTES));
+    }
+}
+
+impl Process {
+    /// Why the server can no longer answer, if it has broken the rules or ended.
+    pub fn fault(&mut self, patience: Duration) -> Option<String> {
+        if let Some(fault) = self.seen.lock().fault.clone() {
+            return Some(fault);
+        }
+        let status = self.group.exits_within(patience)?;
+        // Its last words may still be in the pipe.
+        std::thread::sleep(Duration::from_millis(30));
+        let tail = self.seen.lock().stderr_tail.clone();
+        let words = String::from_utf8_lossy(&tail);
+        // The first line may be half of one, and half a secret cannot be masked.
+        let words = if tail.len() < STDERR_TAIL_BYTES { &words } else { words.split_once('\n').unwrap_or_default().1 };
+        Some(
+            format!("{}\n{}", tr!("it ended with {status}", "它已退出（{status}）"), words.trim())
+                .trim_end()
+                .to_owned(),
+        )
+    }
+}
+
+impl Drop for Process {
+    /// Its stdin has closed, which is how a server is asked to end.
+    fn drop(&mut self) {
+        self.group.exits_within(Duration::from_millis(100));
+    }
+}
+
+impl Transport<RoleClient> for Pipes {
+    type Error = io::Error;
+
+    fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        if matches!(message, ClientJsonRpcMessage::Request(_)) {
+            let mut seen = self.seen.lock();
+            (seen.bytes, seen.lines) = (0, 0);
+        }
+        let stdin = Arc::clone(&self.stdin);
+        async move {
+            let line = serde_json::to_string(&message)? + "\n";
+            stdin.lock().await.write_all(line.as_bytes()).await
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
+        self.messages.recv().await
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.messages.close();
+        Ok(())
+    }
+}
