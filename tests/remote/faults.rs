@@ -100,3 +100,15 @@ fn a_prompt_that_ollama_cut_is_an_error() {
     };
     assert_eq!([code(&ask(50)), code(&ask(5000))], ["-", "context_overflow"]);
 }
+
+#[test]
+fn a_prompt_of_a_round_size_is_cut_only_if_a_longer_one_counts_the_same() {
+    let counting = |tokens: u64| {
+        let body = json!({"choices": [{"message": {"content": "hi"}}], "usage": {"prompt_tokens": tokens}});
+        Reply::raw(200, body.to_string())
+    };
+    for (second, expected) in [(4096, "context_overflow"), (4100, "-")] {
+        let endpoint = Endpoint::scripted([counting(4096), counting(second)]);
+        assert_eq!(code(&greet(agent(&Home::new(), &endpoint).arg("--provider=ollama"))), expected);
+    }
+}

@@ -11,8 +11,12 @@ use crate::conversation::Conversation;
 use crate::fault::Fault;
 use crate::limits::Budget;
 use crate::offer::Offer;
+use crate::reply::Reply;
 use crate::settings::Settings;
 use crate::verdict::Verdict;
+
+/// In tokens. Larger contexts are multiples of it.
+const SMALLEST_CONTEXT: u64 = 512;
 
 pub(crate) struct Agent {
     client: Client,
@@ -89,14 +93,10 @@ impl Agent {
         let mut clock = Clock::new(request, &settings.remote);
         let mut corrections = 0;
         loop {
-            let claim = clock.wait(self.budget.claim()).await??;
-            let reply = self.client.ask(&conversation, &mut clock, listener).await?;
-            let usage = reply.tokens.map(|tokens| tokens.usage(settings.price.as_ref()));
-            claim.pay(usage.and_then(|usage| usage.cost));
-            spent.usage += usage.unwrap_or_default();
-            spent.model.clone_from(&reply.model);
+            let reply = self.ask(&conversation, &mut clock, listener, spent).await?;
             if settings.endpoint.provider.cuts_prompts
-                && reply.tokens.is_some_and(|tokens| conversation.was_cut(tokens.input))
+                && let Some(tokens) = reply.tokens.filter(|tokens| tokens.input > 0)
+                && self.was_cut(&mut conversation, tokens.input, &mut clock, spent).await?
             {
                 return Err(Fault::PromptCut);
             }
@@ -115,5 +115,42 @@ impl Agent {
                 }
             }
         }
+    }
+
+    async fn ask(
+        &self,
+        conversation: &Conversation,
+        clock: &mut Clock,
+        listener: Option<Listener<'_>>,
+        spent: &mut Spent,
+    ) -> Result<Reply, Fault> {
+        let claim = clock.wait(self.budget.claim()).await??;
+        let reply = self.client.ask(conversation, clock, listener).await?;
+        let usage = reply.tokens.map(|tokens| tokens.usage(self.client.settings.price.as_ref()));
+        claim.pay(usage.and_then(|usage| usage.cost));
+        spent.usage += usage.unwrap_or_default();
+        spent.model.clone_from(&reply.model);
+        Ok(reply)
+    }
+
+    /// Whether a server that counted this many tokens in the prompt dropped some of it.
+    ///
+    /// A cut prompt fills the context exactly, and people set round sizes. A whole prompt can be round by chance, but
+    /// then a longer one counts for more.
+    async fn was_cut(
+        &self,
+        conversation: &mut Conversation,
+        tokens: u64,
+        clock: &mut Clock,
+        spent: &mut Spent,
+    ) -> Result<bool, Fault> {
+        if tokens < conversation.words() && conversation.words() > SMALLEST_CONTEXT {
+            return Ok(true);
+        }
+        if !tokens.is_multiple_of(SMALLEST_CONTEXT) && !tokens.is_multiple_of(1000) {
+            return Ok(false);
+        }
+        conversation.lengthen();
+        Ok(self.ask(conversation, clock, None, spent).await?.tokens.is_some_and(|longer| longer.input <= tokens))
     }
 }

@@ -191,19 +191,18 @@ impl Conversation {
         ])
     }
 
-    /// Whether a server that reports this many prompt tokens cannot have read it all.
-    pub(crate) fn was_cut(&self, tokens: u64) -> bool {
-        // A prompt that was cut to fit fills a context exactly, and contexts come in multiples of this.
-        const CONTEXT_STEP: u64 = 1024;
+    /// The words that people and tools wrote. No tokenizer makes fewer tokens of them.
+    pub(crate) fn words(&self) -> u64 {
         let words = |text: &str| text.split_whitespace().count() as u64;
         let turns = self.turns.iter().map(|turn| match turn {
             Turn::User(text) => words(text),
-            Turn::Assistant { text, calls, .. } => {
-                words(text) + calls.iter().map(|call| words(&call.result)).sum::<u64>()
-            }
+            Turn::Assistant { calls, .. } => calls.iter().map(|call| words(&call.result)).sum(),
         });
-        let at_least: u64 = turns.sum();
-        (tokens >= CONTEXT_STEP && tokens.is_power_of_two())
-            || (at_least > CONTEXT_STEP && (1..at_least).contains(&tokens))
+        turns.sum()
+    }
+
+    /// Adds a few tokens that change no meaning.
+    pub(crate) fn lengthen(&mut self) {
+        self.time += " The conversation follows.";
     }
 }
