@@ -1,3 +1,99 @@
-pub fn bench() -> crate::Result<()> {
-    crate::workspace::build_release().map(drop)
+//! `agent-remote` in bulk, against an endpoint on loopback that takes a fixed time for each reply.
+//!
+//! It measures the release build, or the program named by `AGENT_REMOTE`. Peak memory is read from Linux's `/proc`.
+
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::Result;
+
+const JOBS: u32 = 32;
+const REQUESTS: u32 = 2000;
+const LATENCY: Duration = Duration::from_millis(50);
+const MOST_TIME: f64 = 1.2;
+/// "The same" memory, allowing for the allocator's noise.
+const MOST_MEMORY: f64 = 1.1;
+
+pub fn bench() -> Result<()> {
+    let binary = match std::env::var_os("AGENT_REMOTE") {
+        Some(binary) => binary.into(),
+        None => crate::workspace::build_release()?.join("agent-remote"),
+    };
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let url = format!("http://{}/v1", listener.local_addr()?);
+    std::thread::spawn(move || {
+        listener.incoming().flatten().for_each(|stream| drop(std::thread::spawn(move || serve(&stream))));
+    });
+
+    println!("{JOBS} jobs, {} ms a reply\n", LATENCY.as_millis());
+    println!("| Requests | Time | Ideal | Ratio | Peak memory |\n|---:|---:|---:|---:|---:|");
+    let row = |count: u32| -> Result<(f64, f64)> {
+        let (time, memory) = run(&binary, &url, count)?;
+        let ideal = (LATENCY * count).as_secs_f64() / f64::from(JOBS);
+        println!("| {count} | {time:.2} s | {ideal:.2} s | {:.3} | {memory:.1} MiB |", time / ideal);
+        Ok((time / ideal, memory))
+    };
+    let ((time, small), (_, large)) = (row(REQUESTS)?, row(REQUESTS * 10)?);
+    println!("\nTime over the ideal: {time:.3} (target: at most {MOST_TIME})");
+    println!("Memory for ten times the requests: {:.3} (target: at most {MOST_MEMORY})", large / small);
+    if time > MOST_TIME || large / small > MOST_MEMORY { Err("a target was missed".into()) } else { Ok(()) }
+}
+
+/// The seconds from starting the program to its last answer, and its peak memory in MiB.
+fn run(binary: &Path, url: &str, count: u32) -> Result<(f64, f64)> {
+    let home = tempfile::tempdir()?;
+    let start = Instant::now();
+    let mut child = Command::new(binary)
+        .args(["--base-url", url, "--model=bench", "--no-progress", &format!("--jobs={JOBS}")])
+        .env_clear()
+        .env("ERRAND_HOME", home.path())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()?;
+    let mut stdin = BufWriter::new(child.stdin.take().ok_or("no stdin")?);
+    // stdin comes back open, which keeps the program alive until its memory has been read.
+    let feeder = std::thread::spawn(move || {
+        (1..=count).try_for_each(|number| writeln!(stdin, "what is {number} times 23?"))?;
+        stdin.flush().map(|()| stdin)
+    });
+    let mut answers = BufReader::new(child.stdout.take().ok_or("no stdout")?).lines();
+    for number in 1..=count {
+        let decision: Value = serde_json::from_str(&answers.next().ok_or("the answers ended early")??)?;
+        if decision["status"] != "ok" || decision["id"] != number {
+            return Err(format!("answer {number} is {decision}").into());
+        }
+    }
+    let time = start.elapsed().as_secs_f64();
+    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    let kibibytes: f64 = peak.ok_or("no peak memory in /proc")?.parse()?;
+    drop(feeder.join().map_err(|_| "the feeder panicked")??);
+    child.wait()?;
+    Ok((time, kibibytes / 1024.0))
+}
+
+/// Answers each request on a connection with one streamed call.
+fn serve(mut stream: &TcpStream) -> io::Result<()> {
+    let functions =
+        [json!({"name": "calculate", "arguments": "{\"expression\":"}), json!({"arguments": "\"7 * 23\"}"})];
+    let pieces = functions.map(|function| json!({"delta": {"tool_calls": [{"index": 0, "function": function}]}}));
+    let choices = pieces.into_iter().chain([json!({"delta": {}, "finish_reason": "tool_calls"})]);
+    let body = choices.map(|choice| format!("data: {}\n\n", json!({"choices": [choice]}))).collect::<String>()
+        + "data: [DONE]\n\n";
+    let response =
+        format!("HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+    stream.set_nodelay(true)?;
+    let mut reader = BufReader::new(stream);
+    loop {
+        let head = reader.by_ref().lines().map_while(io::Result::ok).take_while(|line| !line.is_empty());
+        let length = head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last();
+        io::copy(&mut reader.by_ref().take(length.ok_or(io::ErrorKind::UnexpectedEof)?), &mut io::sink())?;
+        std::thread::sleep(LATENCY);
+        stream.write_all(response.as_bytes())?;
+    }
 }
