@@ -77,7 +77,8 @@ fn converse(turn: &mut Turn, line: &mut Decision) {
         }
         turn.frontend.progress(&Progress::Round { number, decision: &round });
         let finished = line.results.len();
-        plan::use_catalogue_names(line, finished, turn.catalogue);
+        let offered = turn.catalogue.filter(|tool| !tool.private || turn.runner.remote_is_on_machine);
+        plan::use_catalogue_names(line, finished, &offered);
         turn.run_line(line, finished);
         if turn.runner.flags.dry_run {
             return;

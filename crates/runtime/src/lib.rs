@@ -40,6 +40,8 @@ mod runner;
 mod summary;
 mod template;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod turn;
 mod validators;
 

@@ -9,7 +9,9 @@ use rmcp::RoleClient;
 use rmcp::model::{
     CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation, PaginatedRequestParams, ProtocolVersion,
 };
-use rmcp::service::{ClientLifecycleMode, RunningService, ServiceError, serve_client_with_lifecycle};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, RunningService, ServiceError, serve_client_with_lifecycle,
+};
 use serde_json::{Map, Value, json};
 use tokio::runtime::Runtime;
 
@@ -59,10 +61,9 @@ fn failed(name: &str, why: &str) -> Stop {
 
 /// The innermost cause, as the outer ones name only our own types.
 fn cause(error: &(dyn std::error::Error + 'static)) -> String {
-    use rmcp::service::ClientInitializeError::TransportError;
     use rmcp::transport::streamable_http_client::StreamableHttpError;
     match (error.downcast_ref(), error.downcast_ref::<StreamableHttpError<reqwest::Error>>()) {
-        (Some(TransportError { error, .. }), _) => cause(error),
+        (Some(ClientInitializeError::TransportError { error, .. }), _) => cause(error),
         (_, Some(StreamableHttpError::Client(error))) => cause(error),
         _ => error.source().map_or_else(|| error.to_string(), cause),
     }
@@ -120,6 +121,8 @@ impl Link {
         drop(entered);
         match service {
             Ok(service) => Ok(Ok(service)),
+            // Its stdin was closed after the refusal, so that it has ended says nothing.
+            Err(ClientInitializeError::JsonRpcError(refusal)) => Ok(Err(self.failed(&refusal.message))),
             Err(error) => match self.process.as_mut().and_then(|process| process.fault(Duration::from_millis(200))) {
                 Some(fault) => Err(self.failed(&fault)),
                 None => Ok(Err(self.failed(&cause(&error)))),
@@ -161,7 +164,7 @@ impl Connection {
                     "it timed out after {seconds} s without listing its tools; try it by hand, or raise `startup_timeout_s`",
                     "{seconds} 秒内未列出工具；请手动试运行，或调高 `startup_timeout_s`"
                 );
-                failed(name, &why)
+                Stop { code: stop.code.clone(), ..failed(name, &why) }
             }
             _ => stop,
         })

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use errand_command::{Catalogue, Server, Source, Tool};
 use errand_text::{excerpt, tr};
@@ -12,6 +13,7 @@ use sha2::{Digest, Sha256};
 use super::launch::Launch;
 
 const VERSION: u32 = 1;
+const HANG_MEMORY: Duration = Duration::from_secs(300);
 
 /// One tool as its server describes it. Nothing else that a server says of a tool is believed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -83,6 +85,17 @@ impl Lists {
     pub fn read(&self, server: &Server) -> Option<Vec<Offered>> {
         let stored: Stored = serde_json::from_slice(&std::fs::read(self.path(server)?).ok()?).ok()?;
         (stored.version == VERSION).then_some(stored.tools)
+    }
+
+    /// Whether the server hung a short while ago, in this process or another.
+    pub fn hung_lately(&self, server: &Server) -> bool {
+        let age = || self.path(server)?.with_extension("hung").metadata().ok()?.modified().ok()?.elapsed().ok();
+        age().is_some_and(|age| age < HANG_MEMORY)
+    }
+
+    pub fn note_hang(&self, server: &Server) {
+        std::fs::create_dir_all(&self.folder).ok();
+        self.path(server).and_then(|path| std::fs::write(path.with_extension("hung"), VERSION.to_string()).ok());
     }
 
     pub fn write(&self, server: &Server, tools: &[Offered]) {

@@ -8,7 +8,9 @@ mod stdio;
 
 use std::collections::BTreeMap;
 use std::io::IsTerminal;
+use std::panic::resume_unwind;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::ScopedJoinHandle;
 use std::time::{Duration, Instant};
 
 use connection::Connection;
@@ -46,24 +48,19 @@ pub fn add_server_tools(catalogue: &mut Catalogue, config: &Config, listing: Lis
         return Vec::new();
     }
     let client = &Client::new(config);
-    let lists: Vec<Result<(Vec<Offered>, Vec<String>), Stop>> = std::thread::scope(|scope| {
-        let asking = servers.iter().map(|(name, server)| match client.lists.read(server) {
-            Some(list) if listing != Listing::Fresh => Ok(list),
-            None if listing == Listing::CachedOnly => Ok(Vec::new()),
-            _ => Err(scope.spawn(move || client.connect(name, server, &Cancellation::default()).map(Live::into_list))),
-        });
-        let finish = |thread: std::thread::ScopedJoinHandle<_>| {
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    let known: Vec<_> = servers.iter().map(|(name, server)| client.without_asking(name, server, listing)).collect();
+    // Servers are slow to start, so they are asked at the same time.
+    let lists: Vec<Listed> = std::thread::scope(|scope| {
+        let ask = |(known, (name, server)): (Option<Listed>, &(String, Server))| {
+            let (name, server) = (name.clone(), server.clone());
+            known.ok_or_else(|| scope.spawn(move || client.ask(&name, &server)))
         };
-        asking
-            .collect::<Vec<_>>()
-            .into_iter()
-            .map(|list| list.map_or_else(finish, |list| Ok((list, Vec::new()))))
-            .collect()
+        let asking: Vec<_> = known.into_iter().zip(&servers).map(ask).collect();
+        let finish = |thread: ScopedJoinHandle<Listed>| thread.join().unwrap_or_else(|panic| resume_unwind(panic));
+        asking.into_iter().map(|listed| listed.unwrap_or_else(finish)).collect()
     });
     let mut problems = Vec::new();
-    for ((name, server), list) in servers.iter().zip(lists) {
-        let (list, left_out) = list.unwrap_or_else(|stop| (Vec::new(), vec![stop.message()]));
+    for ((name, server), (list, left_out)) in servers.iter().zip(lists) {
         problems.extend(left_out);
         for tool in list.iter().filter_map(|offered| offered.to_tool(name, server)) {
             catalogue.add(tool).ok();
@@ -86,16 +83,42 @@ struct Live {
     left_out: Vec<String>,
 }
 
-impl Live {
-    fn into_list(self) -> (Vec<Offered>, Vec<String>) {
-        (self.list, self.left_out)
-    }
-}
+/// A server's tools, and a message for whatever was left out.
+type Listed = (Vec<Offered>, Vec<String>);
 
 impl Client {
     fn new(config: &Config) -> Self {
         let folder = config.folders.cache.join("mcp");
         Self { lists: Lists { folder }, secrets: Secrets::of(config) }
+    }
+
+    /// What is known of a server's tools, unless it has to be asked.
+    fn without_asking(&self, name: &str, server: &Server, listing: Listing) -> Option<Listed> {
+        match self.lists.read(server) {
+            _ if listing == Listing::Fresh => None,
+            Some(list) => Some((list, Vec::new())),
+            None if listing == Listing::CachedOnly => Some(Listed::default()),
+            // Otherwise every run of a script would wait for it, even those that a template answers.
+            None => self.lists.hung_lately(server).then(|| {
+                let message = tr!(
+                    "left out the MCP server `{name}`, which timed out a moment ago; `agent-route tools` asks it again",
+                    "已忽略刚才超时的 MCP 服务器 `{name}`；运行 `agent-route tools` 可重新询问"
+                );
+                (Vec::new(), vec![message])
+            }),
+        }
+    }
+
+    fn ask(&self, name: &str, server: &Server) -> Listed {
+        match self.connect(name, server, &Cancellation::default()) {
+            Ok(live) => (live.list, live.left_out),
+            Err(stop) => {
+                if stop.code == "timeout" {
+                    self.lists.note_hang(server);
+                }
+                (Vec::new(), vec![stop.message()])
+            }
+        }
     }
 
     /// Every start lists the tools, which keeps the cached list fresh.
