@@ -1,0 +1,95 @@
+//! The MCP client, against published servers that these tests install on first use.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::json;
+
+use super::harness::*;
+use crate::support::repository;
+
+const FILESYSTEM_SERVER: &str = "@modelcontextprotocol/server-filesystem@2026.8.31";
+
+/// A folder in which the shell line `install` has succeeded for this `pin`, which it finds in the file `pin`.
+fn installed(name: &str, pin: &str, install: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let lock = std::fs::File::create(folder.with_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    if std::fs::read_to_string(folder.join("installed")).ok().as_deref() != Some(pin) {
+        std::fs::remove_dir_all(&folder).ok();
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join("pin"), pin).unwrap();
+        let output = Command::new("sh").args(["-ec", install]).current_dir(&folder).output().unwrap();
+        assert!(output.status.success(), "cannot install {name}: {}", String::from_utf8_lossy(&output.stderr));
+        std::fs::rename(folder.join("pin"), folder.join("installed")).unwrap();
+    }
+    folder
+}
+
+fn python_program(name: &str) -> String {
+    let pin = include_str!("../../examples/mcp/requirements.txt");
+    let folder = installed("mcp-python", pin, "python3 -m venv venv; venv/bin/pip install --quiet --requirement pin");
+    folder.join("venv/bin").join(name).display().to_string()
+}
+
+fn with_time_server() -> Setup {
+    let mut setup = Setup::new(serde_json::from_str(include_str!("../../examples/mcp/time.json")).unwrap());
+    setup.variables.push(("MCP_SERVER_TIME", python_program("mcp-server-time")));
+    setup
+}
+
+#[test]
+fn the_time_server() {
+    let convert =
+        |to| call("time.convert_time", json!({"source_timezone": "UTC", "time": "12:00", "target_timezone": to}));
+    let (line, _) = with_time_server().exec(&["--yes"], &decided(&[convert("Asia/Tokyo"), convert("Nowhere/Land")]));
+    assert_eq!(statuses(&line["results"]), "done failed", "{line}");
+    assert_holds(&line["results"][0]["output"]["target"]["datetime"], "T21:00:00+09:00");
+    assert_holds(&line["results"][1]["output"], "Nowhere/Land");
+}
+
+#[test]
+fn the_filesystem_server() {
+    let install = "npm install --prefix . --no-audit --no-fund --ignore-scripts \"$(cat pin)\"";
+    let program = installed("mcp-node", FILESYSTEM_SERVER, install).join("node_modules/.bin/mcp-server-filesystem");
+    let setup = Setup::new(
+        json!({"mcpServers": {"files": {"command": program, "args": ["."], "trust_read_only_hints": true}}}),
+    );
+    let write = call("files.write_file", json!({"path": "a.txt", "content": "你好"}));
+    assert_eq!(setup.result(&[], write.clone())["code"], "needs_approval");
+    assert_eq!(
+        (setup.result(&["--yes"], write)["status"].as_str(), setup.read("a.txt").as_str()),
+        (Some("done"), "你好")
+    );
+    let read = |path| call("files.read_text_file", json!({ "path": path }));
+    let (line, _) = setup.exec(&[], &decided(&[read("a.txt"), read("absent.txt")]));
+    assert_eq!((statuses(&line["results"]), &line["results"][0]["output"]), ("done failed".into(), &json!("你好")));
+}
+
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().ok();
+        self.0.wait().ok();
+    }
+}
+
+#[test]
+fn the_official_sdk_over_http_with_a_token_from_the_environment() {
+    let mut command = Command::new(python_program("python"));
+    let mut server =
+        Running(command.arg(repository("tests/run/http_server.py")).stdout(Stdio::piped()).spawn().unwrap());
+    let port = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let entry = json!({"url": format!("http://127.0.0.1:{port}/mcp"), "headers": {"Authorization": "Bearer ${TOKEN}"}});
+    let mut setup = Setup::new(json!({"mcpServers": {"web": entry}}));
+    let mut add = |token: &str| {
+        setup.variables = vec![("TOKEN", token.to_owned())];
+        setup.result(&["--yes"], call("web.add", json!({"a": 2, "b": 3})))["output"].take()
+    };
+    assert_eq!(add("right-token"), json!({"sum": 5}));
+    assert_holds(&add("other-token"), "401");
+    drop(server);
+    assert_holds(&add("right-token"), "refused");
+}
