@@ -21,7 +21,7 @@ fn each_fixture_has_one_meaning_however_it_arrives() {
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
     let _bound = settings.bind_to_scope();
-    insta::glob!("../../fixtures/remote/replies", "*.*", |path| {
+    insta::glob!("../../fixtures/remote/replies", "?*", |path| {
         let body = std::fs::read_to_string(path).unwrap();
         let (parsed, recovered) =
             (parse(&home, &[], body.as_bytes()), parse(&home, &["--recover-calls"], body.as_bytes()));

@@ -15,6 +15,7 @@ use crate::{batch, settings};
 
 /// The arguments of `agent-remote`.
 #[derive(Debug, clap::Parser)]
+#[command(override_usage = "agent-remote [OPTIONS] [REQUEST]\n       agent-remote parse [OPTIONS]")]
 #[command(name = "agent-remote", version, disable_help_subcommand = true, long_about = None)]
 #[command(about = tr!(
     "Turn sentences into validated commands with a hosted model. It decides, and runs nothing.",
@@ -136,6 +137,14 @@ pub(crate) fn run(arguments: Arguments) -> Result<Exit, Fatal> {
     let catalogues = Catalogues::load(&config.settings)?;
     let output = arguments.common.output();
     if let Some(Job::Parse) = arguments.job {
+        if arguments.request.is_some() {
+            let hint = tr!("put a sentence in quotes", "请把整句话放在引号中");
+            return Err(Fatal::usage(tr!(
+                "`parse` reads stdin and takes no request",
+                "`parse` 读取 stdin，不接受请求参数"
+            ))
+            .hint(hint));
+        }
         return parse(&config, &catalogues, output);
     }
     let settings = settings::Settings::resolve(&config)?;

@@ -122,7 +122,7 @@ impl Journal {
             total += 1;
         }
         let waiting = path.with_added_extension("earlier");
-        let earlier = if has_later_answers || waiting.exists() {
+        let (source, length) = if has_later_answers || waiting.exists() {
             let partial = waiting.with_added_extension("partial");
             let mut merged = BufWriter::new(File::create(&partial)?);
             merged.get_ref().set_permissions(file.metadata()?.permissions())?;
@@ -132,12 +132,12 @@ impl Journal {
             }
             merged.into_inner()?.sync_all()?;
             fs::rename(partial, &waiting)?;
-            Decisions::open(&waiting, u64::MAX)?
+            (waiting.clone(), u64::MAX)
         } else {
-            Decisions::open(path, end)?
+            (path.to_owned(), end)
         };
         let journal = Self { file, path: path.to_owned(), waiting, kept, cut_at: Some(end), written: 0 };
-        Ok((journal, Earlier(Some((earlier, path.to_owned())))))
+        Ok((journal, Earlier(Some((Decisions::open(&source, length)?, source)))))
     }
 
     pub(super) fn is_stdout(&self) -> bool {
