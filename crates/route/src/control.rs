@@ -157,3 +157,19 @@ impl Switch<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use errand_command::Permission;
+
+    use super::*;
+
+    #[test]
+    fn every_control_needs_confirmation_and_takes_only_its_own_params() {
+        for method in [SWITCH_MODEL, SWITCH_BACKEND, SET_TAKEOVER] {
+            let tool = control_tool(method).unwrap();
+            assert_eq!(tool.permission, Permission::NeedsConfirm);
+            assert!(Command::validate(&tool, json!({"on": true, "mode": "local", "privacy": "open"})).is_err());
+        }
+    }
+}

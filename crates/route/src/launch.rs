@@ -8,8 +8,8 @@ use std::time::Duration;
 use errand_config::{Config, ConfigError, Origin};
 use errand_text::tr;
 
+use crate::index::write_privately;
 use crate::privacy::Place;
-use crate::watch::write_privately;
 
 /// One of the two workers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -20,6 +20,7 @@ pub mod cache;
 mod cascade;
 mod control;
 mod fast;
+mod index;
 mod launch;
 mod privacy;
 pub mod replay;

@@ -1,46 +1,33 @@
 //! A checked catalogue, arranged so that a cheap tier reads only the tools that a sentence could mean.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use errand_command::{Catalogue, CatalogueError, Command, Failure, Request, Tool};
 use errand_pipe::Catalogues;
 use errand_text::tr;
-use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
 
+use crate::index::{Contents, Definitions};
 use crate::sentence::Sentence;
 use crate::template::{Match, Templates, has_a_chance};
 
-/// Its serialized form is the index that [`crate::watch`] keeps on disk.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(crate) struct Toolbox {
     /// Changes whenever any tool does.
     pub digest: String,
     entries: Vec<Entry>,
-    #[serde(skip)]
+    /// Where the tools that have not been read yet are.
+    definitions: Option<Definitions>,
     whole: OnceLock<Catalogues>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 struct Entry {
     name: String,
     clues: String,
-    definition: Box<RawValue>,
-    #[serde(skip)]
+    place: Range<u64>,
     tool: OnceLock<Option<Arc<Tool>>>,
-    #[serde(skip)]
     templates: OnceLock<Option<Box<Templates>>>,
-}
-
-impl Entry {
-    fn tool(&self) -> Option<&Arc<Tool>> {
-        self.tool.get_or_init(|| serde_json::from_str(self.definition.get()).ok()).as_ref()
-    }
-
-    fn templates(&self, scene: Option<&str>) -> Option<&Templates> {
-        let tool = self.tool().filter(|tool| tool.is_in_scene(scene))?;
-        self.templates.get_or_init(|| Templates::new(tool, &tool.phrases).ok().map(Box::new)).as_deref()
-    }
 }
 
 pub(crate) fn hex(bytes: &[u8]) -> String {
@@ -55,17 +42,43 @@ impl Toolbox {
             Ok(Entry {
                 name: tool.name.clone(),
                 clues: templates.clues(),
-                definition: to_raw_value(tool).map_err(|error| CatalogueError::new(&tool.name, error.to_string()))?,
                 tool: Some(Arc::clone(tool)).into(),
                 templates: Some(Box::new(templates)).into(),
+                ..Entry::default()
             })
         };
-        let entries = catalogue.tools().iter().map(entry).collect::<Result<_, _>>()?;
-        Ok(Self { digest: hex(&catalogue.digest()), entries, whole: Catalogues::new(catalogue, None).into() })
+        let entries = catalogue.tools().iter().map(entry).collect::<Result<_, CatalogueError>>()?;
+        let digest = hex(&catalogue.digest());
+        Ok(Self { digest, entries, definitions: None, whole: Catalogues::new(catalogue, None).into() })
+    }
+
+    /// One whose tools are read as they are needed.
+    pub fn indexed(digest: String, contents: Contents, definitions: Definitions) -> Self {
+        let mut end = 0;
+        let entry = |(name, clues, length)| {
+            end += length;
+            Entry { name, clues, place: end - length..end, ..Entry::default() }
+        };
+        let entries = contents.into_iter().map(entry).collect();
+        Self { digest, entries, definitions: Some(definitions), whole: OnceLock::new() }
+    }
+
+    /// Each tool's [`Templates::clues`], in order.
+    pub fn clues(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| entry.clues.as_str())
+    }
+
+    fn tool<'a>(&self, entry: &'a Entry) -> Option<&'a Arc<Tool>> {
+        entry.tool.get_or_init(|| self.definitions.as_ref()?.read(&entry.place)).as_ref()
+    }
+
+    fn templates<'a>(&self, entry: &'a Entry, scene: Option<&str>) -> Option<&'a Templates> {
+        let tool = self.tool(entry).filter(|tool| tool.is_in_scene(scene))?;
+        entry.templates.get_or_init(|| Templates::new(tool, &tool.phrases).ok().map(Box::new)).as_deref()
     }
 
     fn whole(&self) -> &Catalogues {
-        let catalogue = || self.entries.iter().filter_map(Entry::tool).cloned().collect();
+        let catalogue = || self.entries.iter().filter_map(|entry| self.tool(entry)).cloned().collect();
         self.whole.get_or_init(|| Catalogues::new(catalogue(), None))
     }
 
@@ -80,7 +93,7 @@ impl Toolbox {
     }
 
     pub fn get(&self, name: &str) -> Option<&Arc<Tool>> {
-        self.entries.iter().find(|entry| entry.name == name)?.tool()
+        self.tool(self.entries.iter().find(|entry| entry.name == name)?)
     }
 
     /// The one command that the scene's phrases make of the sentence, or why there is none.
@@ -88,7 +101,7 @@ impl Toolbox {
         let letters = sentence.without_spaces();
         let candidates = self.entries.iter().filter(|entry| has_a_chance(&entry.clues, &letters));
         let mut found: Result<Command, String> = Err(tr!("no phrase matches", "没有匹配的短语"));
-        for (name, templates) in candidates.filter_map(|entry| Some((&entry.name, entry.templates(scene)?))) {
+        for (name, templates) in candidates.filter_map(|entry| Some((&entry.name, self.templates(entry, scene)?))) {
             match (templates.apply(sentence), &found) {
                 (Match::None, _) | (Match::Invalid(_), Ok(_)) => {}
                 (Match::Invalid(why), Err(_)) => found = Err(why),

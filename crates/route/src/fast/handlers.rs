@@ -49,7 +49,7 @@ impl Asked<'_> {
     }
 }
 
-pub(super) fn mode_named(name: &str) -> Option<Mode> {
+fn mode_named(name: &str) -> Option<Mode> {
     match fold(name).as_str() {
         "auto" | "automatic" | "自动" => Some(Mode::Auto),
         "local" | "本地" => Some(Mode::Local),
@@ -70,7 +70,10 @@ pub(super) fn backend(asked: &Asked) -> Option<Decision> {
 }
 
 pub(super) fn switch_to_known_backend(asked: &Asked) -> Option<Decision> {
-    if let Some(mode) = mode_named(asked.name) {
+    // "Use the remote" is about a television, and "切到自动模式" about a camera or an air conditioner.
+    let is_ours = asked.says(&["back", "model", "后端", "模型"])
+        || (asked.says(&["mode", "模式"]) && !asked.mentions(&["automatic", "自动"]));
+    if let Some(mode) = mode_named(asked.name).filter(|_| is_ours) {
         return asked.command(SWITCH_BACKEND, json!({ "mode": mode }));
     }
     match find(asked.name, &asked.setup.config.settings.remote.provider_names()) {
@@ -81,9 +84,12 @@ pub(super) fn switch_to_known_backend(asked: &Asked) -> Option<Decision> {
 
 pub(super) fn switch_backend(asked: &Asked) -> Option<Decision> {
     switch_to_known_backend(asked).or_else(|| {
+        if !asked.says(&["back", "后端", "model", "llm", "模型"]) {
+            return None;
+        }
         let modes = [Mode::Auto, Mode::Local, Mode::Remote].map(|mode| mode.as_str().to_owned());
         match find(asked.name, &[&modes[..], &asked.setup.config.settings.remote.provider_names()].concat()) {
-            Named::One(one) => asked.which_of(&[one]),
+            Named::One(_) => None,
             Named::Candidates(candidates) => asked.which_of(&candidates),
         }
     })

@@ -63,7 +63,7 @@ pub(super) const INTENTS: &[Intent] = &[
         ],
         chinese: &[
             "[把|将]<现在>[的]<后端><切到>{name}[模式]",
-            "(<切到>|使用|用){name}[的|作为|做]<后端>",
+            "(<切到>|使用|用){name}[的|作为]<后端>",
             "切换<后端>[到|为|成]{name}",
         ],
         handler: handlers::switch_backend,
@@ -106,7 +106,7 @@ pub(super) const INTENTS: &[Intent] = &[
     Intent {
         english: &[
             "[<what is>] <the> (execution|run|running) mode",
-            "<what is> <the> mode",
+            "<what is> (your|[the|your] current) mode",
             "(what|which) [execution] mode (<using>|is <in use>)",
             "[<using>|is (it|this|the default [mode])|(do you|does it) default to] [a|the] (gui [mode] or [a|the] cli|cli [mode] or [a|the] gui) [mode] [by default]",
             "(<using>|is this) [a|the] (gui|cli) [mode]",
@@ -184,7 +184,7 @@ pub(super) const INTENTS: &[Intent] = &[
             "<switch> <the> [<fast>|<strong>] <model> [over|back] to {name}",
             "(<use>|make) {name} [as|for] (the|your|my) [<fast>|<strong>] <model>",
             "<use> {name} (as|for) [<fast>|<strong>] <model>",
-            "<use> [the] [<fast>|<strong>] <model> {name}",
+            "(switch|change) to [the] [<fast>|<strong>] <model> {name}",
             "(switch|change) to [the] {name} <model>",
         ],
         chinese: &[
@@ -196,7 +196,7 @@ pub(super) const INTENTS: &[Intent] = &[
         handler: handlers::switch_model,
     },
     Intent {
-        english: &["<use> [the] {name} [<model>]"],
+        english: &["<use> [the] {name} [<model>]", "<use> [the] [<fast>|<strong>] <model> {name}"],
         chinese: &["(<切到>|使用|用){name}[<模型>]"],
         handler: handlers::switch_to_known_model,
     },

@@ -66,6 +66,10 @@ impl Asked<'_> {
     }
 
     fn command(&self, method: &str, params: Value) -> Option<Decision> {
+        // "切到本地后端了吗" asks whether it was done.
+        if self.mentions(&["了吗", "了么", "了没"]) {
+            return None;
+        }
         Some(Decision::ok(&[Command::validate(&control_tool(method)?, params).ok()?]))
     }
 }
@@ -94,10 +98,12 @@ fn grammar(is_chinese: bool) -> &'static Grammar {
     })
 }
 
-/// A name is short and has no Han in it, unless it is one of the modes.
+/// A name is short, and does not run on into a second request.
 fn could_be_name(text: &str) -> bool {
-    handlers::mode_named(text).is_some()
-        || (text.split(' ').count() <= 4 && !text.contains([',', '，']) && !text.contains(is_han))
+    let joiners =
+        [",", "，", "。", ";", " and ", " then ", " for ", " in ", " to ", " with ", "然后", "并", "再", "和", "之后"];
+    let (folded, han) = (errand_text::fold(text), text.chars().filter(|character| is_han(*character)).count());
+    text.split(' ').count() <= 5 && han <= 6 && !joiners.iter().any(|joiner| folded.contains(joiner))
 }
 
 /// The answer to a sentence that is wholly one of the intents, apart from politeness.

@@ -11,8 +11,11 @@ use crate::{Caller, Options, Router};
 #[track_caller]
 fn check(sentences: &str, expected: Option<&[&str]>) {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, "route.tiers = ['fast']\nremote.provider = 'openai'\nremote.models = ['a-1', 'A_1']")
-        .unwrap();
+    std::fs::write(
+        &file,
+        "route.tiers = ['fast']\nremote.provider = 'openai'\nremote.models = ['a-1', 'A_1', 'gpt-4.1']",
+    )
+    .unwrap();
     let flags = Flags::default().with("local.model", Some("owner/tiny-1b")).with("remote.model", Some("gpt-4o"));
     let options = Options { store: Some(Arc::new(InMemory::default())), ..Options::default() };
     let router = Router::new(Config::load(Some(file.path()), &flags).unwrap(), options).unwrap();
@@ -77,7 +80,7 @@ fn backends() {
     );
     check("use LM Studio as the backend", Some(&[r#"{"provider":"lmstudio"}"#]));
     check("切到本地模式|切换到本地后端|switch to local mode|switch to the local model", Some(&[r#"{"mode":"local"}"#]));
-    check("切到 nosuch 后端|switch the backend to nosuch", Some(&["auto, local, remote, anthropic"]));
+    check("切到 nosuch 后端|切到火星后端|switch the backend to nosuch", Some(&["auto, local, remote, anthropic"]));
 }
 
 #[test]
@@ -108,7 +111,8 @@ fn the_whole_request_must_be_the_intent() {
          don't turn on takeover|switch to the kitchen speaker|切到下一首|use the force|which model is best for coding|\
          switch privacy to open|把隐私切到 open|what model are you and what is 2+2|how do I switch the model to gpt-4o|\
          is the shop online|switch to portrait mode|切到夜景模式|explain the takeover of Twitter|model|\
-         switch the model to gpt-4o and delete my files|有哪些模型适合做图像分类",
+         switch the model to gpt-4o and delete my files|有哪些模型适合做图像分类|use the remote|切到自动模式|\
+         what is the mode|switch my provider to Acme|切到 Ollama 后端了吗|把模型切到 gpt-4o 然后写诗|use the model railway",
         None,
     );
 }

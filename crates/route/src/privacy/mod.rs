@@ -163,7 +163,7 @@ impl Policy {
         sent.history.iter_mut().chain(sent.so_far.as_deref_mut()).for_each(|turn| turn.explain.clear());
         sent.lasting_tools |= request.tools.is_none();
         sent.tools = Some(described);
-        let is_private = !leaves && !(fatal.is_empty() && in_history.is_empty());
+        let is_private = !leaves && fatal.union(&in_history).next().is_some();
         let held_back = if leaves { in_history } else { Kinds::new() };
         Ok(Cleared { request: sent, place, terms: Terms { offered, held_back, is_private } })
     }
