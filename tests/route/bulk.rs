@@ -1,0 +1,71 @@
+use std::sync::{Arc, Barrier};
+
+use serde_json::json;
+
+use super::{Rig, dim, gists};
+use crate::remote::endpoint::{Endpoint, Reply};
+use crate::support::lines;
+
+#[test]
+fn escalations_overlap_and_the_output_keeps_its_order() {
+    // No reply is given until four requests are in flight.
+    let together = Arc::new(Barrier::new(4));
+    let endpoint = Endpoint::answering(move |request| {
+        together.wait();
+        Reply::text(request.last_text())
+    });
+    let rig = Rig { endpoint: Some(endpoint), ..Rig::new("remote.timeout_s = 20") };
+    let input: String = (0..8).map(|number| format!("chatter {number}\nsure {number}\n")).collect();
+    let all = lines(&rig.pipe(&["--jobs", "4"], input));
+    for (number, pair) in all.chunks(2).enumerate() {
+        assert_eq!((&pair[0]["reply"], &pair[1]["tier"]), (&json!(format!("chatter {number}")), &json!("local")));
+    }
+    assert_eq!(all.len(), 16);
+}
+
+#[test]
+fn the_read_ahead_is_bounded() {
+    let local = Arc::new(std::sync::Mutex::new((std::path::PathBuf::new(), None)));
+    let seen = Arc::clone(&local);
+    let endpoint = Endpoint::answering(move |_| {
+        let (file, lines_read) = &mut *seen.lock().unwrap();
+        lines_read.get_or_insert_with(|| {
+            std::thread::sleep(std::time::Duration::from_millis(500));
+            std::fs::read_to_string(file).unwrap().lines().count()
+        });
+        dim(1)
+    });
+    let rig = Rig { endpoint: Some(endpoint), ..Rig::new("") };
+    local.lock().unwrap().0 = rig.home.path().join("local.jsonl");
+    let input: String = (0..300).map(|number| format!("sure {number}\n")).collect();
+    assert_eq!(lines(&rig.pipe(&[], format!("chatter\n{input}"))).len(), 301);
+    assert!(local.lock().unwrap().1.unwrap() < 64);
+}
+
+#[test]
+fn identical_requests_are_decided_once_unless_the_first_failed() {
+    let rig = Rig::with_remote("", [Reply::error(400, "no", "no"), dim(1), dim(2)]);
+    let all = lines(&rig.pipe(&["--mode", "remote"], "a\na\na\n{\"input\": \"a\", \"id\": \"x\"}\n"));
+    let levels: Vec<_> = all.iter().map(|line| line["commands"][0]["params"]["level"].as_u64()).collect();
+    assert_eq!((levels, rig.sent().len()), (vec![None, Some(1), Some(1), Some(1)], 2));
+    assert_eq!((&all[2]["id"], &all[3]["id"], all[3]["usage"].get("input_tokens")), (&json!(3), &json!("x"), None));
+    rig.pipe(&["--mode", "remote"], "b\n{\"input\": \"b\", \"system\": \"Be brief.\"}\n");
+    assert_eq!(rig.sent().len(), 4);
+}
+
+#[test]
+fn a_batch_resumes_without_paying_or_running_twice() {
+    let rig = Rig::with_remote("", [Reply::text("words")]);
+    let arguments = ["--run", "--resume", "out.jsonl"];
+    rig.pipe(&arguments, "one\nsure\n");
+    let output = rig.pipe(&arguments, "one\nsure\nthree\n");
+    assert_eq!(gists(&output), ["remote reply", "local ok", "remote reply"]);
+    assert_eq!((rig.sent().len(), rig.read("out.jsonl").lines().count()), (2, 3));
+}
+
+#[test]
+fn the_spending_cap_holds() {
+    let rig = Rig::with_remote("remote.prices.mock = { input = 10000, output = 0 }", [dim(1)]);
+    let output = rig.pipe(&["--max-cost", "1"], "one\ntwo\nsure\n");
+    assert_eq!(gists(&output), ["remote ok", "remote error spending_cap", "local ok"]);
+}
