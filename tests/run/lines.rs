@@ -36,8 +36,13 @@ fn every_line_is_answered_in_order_and_only_ok_lines_run() {
     let setup = Setup::new(json!([note("note", "safe")]));
     let declined = json!({"id": "d", "status": "declined", "commands": [say("note", "no")], "mine": [1]});
     let deep = format!("{{\"status\": \"ok\", \"a\": {}{}}}", "[".repeat(99), "]".repeat(99));
-    let bad =
-        ["a sentence", r#"{"status": "ok", "commands": ["#, r#"{"id": 9, "status": "fine"}"#, &deep, "{\"steps\": ["];
+    let bad = [
+        "[\n  {\"status\": \"ok\"}\n]",
+        r#"{"status": "ok", "commands": ["#,
+        r#"{"id": 9, "status": "fine"}"#,
+        &deep,
+        "{\"steps\": [",
+    ];
     let output =
         setup.route(&["exec"], format!("{declined}\n\n{}\n{}", bad.join("\n"), decided(&[say("note", "yes")])));
     let lines = lines(&output);

@@ -44,7 +44,7 @@ pub struct Server {
     pub file: Option<PathBuf>,
     #[serde(flatten, deserialize_with = "refuse_slips", skip_serializing)]
     #[schemars(skip)]
-    foreign_fields: (),
+    foreign_fields: ForeignFields,
 }
 
 /// What the user says of one of a server's tools. It outranks what is said of the whole server.
@@ -72,8 +72,12 @@ fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D:
     }
 }
 
-/// Other programs keep fields of their own here, which are ignored. A slip in one that guards something must not be.
-fn refuse_slips<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(), D::Error> {
+/// Other programs keep fields of their own in a server's entry, which are ignored.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct ForeignFields;
+
+/// A slip in a field that guards something must not pass for a foreign one.
+fn refuse_slips<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ForeignFields, D::Error> {
     let guards = ["disabled", "permission", "trust_read_only_hints", "private", "scenes", "overrides"];
     for key in BTreeMap::<String, IgnoredAny>::deserialize(deserializer)?.keys() {
         if let Some(meant) = closest(key, guards) {
@@ -82,7 +86,7 @@ fn refuse_slips<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(), D::Err
             return Err(D::Error::custom(message));
         }
     }
-    Ok(())
+    Ok(ForeignFields)
 }
 
 impl Server {

@@ -69,7 +69,8 @@ fn opened(text: &str) -> isize {
 /// A decision line that was cut short is answered at once, since a co-process would wait for ever for its end.
 fn goes_on(text: &str) -> bool {
     let first_key = text.trim().strip_prefix('{').map(|rest| rest.split('"').nth(1).unwrap_or_default());
-    first_key.is_some_and(|key| ["", "steps", "goal", "version"].contains(&key)) && opened(text) > 0
+    text.trim() == "["
+        || first_key.is_some_and(|key| ["", "steps", "goal", "version"].contains(&key)) && opened(text) > 0
 }
 
 fn stands_alone(text: &str) -> bool {

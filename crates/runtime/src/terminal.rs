@@ -140,8 +140,13 @@ impl Frontend for Terminal {
                 self.say(&tr!("[{number}/{of}] {method}, in {seconds} s", "[{number}/{of}] {method}，{seconds} 秒后"));
             }
             Progress::StepFinished { number, of, outcome } => {
-                let is_done = outcome.status == OutcomeStatus::Done;
-                let words = if is_done { tr!("done", "已完成") } else { excerpt(&readable::outcome(outcome), 200) };
+                let words = match (outcome.status, outcome.other.contains_key("after_failure")) {
+                    (OutcomeStatus::Done, false) => tr!("done", "已完成"),
+                    (OutcomeStatus::Done, true) => {
+                        tr!("failed, and {} ran instead", "失败，已改为运行 {}", outcome.method)
+                    }
+                    _ => excerpt(&readable::outcome(outcome).split_whitespace().collect::<Vec<_>>().join(" "), 200),
+                };
                 self.say(&format!("[{number}/{of}] {words}"));
             }
             Progress::Round { number, decision } if self.device().is_some() => {

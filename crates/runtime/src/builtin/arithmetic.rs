@@ -42,10 +42,16 @@ const REWRITES: &[(&str, &str, &str)] = &[
     ("x", r"([1-9)][0-9.]*\s*|0\s+)x(\s*[0-9(-])", "$1*$2"),
     ("次", r"的([0-9.]+)次[方幂]", "^$1"),
     ("％", r"(的)?％([0-9.]+)", "$1($2/100)"),
+    // A model may add its own answer.
+    ("=", r"=[\s0-9.,?-]*$", ""),
+    // As on a pocket calculator, 80 - 15% takes 15% off.
+    ("%", r"^([^%]*[0-9)])\s*([+-])\s*([0-9.]+)\s*%\s*$", "($1) * (1 $2 $3/100)"),
     ("%", r"([0-9)])\s*%\s*([0-9(])", "$1 mod $2"),
     ("%", r"([0-9][0-9.]*)\s*%", "($1/100)"),
     ("of", r"\bof\b", "*"),
     ("的", "的", "*"),
+    ("//", r"^([^/+-]+)//\s*([0-9.]+)\s*$", "floor(($1) / $2)"),
+    ("round", r"round\(([^(),]+),\s*([0-9]{1,2})\)", "(round(($1) * 10^$2) / 10^$2)"),
     ("pow", r"pow\(([^(),]+),([^(),]+)\)", "(($1)^($2))"),
     ("factorial", r"factorial\(([^()]+)\)", "(($1)!)"),
     ("factorial", r"factorial", "!"),
@@ -86,7 +92,17 @@ fn normalise(expression: &str) -> String {
 
 pub(super) fn calculate(expression: &str, limits: &mut Limits) -> Result<String, Stop> {
     check_length(expression)?;
-    evaluate(&normalise(expression), limits)
+    let plain = normalise(expression);
+    // `fend` would read `7 // 2` as 7 / (1/2), and drop the comma of `1,5`.
+    let is_separator = |after: &str| after.bytes().take_while(u8::is_ascii_digit).count() == 3;
+    if plain.replace(' ', "").contains("//") || !plain.split(',').skip(1).all(is_separator) {
+        let why = tr!(
+            "it has no single reading; write decimals with `.`, and floor(a / b) for `//`",
+            "它有歧义；小数点请用 `.`，整除请写成 floor(a / b)"
+        );
+        return Err(refuse(expression, &why));
+    }
+    evaluate(&plain, limits)
 }
 
 fn refuse(expression: &str, why: &str) -> Stop {

@@ -40,6 +40,11 @@ fn arithmetic_in_every_notation() {
         ("15% of 240", "36"),
         ("240 * 15%", "36"),
         ("17 % 5", "2"),
+        ("80 - 15%", "68"),
+        ("10% + 5%", "0.15"),
+        ("17 * 23 = 391", "391"),
+        ("10 // 3", "3"),
+        ("round(2.567, 2)", "2.57"),
         ("0.1 + 0.2", "0.3"),
         ("1,200 / 8", "150"),
         ("1/3", "0.3333333333"),
@@ -60,7 +65,19 @@ fn arithmetic_in_every_notation() {
 #[test]
 fn what_is_not_arithmetic_is_refused() {
     let deep = format!("{}1", "(".repeat(3000));
-    for expression in ["1/0", "banana", "sqrt", r"(\x. x x)(\x. x x)", "f = x: f x; f 1", "1 << 99999999999", &deep] {
+    for expression in [
+        "1/0",
+        "1,5 + 2",
+        "17 23",
+        "1 + 7 // 2",
+        "1 = 2 + 3",
+        "banana",
+        "sqrt",
+        r"(\x. x x)(\x. x x)",
+        "f = x: f x; f 1",
+        "1 << 99999999999",
+        &deep,
+    ] {
         let message = call("calculate", json!({ "expression": expression })).unwrap_err();
         assert!(message.starts_with("cannot work out"), "{message}");
     }
