@@ -177,3 +177,31 @@ impl Router {
         result.ok()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use errand_store::InMemory;
+
+    use super::*;
+
+    #[test]
+    fn a_caller_gets_text_as_it_comes_and_can_cancel_without_harming_the_next_request() {
+        let config = r#"
+            route.mode = "remote"
+            route.remote_worker.command = ["sh", "-c", """
+                read -r line
+                case "$line" in *endless*) echo '{"event": "text", "text": "and"}'; read -r never ;; esac
+                echo '{"status": "reply", "reply": "short"}'"""]
+        "#;
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, config).unwrap();
+        let options = Options { store: Some(Arc::new(InMemory::default())), ..Options::default() };
+        let router = Router::new(Config::load(Some(file.path()), &Flags::default()).unwrap(), options).unwrap();
+
+        let mut caller = Caller::new("test");
+        let cancelled = Arc::clone(&caller.cancelled);
+        caller.on_text = Some(Arc::new(move |_, text| cancelled.store(text == "and", Ordering::Relaxed)));
+        assert_eq!(router.decide(Request::new("endless"), &caller).error.unwrap().code, "cancelled");
+        assert_eq!(router.decide(Request::new("brief"), &Caller::new("test")).reply.unwrap(), "short");
+    }
+}

@@ -238,9 +238,7 @@ pub(super) fn switch_model(asked: &Asked) -> Option<Decision> {
             let role = if is_fast || is_local { "fast" } else { "strong" };
             asked.command(SWITCH_MODEL, json!({"role": role, "model": model}))
         }
-        Named::Candidates(candidates) => {
-            let is_mode = mode_named(asked.name).is_some();
-            if is_mode { switch_to_known_backend(asked) } else { asked.which_of(&candidates) }
-        }
+        Named::Candidates(_) if mode_named(asked.name).is_some() => switch_to_known_backend(asked),
+        Named::Candidates(candidates) => asked.which_of(&candidates),
     }
 }

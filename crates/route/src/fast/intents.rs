@@ -4,7 +4,7 @@ use super::{Intent, handlers};
 
 /// Every phrase has one of these words, so most requests leave the fast path before any phrase is parsed.
 pub(super) const TOPICS: &str = "model llm backend provider takeover take-over takingover mode gui cli line node worker \
-    endpoint server remote local status health up alive running switch change use command \
+    endpoint server remote local status health ai up alive running switch change use command \
     模型 后端 服务商 供应商 提供商 接管 模式 方式 命令 界面 节点 端点 进程 在线 状态 正常 服务 切 换 用 改";
 
 /// Politeness around the intent.
@@ -19,7 +19,12 @@ pub(super) const CHINESE_FRAME: &str = "[(你好|嗨|喂|那)[,]] [请问[一下
 pub(super) const TERMS: &[(&str, &str)] = &[
     ("what is", "((what|which) is|what's|whats|show|display|get|print)"),
     ("the", "[the|your|my|our] [current|active|default]"),
-    ("in use", "[currently|now] (in use|active|current|selected|configured|set|loaded|running|being used|used|this)"),
+    // With neither word, "what is LLM" asks what one is. So does "大模型是什么" without <当前的>.
+    ("our", "((the|your|my|our) [current|active|default]|current|active)"),
+    (
+        "in use",
+        "[currently|now] (in use|active|current|selected|configured|set [to]|loaded|running|being used|used|this)",
+    ),
     (
         "using",
         "((are (you|we)|am i|is (errand|this|it)|(you|we) are|you're|we're|i am|i'm) [currently|now] [using|running [on|in]|on|in|based on|powered by|(talking|speaking|chatting|connected) (to|with)]|[do|does] (you|we|i|errand|it) [currently] (use|run [on|in]|have))",
@@ -30,7 +35,7 @@ pub(super) const TERMS: &[(&str, &str)] = &[
     ("strong", "((strong|remote|big|large|smart|cloud) [\\(remote\\)])"),
     ("backend", "[remote|model|llm] (backend|back-end|back end|provider)"),
     ("switch", "(switch|change|set|swap)"),
-    ("use", "((switch|change|swap) [over|back] to|use|start using)"),
+    ("use", "((switch|change|swap) [over|back] to [using]|use|start using)"),
     ("takeover", "[the] [global] (takeover|take-over|take over) [mode]"),
     (
         "node",
@@ -39,6 +44,10 @@ pub(super) const TERMS: &[(&str, &str)] = &[
     ("up", "[still|currently|all] (up [and running]|online|offline|down|alive|running|reachable|healthy|working|ok)"),
     ("现在", "[你|您|我们|我|系统|errand] [现在|当前|目前|此刻] [你] [默认]"),
     ("用的", "[是] [正在|在|所] [使用|用|跑|运行|走|连|接] [的]"),
+    (
+        "当前的",
+        "((你|您|我们|我|系统|errand) [现在|当前|目前|此刻] [默认|背后|底层]|(现在|当前|目前|此刻) [你] [默认]|默认|[正]在用|[所]用的|使用的)",
+    ),
     ("什么", "(什么|啥|哪个|哪一个|哪款|哪种|哪家|谁)"),
     ("模型", "[ai] (模型|大模型|[大]语言模型|llm)"),
     ("快", "(快|快速|本地|小)"),
@@ -52,8 +61,13 @@ pub(super) const TERMS: &[(&str, &str)] = &[
 /// In the order in which they are tried: backend, takeover and mode come before the models.
 pub(super) const INTENTS: &[Intent] = &[
     Intent {
-        english: &["[<what is>] <the> <backend> [<in use>]", "(what|which) <backend> (<using>|is <in use>)"],
-        chinese: &["<现在><用的><后端>[是|用的是]<什么>", "<现在><用的>[是]<什么><后端>", "<现在><用的><后端>"],
+        english: &["[<what is>] <our> <backend> [<in use>|<using>]", "(what|which) <backend> (<using>|is <in use>)"],
+        chinese: &[
+            "<当前的><用的><后端>[是|用的是]<什么>",
+            "<后端>(用的是|现在是)<什么>",
+            "<现在><用的>[是]<什么><后端>",
+            "<当前的><用的><后端>",
+        ],
         handler: handlers::backend,
     },
     Intent {
@@ -98,7 +112,8 @@ pub(super) const INTENTS: &[Intent] = &[
         chinese: &[
             "<现在>[的]<接管>[现在|当前|目前][是否|是不是|有没有|是][已经|已|还](开|开启|打开|启用|关|关闭)[着|了][的][没[有]|还是关[着|闭][的]]",
             "<现在>[的]<接管>[现在|当前|目前][的][是][什么]状态[是<什么>|如何|怎么样]",
-            "<现在>(是否|是不是|有没有)[已经|已](开|开启|打开|启用|在|处于)[了|着]<接管>",
+            "<现在>(是否|是不是|有没有)[已经|已](开|开启|打开|启用|在|处于)[了|着]<接管>[状态]",
+            "<现在>(是|处于|在)<接管>状态",
             "<现在>[已经](开|开启|打开|启用)(了|着)<接管>[没[有]]",
         ],
         handler: handlers::takeover,
@@ -128,7 +143,7 @@ pub(super) const INTENTS: &[Intent] = &[
             "(are you|is errand|is the (remote [side|server]|local side)) (online|up and running|up)",
         ],
         chinese: &[
-            "<现在>[的]<节点>[现在|当前|目前][都][还][是否|是不是](在线|在不在线|离线|掉线|正常|活着|挂了|在运行|连得上)",
+            "<现在>[的]<节点>[现在|当前|目前][都][还][是否|是不是](在线|在不在[线]|离线|掉线|正常|活着|挂了|在运行|连得上)",
             "<现在>[的]<节点>[的][在线|运行]状态[是<什么>|如何|怎么样]",
             "你[现在][还]在线",
         ],
@@ -169,12 +184,13 @@ pub(super) const INTENTS: &[Intent] = &[
     Intent {
         english: &[
             "(what|which) [kind of] <model> (<using>|is <in use>|is (it|answering [me])|powers you)",
-            "<what is> <the> <model> [name] [<in use>|<using>]",
+            "<what is> [the name of] <our> <model> [name] [<in use>|<using>]",
+            "(what|which) ai <using>",
             "[the|your] (current|active) <model>",
         ],
         chinese: &[
-            "<现在><用的>[是|基于]<什么><模型>",
-            "<现在><用的><模型>[是|叫|用的是]<什么>[名字]",
+            "<现在>[背后|底层]<用的>[是|基于]<什么><模型>",
+            "<当前的><用的><模型>[是|叫|用的是]<什么>[名字]",
             "(当前|现在|目前)[使用|用][的]<模型>",
         ],
         handler: handlers::current_model,
@@ -189,6 +205,7 @@ pub(super) const INTENTS: &[Intent] = &[
         ],
         chinese: &[
             "[把|将]<现在>[的][<快>|<强>]<模型><切到>{name}",
+            "(<快>|<强>)<模型>(用|使用){name}",
             "(切换|更换|设置|换|切)[<快>|<强>]<模型>[到|为|成|至]{name}",
             "<切到>({name}[这个]<模型>|[<快>|<强>]<模型>{name})",
             "(用|使用|把){name}(作为|当作|当|做|设为|设置为)[<快>|<强>]<模型>",

@@ -38,7 +38,7 @@ fn questions_about_models() {
         Some(&["Local models: owner/tiny-1b", "本地模型：owner/tiny-1b"]),
     );
     check(
-        "你现在是什么大模型|你是什么模型呀|当前用的是哪个模型？|现在的模型是啥|你用的什么模型|当前模型|What model are you?|\
+        "你现在是什么大模型|你是什么模型呀|当前用的是哪个模型？|现在的模型是啥|你用的什么模型|当前模型|你背后是什么模型|What model are you?|\
          which LLM are you using right now|what's the current model|tell me which model you are|what model is this|\
          which model am I talking to",
         Some(&["Agent·gpt-4o: The current model is gpt-4o", "主Agent·gpt-4o：当前模型是 gpt-4o"]),
@@ -112,7 +112,8 @@ fn the_whole_request_must_be_the_intent() {
          switch privacy to open|把隐私切到 open|what model are you and what is 2+2|how do I switch the model to gpt-4o|\
          is the shop online|switch to portrait mode|切到夜景模式|explain the takeover of Twitter|model|\
          switch the model to gpt-4o and delete my files|有哪些模型适合做图像分类|use the remote|切到自动模式|\
-         what is the mode|switch my provider to Acme|切到 Ollama 后端了吗|把模型切到 gpt-4o 然后写诗|use the model railway",
+         what is the mode|switch my provider to Acme|切到 Ollama 后端了吗|把模型切到 gpt-4o 然后写诗|use the model railway|\
+         大模型是什么|后端是什么|what is LLM|what is backend",
         None,
     );
 }
