@@ -33,7 +33,9 @@ fn edits_keep_comments_and_a_bad_one_changes_nothing() {
     edits.iter().for_each(|edit| assert_eq!(stderr(&rig.run(&[&["config"], *edit].concat())), ""));
     let expected = "# Mine.\n[route]\n# Why.\nmode = \"auto\" # for now\ntiers = [\"fast\", \"local\"]\n\n[remote]\nmodel = \"4.5\"\n# Typo.\n";
     assert_eq!(rig.read("errand.toml"), expected);
-    for (key, value) in [("route.mod", "auto"), ("route.min_confidence", "2"), ("route.private_patterns", "['(']")] {
+    for (key, value) in
+        [("route.mod", "auto"), ("language", "xx"), ("route.min_confidence", "2"), ("route.private_patterns", "['(']")]
+    {
         assert_eq!(rig.run(&["config", "set", key, value]).status.code(), Some(2));
     }
     assert_eq!(rig.read("errand.toml"), expected);

@@ -90,6 +90,16 @@ fn an_endpoint_on_the_machine_sees_everything_but_its_mark_does_not_travel() {
 }
 
 #[test]
+fn a_mark_does_not_pass_to_an_endpoint_that_the_file_names_later() {
+    let (own, hosted) = (Endpoint::scripted([dim(1)]), Endpoint::scripted([dim(1)]));
+    let rig = Rig::new(&format!("remote.base_url = '{}'\nremote.model = 'm'\nremote.on_machine = true", own.url()));
+    let mut router = rig.start(&["--mode", "remote"]);
+    router.ask("dim to 5");
+    rig.home.write("errand.toml", format!("remote = {{ base_url = '{}', model = 'm' }}", hosted.url()));
+    assert_eq!((gist(&router.ask(CARD)), hosted.received().len()), ("remote error config_changed".into(), 0));
+}
+
+#[test]
 fn a_custom_worker_is_off_the_machine_unless_marked() {
     let rig = Rig::new("");
     rig.home.write("errand.toml", rig.read("errand.toml").replace(", on_machine = true", ""));

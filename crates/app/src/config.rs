@@ -3,7 +3,7 @@
 use errand_config::{Config, ConfigError, Draft, Origin};
 use errand_pipe::{Exit, Fatal, Output};
 use errand_route::{Router, holds_secret};
-use errand_text::{closest, tr};
+use errand_text::{Language, closest, tr};
 use serde_json::{Value, json};
 
 use crate::Arguments;
@@ -69,7 +69,11 @@ pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<Exit
 fn set(draft: &mut Draft, key: &str, text: &str) -> Result<Config, ConfigError> {
     let mut attempt = |value: toml::Value| {
         draft.set(key, &value)?;
-        draft.config().and_then(|config| Router::check_settings(&config).map(|()| config))
+        let config = draft.config()?;
+        if config.settings.language.as_deref().is_some_and(|tag| Language::from_tag(tag).is_none()) {
+            return Err(config.fault("language", &tr!("use `en` or `zh`", "请使用 `en` 或 `zh`")));
+        }
+        Router::check_settings(&config).map(|()| config)
     };
     let as_list = || text.split(',').map(str::trim).collect::<Vec<_>>().into();
     match text.parse::<toml::Value>() {

@@ -243,6 +243,8 @@ fn answered() -> String {
 
 /// A worker is trusted with neither the validity of its commands nor any claim that they have run.
 fn validated(mut said: Decision, terms: &Terms) -> Decision {
+    let mut named = said.calls().iter().chain(&said.guess).filter_map(|call| terms.offered.get(&call.method));
+    let is_private = terms.is_private || said.private || named.any(|tool| tool.private);
     let mut decision = match (said.status, said.commands(&terms.offered)) {
         (_, Err(invalid)) => Decision::error(invalid),
         (status, Ok(commands)) if (status == Status::Ok) == commands.is_empty() => {
@@ -254,13 +256,11 @@ fn validated(mut said: Decision, terms: &Terms) -> Decision {
             Decision::error(Failure::new("worker_protocol", message))
         }
         (_, Ok(_)) => {
-            let mut named = said.calls().iter().chain(&said.guess).filter_map(|call| terms.offered.get(&call.method));
-            said.private |= named.any(|tool| tool.private);
             said.results.clear();
             said
         }
     };
-    decision.private |= terms.is_private;
+    decision.private = is_private;
     decision.held_back.extend(names(&terms.held_back));
     decision
 }

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use errand_command::{Command, Tool};
+use errand_config::remote::KEY_VARIABLE;
 use errand_config::{Config, ConfigError, Draft, Flags, Origin};
 use errand_text::tr;
 use serde_json::{Value, json};
@@ -127,7 +128,7 @@ impl Switch<'_> {
         // The old endpoint's address, key and mark are kept as a provider, to which the user can switch back.
         let old = old.map(str::to_owned).or_else(|| {
             let mut names = (1..).map(|number| if number == 1 { "custom".into() } else { format!("custom{number}") });
-            in_file("base_url").and_then(|_| names.find(|name| !remote.providers.contains_key(name)))
+            names.find(|name| remote.find_provider(name).is_none()).filter(|_| remote.is_configured())
         });
         for key in ENDPOINT_KEYS {
             // With no endpoint of their own, a model and a key were meant for the first one. A mark never is.
@@ -147,6 +148,12 @@ impl Switch<'_> {
             if matches!(self.config.origin(key), Origin::Environment(_)) {
                 self.hold(key, value.map(Into::into));
             }
+        }
+        if std::env::var_os(KEY_VARIABLE).is_some() && std::env::var_os("ERRAND_BASE_URL").is_none() {
+            self.said.push(tr!(
+                "{KEY_VARIABLE} is set and will go to {name}; unset it if it is another provider's key",
+                "{KEY_VARIABLE} 已设置，并将发送给 {name}；如果它是其他服务商的密钥，请取消该变量"
+            ));
         }
         if provider.default_model().is_none() {
             self.said.push(tr!(

@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use errand_config::{Config, ConfigError, Origin};
+use errand_command::Failure;
+use errand_config::{Config, ConfigError, Flags, Origin};
 use errand_text::tr;
 
 use crate::index::write_privately;
@@ -28,7 +29,7 @@ impl Side {
 }
 
 /// How to start a worker.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Launch {
     pub(crate) side: Side,
     /// The user's own program, in place of the binary beside this one.
@@ -37,6 +38,8 @@ pub struct Launch {
     cache: PathBuf,
     pub(crate) place: Place,
     pub(crate) timeout: Duration,
+    /// The settings that marked the endpoint as on this machine, which the worker will read again for itself.
+    marked_by: Option<Box<Config>>,
 }
 
 impl Launch {
@@ -49,6 +52,7 @@ impl Launch {
             cache: config.folders.cache.clone(),
             place: Place::OnMachine,
             timeout: Duration::from_secs(route.worker_timeout_s.get()),
+            marked_by: None,
         };
         let (key, custom) = match side {
             Side::Local => ("route.local_worker.command", &route.local_worker),
@@ -63,7 +67,7 @@ impl Launch {
             return Ok(Self { place: Place::new(custom.on_machine), ..launch });
         }
 
-        if config.file.is_file() {
+        if config.file.exists() {
             launch.arguments.extend(["--config".into(), config.file.clone().into()]);
         }
         let settings = match side {
@@ -73,6 +77,7 @@ impl Launch {
             ],
             Side::Remote => {
                 launch.place = Place::new(config.remote_endpoint()?.is_some_and(|endpoint| endpoint.on_machine));
+                launch.marked_by = (launch.place == Place::OnMachine).then(|| Box::new(config.clone()));
                 launch.arguments.push("--no-progress".into());
                 vec![
                     ("remote.provider", "provider", remote.provider.clone()),
@@ -114,6 +119,26 @@ impl Launch {
             command.arg("--tools").arg(nothing);
         }
         command
+    }
+
+    /// Whether a process started by the other would do as well.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        (&self.custom, &self.arguments, self.place) == (&other.custom, &other.arguments, other.place)
+    }
+
+    /// Starts the worker, with pipes for its input and output.
+    pub(crate) fn spawn(&self) -> Result<Child, Failure> {
+        // Requests are cleared for the endpoint that the router read of, and the file may name another by now.
+        let is_still_marked = |old: &Config| old.reloaded(Flags::default()).is_ok_and(|new| new.remote_is_on_machine());
+        if !self.marked_by.as_deref().is_none_or(is_still_marked) {
+            let message = tr!(
+                "the config no longer marks the remote endpoint as on this machine; start agent-route again",
+                "配置已不再把远程端点标记为本机；请重新启动 agent-route"
+            );
+            return Err(Failure::new("config_changed", message));
+        }
+        let child = self.command().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        child.map_err(|error| Failure::new("worker_missing", self.cannot_start(&error)))
     }
 
     /// Why the program could not be started, and the cure.

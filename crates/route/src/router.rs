@@ -160,7 +160,7 @@ impl Router {
     /// Puts new settings in force. The local model stays loaded if it is the same one.
     pub(crate) fn reconfigure(&self, config: Config) -> Result<(), ConfigError> {
         let (mut new, mut setup) = (Setup::new(config, self.streams, self.verbose)?, lock(&self.setup));
-        if new.local.launch() == setup.local.launch() {
+        if new.local.launch().is_like(setup.local.launch()) {
             new.local = Arc::clone(&setup.local);
         }
         *setup = Arc::new(new);

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout};
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex};
@@ -145,10 +145,10 @@ impl Shared {
             state.waiting.clear();
         }
         while !state.waiting.is_empty() {
-            let mut child = match self.launch.command().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() {
+            let mut child = match self.launch.spawn() {
                 Ok(child) => child,
-                Err(error) => {
-                    state.answer_oldest(Err(Failure::new("worker_missing", self.launch.cannot_start(&error))));
+                Err(failure) => {
+                    state.answer_oldest(Err(failure));
                     continue;
                 }
             };
