@@ -1,1 +1,22 @@
+//! Tokens in, logits or embeddings out. Internal to errand: no stability is promised.
+//!
+//! A [`Library`] finds models, downloads them and prepares each once into a file that is then mapped. It loads a
+//! [`Decoder`], which reads [`Sequence`]s and gives logits, and an [`Encoder`], which embeds sentences. This is the
+//! only crate that names candle, and it knows nothing of tools.
 
+mod checkpoint;
+mod decoder;
+mod encoder;
+mod error;
+mod hub;
+mod library;
+mod operations;
+mod prepared;
+mod tokenizer;
+
+pub use decoder::{Backend, Decoder, Sequence, Step};
+pub use encoder::Encoder;
+pub use errand_kernels::Level;
+pub use error::{Error, Result};
+pub use library::{Library, Pin};
+pub use tokenizer::Tokenizer;

@@ -1,0 +1,217 @@
+//! The decoder over our own kernels and the prepared file.
+
+use std::sync::Arc;
+
+use candle_core::{Device, Tensor};
+use errand_kernels::{Activation, Heads, Kernels, PAGE, Projection, Run, interleave_gate};
+use errand_text::tr;
+
+use super::Step;
+use crate::Result;
+use crate::checkpoint::{Checkpoint, Shape, floats};
+use crate::hub::progress;
+use crate::operations::{Project, row_wise};
+use crate::prepared::{Prepared, Section, Writer};
+
+struct Layer {
+    attention_norm: Section,
+    mixing: Section,
+    mixing_bias: Option<Section>,
+    head_norms: Option<(Section, Section)>,
+    output: Section,
+    feed_norm: Section,
+    gate_and_up: Section,
+    down: Section,
+}
+
+pub(super) struct Tuned {
+    file: Arc<Prepared>,
+    kernels: Arc<Kernels>,
+    shape: Shape,
+    heads: Heads,
+    embeddings: Section,
+    layers: Vec<Layer>,
+    final_norm: Section,
+    head: Section,
+}
+
+/// Quantizes a checkpoint, writing the weights in the order that a pass reads them.
+pub(crate) fn prepare(checkpoint: &Checkpoint, writer: &mut Writer, name: &str, kernels: &Kernels) -> Result<()> {
+    let shape = &checkpoint.shape;
+    let bar =
+        progress(tr!("Preparing {name}, once", "正在准备 {name}（仅一次）"), shape.layers as u64 + 1, "{percent}%");
+    let matrix = |writer: &mut Writer, name: &str, tensor: &Tensor| {
+        writer.matrix(name, &floats(tensor)?, tensor.dim(1)?, kernels)
+    };
+    for index in 0..shape.layers {
+        let (layer, named) = (checkpoint.layer(index)?, |part: &str| format!("{index}.{part}"));
+        let (query_norm, key_norm) = layer.head_norms.unzip();
+        let vectors = [
+            ("attention_norm", Some(layer.attention_norm)),
+            ("mixing_bias", layer.mixing_bias),
+            ("query_norm", query_norm),
+            ("key_norm", key_norm),
+            ("feed_norm", Some(layer.feed_norm)),
+        ];
+        for (part, vector) in vectors.into_iter().filter_map(|(part, vector)| Some((part, vector?))) {
+            writer.slice(&named(part), &floats(&vector)?)?;
+        }
+        matrix(writer, &named("mixing"), &layer.mixing)?;
+        matrix(writer, &named("output"), &layer.output)?;
+        let gate_and_up = interleave_gate(&floats(&layer.gate)?, &floats(&layer.up)?, shape.width);
+        writer.matrix(&named("gate_and_up"), &gate_and_up, shape.width, kernels)?;
+        // Interleaving pads the inner width with units that are always zero.
+        let padding = gate_and_up.len() / (2 * shape.width) - shape.inner_width;
+        matrix(writer, &named("down"), &layer.down.pad_with_zeros(1, 0, padding)?)?;
+        bar.inc(1);
+    }
+    writer.slice("final_norm", &floats(&checkpoint.final_norm()?)?)?;
+    let embeddings = checkpoint.embeddings()?;
+    let mut tokens = embeddings.dim(0)?;
+    matrix(writer, "embeddings", &embeddings)?;
+    if let Some(head) = checkpoint.head()? {
+        tokens = tokens.min(head.dim(0)?);
+        matrix(writer, "head", &head)?;
+    }
+    checkpoint.vocabulary.write(writer, tokens)?;
+    bar.finish_and_clear();
+    writer.json("shape", shape)
+}
+
+impl Tuned {
+    pub(super) fn new(file: Arc<Prepared>, shape: Shape, kernels: Arc<Kernels>) -> Result<Self> {
+        let layer = |index: usize| {
+            let (section, find) =
+                (|part| file.section(&format!("{index}.{part}")), |part| file.find(&format!("{index}.{part}")));
+            Ok(Layer {
+                attention_norm: section("attention_norm")?,
+                mixing: section("mixing")?,
+                mixing_bias: find("mixing_bias"),
+                head_norms: find("query_norm").zip(find("key_norm")),
+                output: section("output")?,
+                feed_norm: section("feed_norm")?,
+                gate_and_up: section("gate_and_up")?,
+                down: section("down")?,
+            })
+        };
+        let Shape { query_heads: queries, key_heads: keys, head_size: size, attention_scale: scale, .. } = shape;
+        Ok(Self {
+            layers: (0..shape.layers).map(layer).collect::<Result<_>>()?,
+            heads: Heads { queries, keys, size, scale, is_causal: true },
+            embeddings: file.section("embeddings")?,
+            final_norm: file.section("final_norm")?,
+            head: file.section("head").or_else(|_| file.section("embeddings"))?,
+            file,
+            kernels,
+            shape,
+        })
+    }
+
+    pub(super) fn page_length(&self) -> usize {
+        self.layers.len() * self.heads.page_length()
+    }
+
+    fn normed(&self, matrix: &Section, norm: &Section) -> Result<Projection<'_>> {
+        Ok(Projection {
+            norm: Some((self.file.slice(norm), self.shape.epsilon)),
+            ..Projection::new(self.file.matrix(matrix)?)
+        })
+    }
+
+    fn for_residual(&self, matrix: &Section) -> Result<Project<'_>> {
+        Ok(Project(
+            &self.kernels,
+            Projection { scale: self.shape.residual_scale, ..Projection::new(self.file.matrix(matrix)?) },
+        ))
+    }
+
+    /// One pass. It gives the wanted states of all steps in order.
+    pub(super) fn forward(&self, steps: &mut [Step]) -> Result<Vec<Vec<f32>>> {
+        let table = self.file.matrix(&self.embeddings)?;
+        let (mut embedded, mut turns, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
+        for step in steps.iter() {
+            for (token, position) in step.tokens.iter().zip(step.sequence.tokens.len()..) {
+                embedded.extend(table.row(*token as usize).into_iter().map(|value| value * self.shape.embedding_scale));
+                let angles = self.shape.frequencies.iter().map(|frequency| (position as f32 * frequency).sin_cos());
+                turns.push(angles.unzip());
+            }
+            wanted.extend((turns.len() - step.wanted..turns.len()).map(|row| row as u32));
+        }
+
+        let mut hidden = Tensor::from_vec(embedded, (turns.len(), self.shape.width), &Device::Cpu)?;
+        for (index, layer) in self.layers.iter().enumerate() {
+            let bias = layer.mixing_bias.as_ref().map(|bias| self.file.slice(bias));
+            let mixing = Projection { bias, ..self.normed(&layer.mixing, &layer.attention_norm)? };
+            let mixed = Project(&self.kernels, mixing).apply(&hidden)?;
+            let mut attended = row_wise("errand-attend", &mixed, |mixed| self.attend(index, steps, mixed, &turns))?;
+            if index + 1 == self.layers.len() {
+                // Later tokens need only this layer's keys and values, so the rest is done for wanted rows alone.
+                if wanted.is_empty() {
+                    return Ok(Vec::new());
+                }
+                let rows = Tensor::new(wanted.as_slice(), &Device::Cpu)?;
+                (hidden, attended) = (hidden.index_select(&rows, 0)?, attended.index_select(&rows, 0)?);
+            }
+            hidden = self.for_residual(&layer.output)?.add_to(&hidden, &attended)?;
+            let widening =
+                Projection { activation: Activation::Gated, ..self.normed(&layer.gate_and_up, &layer.feed_norm)? };
+            hidden =
+                self.for_residual(&layer.down)?.add_to(&hidden, &Project(&self.kernels, widening).apply(&hidden)?)?;
+        }
+        Ok(hidden.to_vec2()?)
+    }
+
+    /// Rotates each token's queries and keys by its sines and cosines, stores its keys and values, and attends.
+    fn attend(&self, layer: usize, steps: &mut [Step], mixed: &[f32], turns: &[(Vec<f32>, Vec<f32>)]) -> Vec<f32> {
+        let Heads { queries, keys, size, .. } = self.heads;
+        let (stride, part_length) = ((queries + 2 * keys) * size, self.heads.page_length());
+        let part = layer * part_length..(layer + 1) * part_length;
+        let mut mixed = mixed.to_vec();
+        let mut rows = mixed.chunks_mut(stride).zip(turns);
+        for step in steps.iter_mut() {
+            let start = step.sequence.tokens.len();
+            for (position, (row, (sines, cosines))) in (start..start + step.tokens.len()).zip(rows.by_ref()) {
+                for (index, head) in row.chunks_mut(size).take(queries + keys).enumerate() {
+                    if let Some((query_norm, key_norm)) = &self.layers[layer].head_norms {
+                        normalize(
+                            head,
+                            self.file.slice(if index < queries { query_norm } else { key_norm }),
+                            self.shape.epsilon,
+                        );
+                    }
+                    let (firsts, seconds) = head.split_at_mut(size / 2);
+                    for ((first, second), (sine, cosine)) in
+                        firsts.iter_mut().zip(seconds).zip(sines.iter().zip(cosines))
+                    {
+                        (*first, *second) = (*first * cosine - *second * sine, *second * cosine + *first * sine);
+                    }
+                }
+                let page = &mut step.sequence.pages.writable(position, self.page_length())[part.clone()];
+                self.heads.store(page, position % PAGE, &row[queries * size..], &row[(queries + keys) * size..]);
+            }
+        }
+        let runs = steps.iter().map(|Step { sequence, tokens, .. }| Run {
+            pages: sequence.pages.parts(&part),
+            start: sequence.tokens.len(),
+            count: tokens.len(),
+        });
+        self.kernels.attend(&self.heads, &runs.collect::<Vec<_>>(), &mixed, stride)
+    }
+
+    fn head(&self) -> Result<Projection<'_>> {
+        Ok(Projection { scale: self.shape.logit_scale, ..self.normed(&self.head, &self.final_norm)? })
+    }
+
+    pub(super) fn logits(&self, states: &[&[f32]]) -> Result<Vec<f32>> {
+        Ok(self.kernels.project(&self.head()?, &states.concat()))
+    }
+
+    pub(super) fn logits_of(&self, state: &[f32], tokens: &[u32]) -> Result<Vec<f32>> {
+        Ok(self.kernels.project_rows(&self.head()?, state, tokens))
+    }
+}
+
+fn normalize(values: &mut [f32], weights: &[f32], epsilon: f32) {
+    let factor = 1.0 / (values.iter().map(|value| value * value).sum::<f32>() / values.len() as f32 + epsilon).sqrt();
+    values.iter_mut().zip(weights).for_each(|(value, weight)| *value *= factor * weight);
+}

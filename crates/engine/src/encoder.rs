@@ -1,0 +1,206 @@
+//! A BERT sentence encoder with mean pooling, over the tuned kernels.
+
+use std::sync::Arc;
+
+use candle_core::{Device, Tensor};
+use errand_kernels::{Activation, Heads, Kernels, PAGE, Projection, Run};
+use errand_text::tr;
+use serde::{Deserialize, Serialize};
+
+use crate::checkpoint::{Files, Safetensors, floats};
+use crate::hub::progress;
+use crate::operations::{Project, row_wise};
+use crate::prepared::{Prepared, Section, Writer};
+use crate::tokenizer::Vocabulary;
+use crate::{Error, Result, Tokenizer};
+
+/// The length that the encoder was trained on. It reads no further into a text.
+const MAX_TOKENS: usize = 128;
+const PASS_TOKENS: usize = 256;
+
+#[derive(Serialize, Deserialize)]
+struct Shape {
+    num_hidden_layers: usize,
+    hidden_size: usize,
+    num_attention_heads: usize,
+    layer_norm_eps: f32,
+}
+
+pub struct Encoder {
+    file: Arc<Prepared>,
+    kernels: Arc<Kernels>,
+    shape: Shape,
+    tokenizer: Tokenizer,
+    words: Section,
+}
+
+pub(crate) fn prepare(files: &Files, writer: &mut Writer, name: &str, kernels: &Kernels) -> Result<()> {
+    let shape: Shape = serde_json::from_value(files.json("config.json")?).map_err(Error::unsupported)?;
+    let (vocabulary, tensors) = (Vocabulary::from_json(files.json("tokenizer.json")?)?, Safetensors::open(files)?);
+    let (layers, width) = (shape.num_hidden_layers, shape.hidden_size);
+    let bar = progress(tr!("Preparing {name}, once", "正在准备 {name}（仅一次）"), layers as u64 + 1, "{percent}%");
+    // Joins the published parts, which are matrices or norms, into one weight and one bias.
+    let mut put = |name: String, parts: &[String], dimensions: &[usize]| -> Result<()> {
+        let join = |ending: &str, dimensions: &[usize]| {
+            let parts = parts.iter().map(|part| tensors.required(&format!("{part}.{ending}"), dimensions));
+            Ok::<_, Error>(Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?)
+        };
+        let weights = join("weight", dimensions)?;
+        match weights.dims() {
+            [_, columns] => writer.matrix(&name, &floats(&weights)?, *columns, kernels)?,
+            _ => writer.slice(&name, &floats(&weights)?)?,
+        }
+        writer.slice(&format!("{name}.bias"), &floats(&join("bias", &[0])?)?)
+    };
+    put("first_norm".into(), &["embeddings.LayerNorm".into()], &[width])?;
+    for index in 0..layers {
+        let parts: [(&str, &[&str], &[usize]); 6] = [
+            ("mixing", &["attention.self.query", "attention.self.key", "attention.self.value"], &[width, width]),
+            ("output", &["attention.output.dense"], &[width, width]),
+            ("output_norm", &["attention.output.LayerNorm"], &[width]),
+            ("up", &["intermediate.dense"], &[0, width]),
+            ("down", &["output.dense"], &[width, 0]),
+            ("down_norm", &["output.LayerNorm"], &[width]),
+        ];
+        for (name, published, dimensions) in parts {
+            let published: Vec<String> = published.iter().map(|part| format!("encoder.layer.{index}.{part}")).collect();
+            put(format!("{index}.{name}"), &published, dimensions)?;
+        }
+        bar.inc(1);
+    }
+    let table = |name: &str| tensors.required(&format!("embeddings.{name}_embeddings.weight"), &[0, width]);
+    let positions = table("position")?.narrow(0, 0, MAX_TOKENS)?.broadcast_add(&table("token_type")?.get(0)?)?;
+    writer.slice("positions", &floats(&positions)?)?;
+    let words = table("word")?;
+    vocabulary.write(writer, words.dim(0)?)?;
+    writer.json("shape", &shape)?;
+    writer.matrix("words", &floats(&words)?, width, kernels)?;
+    bar.finish_and_clear();
+    Ok(())
+}
+
+impl Encoder {
+    pub(crate) fn new(file: Arc<Prepared>, kernels: Arc<Kernels>) -> Result<Self> {
+        Ok(Self {
+            shape: file.json("shape")?,
+            tokenizer: Tokenizer::new(&file)?,
+            words: file.section("words")?,
+            file,
+            kernels,
+        })
+    }
+
+    /// Names all that an embedding depends on but the text.
+    pub fn identity(&self) -> String {
+        format!("{:016x}-{}", self.file.checksum(), self.kernels.level().name())
+    }
+
+    /// The tokens that the encoder reads of a text.
+    pub fn tokens(&self, text: &str) -> Vec<u32> {
+        let mut tokens = self.tokenizer.encode(&text[..text.floor_char_boundary(16 * MAX_TOKENS)]);
+        tokens.truncate(MAX_TOKENS - 2);
+        self.tokenizer.added("<s>").into_iter().chain(tokens).chain(self.tokenizer.added("</s>")).collect()
+    }
+
+    /// A vector of length 1 for each text, so that a dot product is a cosine.
+    pub fn embed(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Vec<f32>>> {
+        let (mut embeddings, mut pass) = (Vec::new(), Vec::new());
+        for (index, text) in texts.iter().enumerate() {
+            pass.push(self.tokens(text.as_ref()));
+            if index + 1 == texts.len() || pass.iter().map(Vec::len).sum::<usize>() >= PASS_TOKENS {
+                embeddings.extend(self.forward(&std::mem::take(&mut pass))?);
+            }
+        }
+        Ok(embeddings)
+    }
+
+    fn vector(&self, name: &str) -> Result<&[f32]> {
+        Ok(self.file.slice(&self.file.section(name)?))
+    }
+
+    fn linear(&self, name: &str, activation: Activation) -> Result<Project<'_>> {
+        let (matrix, bias) = (self.file.matrix(&self.file.section(name)?)?, self.vector(&format!("{name}.bias"))?);
+        Ok(Project(&self.kernels, Projection { bias: Some(bias), activation, ..Projection::new(matrix) }))
+    }
+
+    fn layer_norm(&self, name: &str, input: &Tensor) -> Result<Tensor> {
+        let (weights, biases) = (self.vector(name)?, self.vector(&format!("{name}.bias"))?);
+        let normalize = |rows: &[f32]| {
+            let mut normed = Vec::with_capacity(rows.len());
+            for row in rows.chunks(weights.len()) {
+                let center = mean(row, |value| value);
+                let factor = 1.0 / (mean(row, |value| (value - center).powi(2)) + self.shape.layer_norm_eps).sqrt();
+                normed.extend(
+                    row.iter()
+                        .zip(weights)
+                        .zip(biases)
+                        .map(|((value, weight), bias)| (value - center) * factor * weight + bias),
+                );
+            }
+            normed
+        };
+        Ok(row_wise("errand-layer-norm", input, normalize)?)
+    }
+
+    fn forward(&self, texts: &[Vec<u32>]) -> Result<Vec<Vec<f32>>> {
+        let Shape { hidden_size: width, num_attention_heads: count, .. } = self.shape;
+        let size = width / count;
+        let heads = Heads { queries: count, keys: count, size, scale: (size as f32).powf(-0.5), is_causal: false };
+        let mut embedded = Vec::new();
+        for tokens in texts {
+            for (token, position) in tokens.iter().zip(self.vector("positions")?.chunks(width)) {
+                let word = self.file.read_row(&self.words, *token as usize)?;
+                embedded.extend(word.iter().zip(position).map(|(word, position)| word + position));
+            }
+        }
+        let shape = (embedded.len() / width, width);
+        let mut hidden = self.layer_norm("first_norm", &Tensor::from_vec(embedded, shape, &Device::Cpu)?)?;
+
+        let mut pages: Vec<Vec<u16>> =
+            texts.iter().map(|tokens| vec![0; tokens.len().div_ceil(PAGE) * heads.page_length()]).collect();
+        let mut attend = |mixed: &[f32]| {
+            let mut rows = mixed.chunks(3 * width);
+            for (tokens, pages) in texts.iter().zip(&mut pages) {
+                for (position, row) in rows.by_ref().take(tokens.len()).enumerate() {
+                    let page = &mut pages[position / PAGE * heads.page_length()..][..heads.page_length()];
+                    heads.store(page, position % PAGE, &row[width..], &row[2 * width..]);
+                }
+            }
+            let runs = texts.iter().zip(&pages).map(|(tokens, pages)| Run {
+                pages: pages.chunks(heads.page_length()).collect(),
+                start: 0,
+                count: tokens.len(),
+            });
+            self.kernels.attend(&heads, &runs.collect::<Vec<_>>(), mixed, 3 * width)
+        };
+        for index in 0..self.shape.num_hidden_layers {
+            let linear = |name: &str, activation| self.linear(&format!("{index}.{name}"), activation);
+            let attended =
+                row_wise("errand-attend", &linear("mixing", Activation::None)?.apply(&hidden)?, &mut attend)?;
+            hidden = linear("output", Activation::None)?.add_to(&hidden, &attended)?;
+            hidden = self.layer_norm(&format!("{index}.output_norm"), &hidden)?;
+            hidden =
+                linear("down", Activation::None)?.add_to(&hidden, &linear("up", Activation::Gelu)?.apply(&hidden)?)?;
+            hidden = self.layer_norm(&format!("{index}.down_norm"), &hidden)?;
+        }
+
+        let mut rows = hidden.to_vec2::<f32>()?.into_iter();
+        let pool = |tokens: &Vec<u32>| {
+            let mut sum = vec![0.0f32; width];
+            rows.by_ref()
+                .take(tokens.len())
+                .for_each(|row| sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value));
+            let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+            sum.into_iter().map(|value| value / length).collect()
+        };
+        Ok(texts.iter().map(pool).collect())
+    }
+}
+
+/// Sums in eight lanes, which the compiler can keep in vectors.
+fn mean(values: &[f32], function: impl Fn(f32) -> f32) -> f32 {
+    let (chunks, rest) = values.as_chunks::<8>();
+    let sums =
+        chunks.iter().fold([0.0; 8], |sums, chunk| std::array::from_fn(|lane| sums[lane] + function(chunk[lane])));
+    sums.into_iter().chain(rest.iter().map(|value| function(*value))).sum::<f32>() / values.len() as f32
+}

@@ -1,0 +1,242 @@
+//! Fetching files from the Hugging Face hub into the cache that other programs share.
+//!
+//! A file gets its name in the cache only once it is whole and checked. An interrupted download carries on from
+//! where it stopped.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use errand_text::tr;
+use indicatif::{ProgressBar, ProgressStyle};
+use reqwest::blocking::{Client, RequestBuilder};
+use reqwest::{Method, StatusCode, header, redirect};
+use sha2::{Digest, Sha256};
+
+use crate::{Error, Pin, Result};
+
+const ATTEMPTS: usize = 3;
+
+pub(crate) struct Repository {
+    name: String,
+    revision: String,
+    folder: PathBuf,
+    checksums: &'static [(&'static str, &'static str)],
+}
+
+/// What the hub says of a file.
+struct Listing {
+    commit: String,
+    tag: String,
+    size: Option<u64>,
+}
+
+/// Shows long work: a bar on a terminal, and one plain line elsewhere.
+pub(crate) fn progress(label: String, total: u64, counter: &str) -> ProgressBar {
+    if !io::stderr().is_terminal() {
+        writeln!(io::stderr(), "{label}").ok();
+    }
+    let style = ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {counter} {{eta}}"));
+    ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_message(label)
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn is_hash(text: &str, length: usize) -> bool {
+    text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn sha256(path: &Path) -> io::Result<String> {
+    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 20]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hex(&hasher.finalize())),
+            count => hasher.update(&buffer[..count]),
+        }
+    }
+}
+
+impl Repository {
+    pub(crate) fn new(cache: &Path, name: &str, revision: &str, pin: Option<&Pin>) -> Self {
+        let folder = cache.join(format!("models--{}", name.replace('/', "--")));
+        Self {
+            name: name.to_owned(),
+            revision: revision.to_owned(),
+            folder,
+            checksums: pin.map_or(&[], |pin| pin.checksums),
+        }
+    }
+
+    /// The path of a file, downloaded if need be, or `None` if the repository has no such file.
+    pub(crate) fn file(&self, file: &str) -> Result<Option<PathBuf>> {
+        let pinned = self.checksums.iter().find(|(name, _)| *name == file).map(|(_, checksum)| *checksum);
+        if let Some(path) = self.cached(file, pinned) {
+            return Ok(Some(path));
+        }
+        if std::env::var("HF_HUB_OFFLINE")
+            .is_ok_and(|value| ["1", "true", "on", "yes"].contains(&&*value.to_lowercase()))
+        {
+            return Err(self.unreachable("HF_HUB_OFFLINE"));
+        }
+        let Some(listing) = self.list(file)? else { return Ok(None) };
+        let blob = self.folder.join("blobs").join(&listing.tag);
+        let target = self.folder.join("snapshots").join(&listing.commit).join(file);
+        let reference = self.folder.join("refs").join(&self.revision);
+        for path in [&blob, &target, &reference] {
+            path.parent().map_or(Ok(()), fs::create_dir_all).map_err(Error::file(path))?;
+        }
+
+        let partial_path = blob.with_extension("errand-partial");
+        let options = File::options().create(true).append(true).clone();
+        let mut partial = options.open(&partial_path).map_err(Error::file(&partial_path))?;
+        partial.lock().map_err(Error::file(&partial_path))?;
+        if let Some(path) = self.cached(file, pinned) {
+            return Ok(Some(path));
+        }
+        let checksum = pinned.or(Some(listing.tag.as_str()).filter(|tag| is_hash(tag, 64)));
+        let mut outcome = Ok(());
+        for _ in 0..ATTEMPTS {
+            outcome = self.download(file, &listing, &mut partial, &partial_path);
+            if outcome.is_ok()
+                && checksum.is_some_and(|checksum| sha256(&partial_path).ok().as_deref() != Some(checksum))
+            {
+                partial.set_len(0).map_err(Error::file(&partial_path))?;
+                outcome = Err(self.unreachable(tr!("{file} fails its checksum", "{file} 未通过校验")));
+            }
+            if outcome.is_ok() {
+                break;
+            }
+        }
+        outcome?;
+        partial.sync_all().and_then(|()| fs::rename(&partial_path, &blob)).map_err(Error::file(&blob))?;
+        if self.revision != listing.commit {
+            fs::write(&reference, &listing.commit).map_err(Error::file(&reference))?;
+        }
+        fs::remove_file(&target).ok();
+        link(&blob, &target).map_err(Error::file(&target))?;
+        Ok(Some(target))
+    }
+
+    /// The file in the cache, unless it is absent or damaged. The blob that it links to is named by its checksum.
+    fn cached(&self, file: &str, pinned: Option<&str>) -> Option<PathBuf> {
+        let commit = fs::read_to_string(self.folder.join("refs").join(&self.revision)).unwrap_or(self.revision.clone());
+        let path = self.folder.join("snapshots").join(commit.trim()).join(file);
+        let blob = path.canonicalize().ok()?;
+        let checksum = pinned.or(blob.file_name()?.to_str().filter(|name| is_hash(name, 64)));
+        checksum.is_none_or(|checksum| sha256(&blob).is_ok_and(|found| found == checksum)).then_some(path)
+    }
+
+    fn unreachable(&self, cause: impl std::fmt::Display) -> Error {
+        let name = &self.name;
+        Error::Unavailable(tr!(
+            "cannot download {name}: {cause}. Check the network and try again, set HF_ENDPOINT to a mirror, or give --model a folder",
+            "无法下载 {name}：{cause}。请检查网络后重试，或将 HF_ENDPOINT 设为镜像站，或用 --model 指定本地文件夹"
+        ))
+    }
+
+    /// The innermost cause is the telling one, and it has no signed address in it.
+    fn network(&self, error: reqwest::Error) -> Error {
+        let error = error.without_url();
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        self.unreachable(causes.last().map(ToString::to_string).unwrap_or_default())
+    }
+
+    /// reqwest drops the token from a request that is redirected to another host.
+    fn request(
+        &self,
+        method: Method,
+        revision: &str,
+        file: &str,
+        redirects: redirect::Policy,
+    ) -> Result<RequestBuilder> {
+        // The other provider needs a C toolchain and minutes to build.
+        #[allow(deprecated)]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        let endpoint = std::env::var("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
+        let client = Client::builder().redirect(redirects).connect_timeout(Duration::from_secs(20));
+        let client = client.timeout(Duration::from_secs(300)).user_agent(concat!("errand/", env!("CARGO_PKG_VERSION")));
+        let address = format!("{}/{}/resolve/{revision}/{file}", endpoint.trim_end_matches('/'), self.name);
+        let request = client.build().map_err(|error| self.network(error))?.request(method, address);
+        Ok(match std::env::var("HF_TOKEN") {
+            Ok(token) if !token.is_empty() => request.bearer_auth(token),
+            _ => request,
+        })
+    }
+
+    fn list(&self, file: &str) -> Result<Option<Listing>> {
+        // The hub's own answer has the commit and the checksum. The store that it redirects to has neither.
+        let within_the_hub = redirect::Policy::custom(|attempt| {
+            let is_same_host = attempt.url().host() == attempt.previous()[0].host();
+            if is_same_host && attempt.previous().len() < 5 { attempt.follow() } else { attempt.stop() }
+        });
+        let request = self.request(Method::HEAD, &self.revision, file, within_the_hub)?;
+        let response = request.send().map_err(|error| self.network(error))?;
+        let (status, name) = (response.status(), &self.name);
+        match status {
+            StatusCode::NOT_FOUND => return Ok(None),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                return Err(Error::Unsupported(tr!(
+                    "the hub does not offer {name} ({status}); check the name, or set HF_TOKEN if the model is gated",
+                    "模型站点不提供 {name}（{status}）；请检查名称，受限模型需设置 HF_TOKEN"
+                )));
+            }
+            _ if status.is_client_error() || status.is_server_error() => return Err(self.unreachable(status)),
+            _ => {}
+        }
+        let field = |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
+        let commit = field("x-repo-commit").filter(|commit| is_hash(commit, 40)).unwrap_or(&self.revision).to_owned();
+        let tag = field("x-linked-etag").or(field("etag")).map(|tag| tag.trim_start_matches("W/").trim_matches('"'));
+        let tag = tag.filter(|tag| is_hash(tag, 64) || is_hash(tag, 40)).map(str::to_owned);
+        let tag = tag.unwrap_or_else(|| hex(&Sha256::digest(format!("{commit}/{file}"))[..20]));
+        let size = field("x-linked-size").or(field("content-length").filter(|_| status.is_success()));
+        Ok(Some(Listing { commit, tag, size: size.and_then(|size| size.parse().ok()) }))
+    }
+
+    fn download(&self, file: &str, listing: &Listing, partial: &mut File, path: &Path) -> Result<()> {
+        let mut have = partial.seek(io::SeekFrom::End(0)).map_err(Error::file(path))?;
+        let mut request = self.request(Method::GET, &listing.commit, file, redirect::Policy::default())?;
+        if listing.size.is_some_and(|size| (1..size).contains(&have)) {
+            request = request.header(header::RANGE, format!("bytes={have}-"));
+        }
+        let mut response =
+            request.send().and_then(|reply| reply.error_for_status()).map_err(|error| self.network(error))?;
+        if response.status() != StatusCode::PARTIAL_CONTENT {
+            have = 0;
+            partial.set_len(0).map_err(Error::file(path))?;
+        }
+        let (name, size) = (&self.name, listing.size.unwrap_or(0));
+        let label = tr!("Downloading {name}/{file}", "正在下载 {name}/{file}");
+        let bar = progress(label, size, "{bytes}/{total_bytes}").with_position(have);
+        let mut buffer = vec![0; 1 << 20];
+        loop {
+            let count = response.read(&mut buffer).map_err(|error| self.unreachable(error))?;
+            if count == 0 {
+                break;
+            }
+            partial.write_all(&buffer[..count]).map_err(Error::file(path))?;
+            have += count as u64;
+            bar.set_position(have);
+        }
+        bar.finish_and_clear();
+        match listing.size {
+            Some(size) if size != have => Err(self.unreachable(tr!("{file} is cut off", "{file} 不完整"))),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The link is relative, so that the cache can be moved.
+#[cfg(unix)]
+fn link(blob: &Path, target: &Path) -> io::Result<()> {
+    let shared = blob.components().zip(target.components()).take_while(|(left, right)| left == right).count();
+    let up: PathBuf = target.components().skip(shared + 1).map(|_| "..").collect();
+    std::os::unix::fs::symlink(up.join(blob.components().skip(shared).collect::<PathBuf>()), target)
+}
+
+#[cfg(not(unix))]
+fn link(blob: &Path, target: &Path) -> io::Result<()> {
+    fs::hard_link(blob, target)
+}

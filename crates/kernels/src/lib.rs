@@ -1,0 +1,52 @@
+//! Threaded, batched kernels for a transformer on a CPU. Internal to errand: no stability is promised.
+//!
+//! [`Kernels`] pairs an instruction-set [`Level`] with a pool of threads. It multiplies by a quantized [`Matrix`]
+//! and attends over pages of keys and values. Each token's result has the same bits whatever else shares the call
+//! and however many threads there are, which is what lets requests share a pass.
+//!
+//! All of errand's `unsafe` arithmetic is here. Each kernel is written once over a 16-lane vector, and each level is
+//! tested against the portable one, which is safe code.
+
+#![allow(unsafe_code)]
+// Kernels index several arrays in step, and an iterator's closure would not inherit the target features.
+#![allow(clippy::needless_range_loop)]
+
+mod attention;
+mod level;
+mod matrix;
+mod pool;
+mod product;
+mod simd;
+mod softmax;
+
+pub use attention::{Heads, PAGE, Run};
+pub use level::Level;
+pub use matrix::{Matrix, PANEL, WeightBlock, interleave_gate, quantize};
+pub use product::{Activation, Projection};
+
+/// A level and the threads that run it.
+pub struct Kernels {
+    level: Level,
+    pool: pool::Pool,
+}
+
+impl Kernels {
+    /// `None` if this processor lacks the level.
+    pub fn new(level: Level, threads: usize) -> Option<Self> {
+        level.is_supported().then(|| Self { level, pool: pool::Pool::new(threads) })
+    }
+
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    /// Maps `items` on the pool's threads.
+    pub fn map<T: Sync, U: Send + Default>(&self, items: &[T], function: impl Fn(&T) -> U + Sync) -> Vec<U> {
+        let mut results: Vec<U> = items.iter().map(|_| U::default()).collect();
+        self.pool.for_each_chunk(&mut results, 1, |index, result| result[0] = function(&items[index]));
+        results
+    }
+}
+
+#[cfg(test)]
+mod tests;
