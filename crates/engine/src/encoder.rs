@@ -166,10 +166,8 @@ impl Encoder {
                     heads.store(page, position % PAGE, &row[width..], &row[2 * width..]);
                 }
             }
-            let runs = texts.iter().zip(&pages).map(|(tokens, pages)| Run {
-                pages: pages.chunks(heads.page_length()).collect(),
-                start: 0,
-                count: tokens.len(),
+            let runs = texts.iter().zip(&pages).map(|(tokens, pages)| {
+                Run::new(&pages.chunks(heads.page_length()).collect::<Vec<_>>(), Some(0..tokens.len()), tokens.len())
             });
             self.kernels.attend(&heads, &runs.collect::<Vec<_>>(), mixed, 3 * width)
         };

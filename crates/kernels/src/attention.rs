@@ -1,12 +1,13 @@
 //! Attention over pages of 16-bit keys and values.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use half::f16;
 use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 
 use crate::Kernels;
-use crate::pool::Disjoint;
+use crate::disjoint::Disjoint;
 use crate::simd::{Kernel, LANES, Simd};
 use crate::softmax::exponentiate;
 
@@ -31,12 +32,22 @@ pub struct Heads {
     pub is_causal: bool,
 }
 
-/// Consecutive tokens of one sequence, whose own keys and values are already in its pages.
+/// The last `count` tokens of one sequence, whose own keys and values are already in its pages.
 pub struct Run<'a> {
-    pub pages: Vec<&'a [u16]>,
-    /// The position of the first token.
-    pub start: usize,
-    pub count: usize,
+    /// All that they may see, in order: a page, and positions within it.
+    spans: Vec<(&'a [u16], Range<usize>)>,
+    count: usize,
+}
+
+impl<'a> Run<'a> {
+    /// A run that sees these positions of a sequence's pages.
+    pub fn new(pages: &[&'a [u16]], visible: impl IntoIterator<Item = Range<usize>>, count: usize) -> Self {
+        let spans = visible.into_iter().filter(|range| !range.is_empty()).flat_map(|range| {
+            let within = move |first: usize| range.start.saturating_sub(first)..PAGE.min(range.end - first);
+            (range.start / PAGE..range.end.div_ceil(PAGE)).map(move |page| (pages[page], within(page * PAGE)))
+        });
+        Self { spans: spans.collect(), count }
+    }
 }
 
 impl Heads {
@@ -83,9 +94,10 @@ impl Kernels {
         self.pool.run(tasks.len(), &|task| {
             let (head, run, first, row) = tasks[task];
             let part = head * group * heads.size..(head + 1) * group * heads.size;
+            let visible: usize = run.spans.iter().map(|(_, positions)| positions.len()).sum();
             let mut queries = Vec::with_capacity(TOKENS * group);
             for token in 0..TOKENS.min(run.count - first) {
-                let sees = if heads.is_causal { run.start + first + token + 1 } else { run.start + run.count };
+                let sees = if heads.is_causal { visible + first + token + 1 - run.count } else { visible };
                 let at = (row + token) * width;
                 // SAFETY: These heads of these tokens belong to this task alone.
                 let targets = unsafe { output.slice(at + part.start..at + part.end) }.chunks_mut(heads.size);
@@ -93,7 +105,7 @@ impl Kernels {
                 queries.extend(vectors.zip(targets).map(|(vector, target)| Query { vector, sees, target }));
             }
             SCRATCH
-                .with_borrow_mut(|scratch| self.dispatch(Attend { heads, pages: &run.pages, head, queries, scratch }));
+                .with_borrow_mut(|scratch| self.dispatch(Attend { heads, spans: &run.spans, head, queries, scratch }));
         });
         result
     }
@@ -113,7 +125,7 @@ struct Query<'a> {
 /// Queries that share a key head, in order of position.
 struct Attend<'a> {
     heads: &'a Heads,
-    pages: &'a [&'a [u16]],
+    spans: &'a [(&'a [u16], Range<usize>)],
     head: usize,
     queries: Vec<Query<'a>>,
     scratch: &'a mut Vec<f32>,
@@ -134,8 +146,9 @@ impl Attend<'_> {
         let (size, value_width) = (self.heads.size, self.heads.value_width());
         let rows = self.queries.len().next_multiple_of(QUERIES);
         let seen = self.queries.last().map_or(0, |query| query.sees);
-        // The extra vector keeps rows of scores from falling on the same cache sets.
-        let span = seen.next_multiple_of(PAGE) + LANES;
+        // A row of scores has room for a last tile that runs over, and one vector more so that rows do not fall on
+        // the same cache sets.
+        let span = seen.next_multiple_of(PAGE) + PAGE + LANES;
         self.scratch.resize(self.scratch.len().max(rows * (size + value_width + span)), 0.0);
         let (vectors, rest) = self.scratch.split_at_mut(rows * size);
         let (mixed, scores) = rest.split_at_mut(rows * value_width);
@@ -144,27 +157,25 @@ impl Attend<'_> {
         for (query, scaled) in self.queries.iter().zip(vectors.chunks_mut(size)) {
             scaled.iter_mut().zip(query.vector).for_each(|(scaled, value)| *scaled = value * self.heads.scale);
         }
-        let pages = &self.pages[..seen.div_ceil(PAGE)];
-        let (keys_at, values_at) =
-            (self.head * self.heads.head_length(), self.head * self.heads.head_length() + PAGE * size);
+        let (mut parts, mut score) = (Vec::with_capacity(self.spans.len()), 0);
+        for (page, positions) in self.spans {
+            let count = positions.len().min(seen - score);
+            let own = &page[self.head * self.heads.head_length()..][..self.heads.head_length()];
+            let values = &own[PAGE * size + positions.start * value_width..][..count * value_width];
+            parts.extend((count > 0).then(|| Part { keys: &own[positions.start..], values, count, score }));
+            score += count;
+        }
 
-        for page in 0..pages.len() {
-            let keys = &pages[page][keys_at..values_at];
-            let next = if page + 1 < pages.len() { &pages[page + 1][keys_at..] } else { &pages[0][values_at..] };
-            let mut ahead = &next[..PAGE * size];
+        for (index, part) in parts.iter().enumerate() {
+            let mut ahead = parts.get(index + 1).map_or(parts[0].values, |next| &next.keys[..PAGE * size]);
             for row in (0..rows).step_by(QUERIES) {
-                for column in (0..PAGE.min(seen - page * PAGE)).step_by(W * LANES) {
+                // Scores past the part's end are overwritten by the next part's, or masked.
+                for column in (0..part.count).step_by(W * LANES) {
                     let mut sums = [[simd.splat(0.0); W]; QUERIES];
                     let scalars = Rows { values: &vectors[row * size..], stride: size };
-                    accumulate(
-                        simd,
-                        &mut sums,
-                        scalars,
-                        Rows { values: &keys[column..], stride: PAGE },
-                        size,
-                        &mut ahead,
-                    );
-                    store(simd, &sums, &mut scores[row * span + page * PAGE + column..], span);
+                    let keys = Rows { values: &part.keys[column..], stride: PAGE };
+                    accumulate(simd, &mut sums, scalars, keys, size, &mut ahead);
+                    store(simd, &sums, &mut scores[row * span + part.score + column..], span);
                 }
             }
         }
@@ -177,10 +188,8 @@ impl Attend<'_> {
             scores[query.sees..].fill(0.0);
         }
 
-        for page in 0..pages.len() {
-            let values = &pages[page][values_at..][..PAGE * value_width];
-            let mut ahead =
-                if page + 1 < pages.len() { &pages[page + 1][values_at..][..PAGE * value_width] } else { &[] };
+        for (index, part) in parts.iter().enumerate() {
+            let mut ahead = parts.get(index + 1).map_or(&[][..], |next| next.values);
             for row in (0..rows).step_by(QUERIES) {
                 for column in (0..size).step_by(W * LANES) {
                     let mixed = &mut mixed[row * value_width + column..];
@@ -190,9 +199,9 @@ impl Attend<'_> {
                             sums[query][vector] = simd.load(&mixed[query * value_width..].as_chunks().0[vector]);
                         }
                     }
-                    let scalars = Rows { values: &scores[row * span + page * PAGE..], stride: span };
-                    let values = Rows { values: &values[column..], stride: value_width };
-                    accumulate(simd, &mut sums, scalars, values, PAGE.min(seen - page * PAGE), &mut ahead);
+                    let scalars = Rows { values: &scores[row * span + part.score..], stride: span };
+                    let values = Rows { values: &part.values[column..], stride: value_width };
+                    accumulate(simd, &mut sums, scalars, values, part.count, &mut ahead);
                     store(simd, &sums, mixed, value_width);
                 }
             }
@@ -201,6 +210,15 @@ impl Attend<'_> {
             query.target.iter_mut().zip(mixed).for_each(|(target, value)| *target = value / total);
         }
     }
+}
+
+/// One head's share of a span.
+struct Part<'a> {
+    keys: &'a [u16],
+    values: &'a [u16],
+    count: usize,
+    /// Where its first position falls in a row of scores.
+    score: usize,
 }
 
 struct Rows<'a, T> {

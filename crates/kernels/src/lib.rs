@@ -12,8 +12,10 @@
 #![allow(clippy::needless_range_loop)]
 
 mod attention;
+mod disjoint;
 mod level;
 mod matrix;
+mod placement;
 mod pool;
 mod product;
 mod simd;

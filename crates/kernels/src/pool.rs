@@ -3,14 +3,15 @@
 //! Waking a sleeping thread takes as long as such a job, so workers spin between jobs. They also yield, and the
 //! caller never waits for a worker that has claimed nothing, so many processes can share few cores.
 
-use std::marker::PhantomData;
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
+
+use crate::disjoint::Disjoint;
+use crate::placement::Placement;
 
 /// How long an idle worker stays awake.
 const PATIENCE: Duration = Duration::from_millis(2);
@@ -37,7 +38,7 @@ pub(crate) struct Pool {
     shared: Arc<Shared>,
     workers: Vec<JoinHandle<()>>,
     /// Held for the length of a job.
-    turn: Mutex<()>,
+    turn: Mutex<Placement>,
 }
 
 impl Shared {
@@ -107,15 +108,16 @@ impl Pool {
             let shared = Arc::clone(&shared);
             thread::Builder::new().name("kernels".into()).spawn(move || shared.serve(thread)).ok()
         };
-        Self { workers: (1..threads).filter_map(start).collect(), shared, turn: Mutex::new(()) }
+        Self { workers: (1..threads).filter_map(start).collect(), shared, turn: Mutex::default() }
     }
 
     /// Calls `task` once with each index below `count`, and returns when all are done.
     pub(crate) fn run(&self, count: usize, task: Task) {
         let is_worth_sharing = count > 1 && u32::try_from(count).is_ok() && !self.workers.is_empty();
-        let Some(_turn) = is_worth_sharing.then(|| self.turn.try_lock().ok()).flatten() else {
+        let Some(mut placement) = is_worth_sharing.then(|| self.turn.try_lock().ok()).flatten() else {
             return (0..count).for_each(task);
         };
+        placement.keep_apart(&self.workers);
         let shared = &*self.shared;
         shared.finished.store(0, Relaxed);
         shared.task.store(std::ptr::from_ref(&task).cast_mut().cast(), Release);
@@ -136,8 +138,8 @@ impl Pool {
     pub(crate) fn for_each_chunk<T: Send>(&self, items: &mut [T], size: usize, task: impl Fn(usize, &mut [T]) + Sync) {
         let length = items.len();
         let items = Disjoint::new(items);
-        // SAFETY: Chunks do not overlap, and each index is given once.
         self.run(length.div_ceil(size), &|index| {
+            // SAFETY: Chunks do not overlap, and each index is given once.
             task(index, unsafe { items.slice(index * size..length.min((index + 1) * size)) })
         });
     }
@@ -150,31 +152,5 @@ impl Drop for Pool {
             worker.thread().unpark();
             worker.join().ok();
         }
-    }
-}
-
-/// A slice that several tasks write, each in places of its own.
-pub(crate) struct Disjoint<'a, T> {
-    start: *mut T,
-    length: usize,
-    borrowed: PhantomData<&'a mut [T]>,
-}
-
-// SAFETY: Sharing it only hands parts of a `&mut [T]` to other threads, which `T: Send` allows.
-unsafe impl<T: Send> Sync for Disjoint<'_, T> {}
-
-impl<'a, T> Disjoint<'a, T> {
-    pub(crate) fn new(items: &'a mut [T]) -> Self {
-        Self { start: items.as_mut_ptr(), length: items.len(), borrowed: PhantomData }
-    }
-
-    /// # Safety
-    ///
-    /// No two slices in use at once may overlap.
-    #[inline(always)]
-    pub(crate) unsafe fn slice(&self, range: Range<usize>) -> &'a mut [T] {
-        assert!(range.start <= range.end && range.end <= self.length);
-        // SAFETY: The range is inside the borrowed slice, and the caller vouches that nothing else uses it.
-        unsafe { std::slice::from_raw_parts_mut(self.start.add(range.start), range.len()) }
     }
 }

@@ -1,9 +1,7 @@
 //! Rows of floats times a quantized matrix, with the steps before and after it fused in.
 
-use bytemuck::Zeroable;
-
+use crate::disjoint::Unfilled;
 use crate::matrix::{GROUP, InputBlock, padded};
-use crate::pool::Disjoint;
 use crate::simd::{Kernel, LANES, Simd};
 use crate::{Kernels, Matrix, PANEL, WeightBlock};
 
@@ -41,43 +39,52 @@ impl<'a> Projection<'a> {
 }
 
 impl Kernels {
+    /// The input's blocks, group by group, so that those of a tile's tokens are side by side.
     fn quantize_input(&self, projection: &Projection, input: &[f32]) -> Vec<InputBlock> {
         const TOKENS: usize = 4;
         let (columns, groups) = (projection.matrix.columns, projection.matrix.groups());
         assert_eq!(input.len() % columns, 0, "the input is not rows of {columns}");
-        let mut blocks = vec![InputBlock::zeroed(); input.len() / columns * groups];
-        self.pool.for_each_chunk(&mut blocks, TOKENS * groups, |chunk, blocks| {
-            for (blocks, row) in blocks.chunks_mut(groups).zip(input[chunk * TOKENS * columns..].chunks(columns)) {
-                self.dispatch(Quantize { row, norm: projection.norm, blocks });
-            }
-        });
-        blocks
+        let tokens = input.len() / columns;
+        let fill = |blocks: &Unfilled<InputBlock>| {
+            self.pool.run(tokens.div_ceil(TOKENS), &|chunk| {
+                for token in chunk * TOKENS..tokens.min((chunk + 1) * TOKENS) {
+                    // SAFETY: Each token belongs to one task.
+                    let emit = |group: usize, block| unsafe { blocks.write(group * tokens + token, &[block]) };
+                    self.dispatch(Quantize { row: &input[token * columns..][..columns], norm: projection.norm, emit });
+                }
+            });
+        };
+        // SAFETY: Every group of every token is written.
+        unsafe { Unfilled::fill(tokens * groups, fill) }
     }
 
     /// Projects each row of `input`.
     pub fn project(&self, projection: &Projection, input: &[f32]) -> Vec<f32> {
         let blocks = self.quantize_input(projection, input);
         let (tokens, width) = (input.len() / projection.matrix.columns, projection.width());
-        let mut result = vec![0.0; tokens * width];
-        let output = Disjoint::new(&mut result);
-        self.pool.run(projection.matrix.rows.div_ceil(PANEL), &|panel| {
-            let step = if projection.activation == Activation::Gated { LANES } else { PANEL };
-            let (first, count) = (panel * step, step.min(width - panel * step));
-            let emit = |token: usize, values: &[f32; PANEL]| {
-                let at = token * width + first;
-                // SAFETY: These columns are this panel's alone, and each panel is one task.
-                let target = unsafe { output.slice(at..at + count) };
-                match projection.residual {
-                    Some(residual) => {
-                        let sums = values.iter().zip(&residual[at..at + count]).map(|(value, earlier)| value + earlier);
-                        target.iter_mut().zip(sums).for_each(|(target, sum)| *target = sum);
+        let step = if projection.activation == Activation::Gated { LANES } else { PANEL };
+        let fill = |output: &Unfilled<f32>| {
+            self.pool.run(width.div_ceil(step), &|panel| {
+                let (first, count) = (panel * step, step.min(width - panel * step));
+                let emit = |token: usize, mut values: [f32; PANEL]| {
+                    let at = token * width + first;
+                    let earlier = projection.residual.map_or(&[][..], |residual| &residual[at..at + count]);
+                    values.iter_mut().zip(earlier).for_each(|(value, earlier)| *value += earlier);
+                    // SAFETY: These columns are this panel's alone, and each panel is one task.
+                    unsafe {
+                        // Lengths that are known here become a few moves instead of a call.
+                        match count {
+                            PANEL => output.write(at, &values),
+                            LANES => output.write(at, &values[..LANES]),
+                            _ => output.write(at, &values[..count]),
+                        }
                     }
-                    None => target.copy_from_slice(&values[..count]),
-                }
-            };
-            self.dispatch(Panel { projection, panel, input: &blocks, looks_ahead: true, emit });
-        });
-        result
+                };
+                self.dispatch(Panel { projection, panel, input: &blocks, looks_ahead: true, emit });
+            });
+        };
+        // SAFETY: The panels cover the width, and each emits every token.
+        unsafe { Unfilled::fill(tokens * width, fill) }
     }
 
     /// Only these `rows` of the projection of one token, with the same bits as in the whole.
@@ -88,7 +95,7 @@ impl Kernels {
         panels.dedup();
         let results = self.map(&panels, |&panel| {
             let mut result = [0.0; PANEL];
-            let emit = |_, values: &[f32; PANEL]| result = *values;
+            let emit = |_, values| result = values;
             self.dispatch(Panel { projection, panel, input: &blocks, looks_ahead: false, emit });
             result
         });
@@ -97,35 +104,36 @@ impl Kernels {
     }
 }
 
-struct Quantize<'a> {
+struct Quantize<'a, Emit> {
     row: &'a [f32],
     norm: Option<(&'a [f32], f32)>,
-    blocks: &'a mut [InputBlock],
+    emit: Emit,
 }
 
-impl Kernel for Quantize<'_> {
+impl<Emit: Fn(usize, InputBlock)> Kernel for Quantize<'_, Emit> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let mut squares = simd.splat(0.0);
-        for group in 0..self.blocks.len() {
+        let mut factor = 1.0;
+        if let Some((_, epsilon)) = self.norm {
+            let (chunks, rest) = self.row.as_chunks();
+            let mut squares = simd.splat(0.0);
+            for chunk in chunks {
+                squares = simd.multiply_add(simd.load(chunk), simd.load(chunk), squares);
+            }
+            let total: f32 = simd.store(squares).into_iter().chain(rest.iter().map(|value| value * value)).sum();
+            factor = 1.0 / (total / self.row.len() as f32 + epsilon).sqrt();
+        }
+        for group in 0..self.row.len().div_ceil(GROUP) {
             let mut values = padded(&self.row[group * GROUP..]);
             if let Some((weights, _)) = self.norm {
-                for chunk in values.as_chunks().0 {
-                    squares = simd.multiply_add(simd.load(chunk), simd.load(chunk), squares);
-                }
                 let weights = padded(&weights[group * GROUP..]);
                 for index in 0..GROUP {
-                    values[index] *= weights[index];
+                    values[index] *= weights[index] * factor;
                 }
             }
-            self.blocks[group] = InputBlock::new(&values);
-        }
-        if let Some((_, epsilon)) = self.norm {
-            let mean = simd.store(squares).iter().sum::<f32>() / self.row.len() as f32;
-            let factor = 1.0 / (mean + epsilon).sqrt();
-            self.blocks.iter_mut().for_each(|block| block.scale *= factor);
+            (self.emit)(group, InputBlock::new(&values));
         }
     }
 }
@@ -142,7 +150,7 @@ struct Panel<'a, Emit> {
 
 const MOST_TOKENS: usize = 6;
 
-impl<Emit: FnMut(usize, &[f32; PANEL])> Kernel for Panel<'_, Emit> {
+impl<Emit: FnMut(usize, [f32; PANEL])> Kernel for Panel<'_, Emit> {
     type Output = ();
 
     #[inline(always)]
@@ -154,13 +162,13 @@ impl<Emit: FnMut(usize, &[f32; PANEL])> Kernel for Panel<'_, Emit> {
         let tokens = self.input.len() / groups;
         let tiles = tokens.div_ceil(S::TOKENS);
         let lines: &[[u8; 64]] = bytemuck::cast_slice(next);
-        let mut ahead = Ahead { lines, stride: (size_of::<WeightBlock>() / 64).div_ceil(tiles.max(1)) };
+        let mut ahead = Ahead { lines, at: 0, stride: (size_of::<WeightBlock>() / 64).div_ceil(4 * tiles.max(1)) };
         let bias = bias.map(|bias| padded(&bias[self.panel * PANEL..]));
 
         let mut first = 0;
         for remaining in (1..=tiles).rev() {
             let count = (tokens - first).div_ceil(remaining);
-            let input = &self.input[first * groups..][..count * groups];
+            let input = Tokens { blocks: &self.input[first..], stride: tokens };
             let mut sums = [[simd.splat(0.0); 2]; MOST_TOKENS];
             match count {
                 1 => tiles_of::<S, 1>(simd, weights, input, &mut ahead, &mut sums),
@@ -184,16 +192,24 @@ impl<Emit: FnMut(usize, &[f32; PANEL])> Kernel for Panel<'_, Emit> {
                 }
                 let scale = simd.splat(scale);
                 let values = [simd.store(simd.multiply(low, scale)), simd.store(simd.multiply(high, scale))];
-                (self.emit)(first + token, bytemuck::cast_ref(&values));
+                (self.emit)(first + token, bytemuck::cast(values));
             }
             first += count;
         }
     }
 }
 
+/// A tile's input: its tokens' blocks for the first group, and how far on those for each next group are.
+#[derive(Clone, Copy)]
+struct Tokens<'a> {
+    blocks: &'a [InputBlock],
+    stride: usize,
+}
+
 /// Cache lines still to be fetched, and how many to fetch for each block computed.
 struct Ahead<'a> {
     lines: &'a [[u8; 64]],
+    at: usize,
     stride: usize,
 }
 
@@ -202,7 +218,7 @@ struct Ahead<'a> {
 fn tiles_of<S: Simd, const T: usize>(
     simd: S,
     weights: &[WeightBlock],
-    input: &[InputBlock],
+    input: Tokens,
     ahead: &mut Ahead,
     sums: &mut [[S::Floats; 2]; MOST_TOKENS],
 ) {
@@ -220,36 +236,37 @@ fn tiles_of<S: Simd, const T: usize>(
 fn tile<S: Simd, const W: usize, const T: usize>(
     simd: S,
     weights: [&[WeightBlock]; W],
-    input: &[InputBlock],
+    input: Tokens,
     ahead: &mut Ahead,
     totals: &mut [[S::Floats; 2]; MOST_TOKENS],
     first_half: usize,
 ) {
     let groups = weights[0].len();
     for group in 0..groups {
-        let (now, later) = ahead.lines.split_at(ahead.lines.len().min(W * ahead.stride));
-        ahead.lines = later;
-        for line in now {
-            simd.prefetch(line);
+        let quarter = ahead.lines.len() / 4;
+        let end = quarter.min(ahead.at + W * ahead.stride);
+        for line in ahead.at..end {
+            for stream in 0..4 {
+                simd.prefetch(&ahead.lines[stream * quarter + line]);
+            }
         }
+        ahead.at = end;
 
-        let mut inputs = [&input[group]; T];
-        let mut sums = [[simd.start(inputs[0]); W]; T];
+        let inputs = &input.blocks[group * input.stride..][..T];
+        let mut sums = [[simd.start(&inputs[0]); W]; T];
         for token in 1..T {
-            inputs[token] = &input[token * groups + group];
-            sums[token] = [simd.start(inputs[token]); W];
+            sums[token] = [simd.start(&inputs[token]); W];
         }
         let mut blocks = [&weights[0][group]; W];
         for half in 1..W {
             blocks[half] = &weights[half][group];
         }
-        for step in 0..GROUP / 4 {
-            for half in 0..W {
-                let loaded = simd.load_weights(&blocks[half].steps[step]);
-                for token in 0..T {
-                    sums[token][half] = simd.dot(sums[token][half], loaded, inputs[token].steps[step]);
-                }
-            }
+        for four in 0..GROUP / 16 {
+            // Unrolled by hand, because the loop's own instructions would take a tenth of the time.
+            step(simd, &mut sums, blocks, inputs, 4 * four);
+            step(simd, &mut sums, blocks, inputs, 4 * four + 1);
+            step(simd, &mut sums, blocks, inputs, 4 * four + 2);
+            step(simd, &mut sums, blocks, inputs, 4 * four + 3);
         }
         for token in 0..T {
             for half in 0..W {
@@ -257,6 +274,22 @@ fn tile<S: Simd, const W: usize, const T: usize>(
                 let total = &mut totals[token][first_half + half];
                 *total = simd.multiply_add(simd.finish(sums[token][half]), scale, *total);
             }
+        }
+    }
+}
+
+#[inline(always)]
+fn step<S: Simd, const W: usize, const T: usize>(
+    simd: S,
+    sums: &mut [[S::Sums; W]; T],
+    blocks: [&WeightBlock; W],
+    inputs: &[InputBlock],
+    step: usize,
+) {
+    for half in 0..W {
+        let loaded = simd.load_weights(&blocks[half].steps[step]);
+        for token in 0..T {
+            sums[token][half] = simd.dot(sums[token][half], loaded, inputs[token].steps[step]);
         }
     }
 }

@@ -98,6 +98,7 @@ fn fused_steps() {
 
 #[test]
 fn attention() {
+    const HIDDEN: std::ops::Range<usize> = 21..75;
     for (queries, keys, size, is_causal) in [(8, 2, 64, true), (3, 1, 24, true), (2, 2, 128, false)] {
         let (heads, length, count) = (Heads { queries, keys, size, scale: 0.4, is_causal }, 134, 9);
         let (all_keys, all_values) = (random(1, length * keys * size), random(2, length * keys * size));
@@ -111,14 +112,15 @@ fn attention() {
         for (index, query) in input.chunks(size).enumerate() {
             let sees = if is_causal { length - count + index / queries + 1 } else { length };
             let at = |position: usize| (position * keys + index % queries / (queries / keys)) * size;
-            let powers: Vec<f32> =
-                (0..sees).map(|position| (0.4 * dot(query, &all_keys[at(position)..])).exp()).collect();
+            let power = |position| (0.4 * dot(query, &all_keys[at(position)..])).exp();
+            let powers: Vec<f32> = (0..sees).map(|at| if HIDDEN.contains(&at) { 0.0 } else { power(at) }).collect();
             let mix = |column: usize| {
                 (0..sees).map(|position| powers[position] * all_values[at(position) + column]).sum::<f32>()
             };
             exact.extend((0..size).map(|column| mix(column) / powers.iter().sum::<f32>()));
         }
-        let run = |count| [Run { pages: pages.iter().map(Vec::as_slice).collect(), start: length - 9, count }];
+        let pages: Vec<&[u16]> = pages.iter().map(Vec::as_slice).collect();
+        let run = |count| [Run::new(&pages, [0..HIDDEN.start, HIDDEN.end..length - 9 + count], count)];
         for kernels in levels() {
             let found = kernels.attend(&heads, &run(count), &input, queries * size);
             assert_close(&found, &exact, 0.003, &kernels);

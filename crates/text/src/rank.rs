@@ -6,6 +6,12 @@ use crate::{fold, is_han};
 
 const SATURATION: f32 = 1.2;
 const LENGTH_WEIGHT: f32 = 0.75;
+/// Among a few short documents, chance makes these look rare.
+const STOP_WORDS: [&str; 44] = [
+    "a", "an", "the", "of", "to", "for", "in", "at", "by", "with", "from", "and", "or", "if", "is", "are", "was", "be",
+    "it", "its", "this", "that", "these", "i", "me", "my", "we", "our", "you", "your", "s", "what", "do", "does",
+    "can", "could", "would", "will", "please", "as", "so", "there", "some", "any",
+];
 
 /// The searchable terms of a text: stemmed words, the parts of `snake_case` and `camelCase` names, and each Han
 /// character alone and with its neighbour.
@@ -25,7 +31,7 @@ pub fn terms(text: &str) -> Vec<String> {
             let characters: Vec<char> = word.chars().collect();
             terms.extend(characters.iter().map(char::to_string));
             terms.extend(characters.windows(2).map(String::from_iter));
-        } else {
+        } else if !STOP_WORDS.contains(&word) {
             terms.push(stem(word).to_owned());
         }
     }

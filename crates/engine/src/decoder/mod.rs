@@ -6,6 +6,7 @@ mod tuned;
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::sync::Arc;
 
 use errand_kernels::{Kernels, Level};
@@ -52,6 +53,8 @@ impl Backend {
 #[derive(Clone, Default)]
 pub struct Sequence {
     tokens: Vec<u32>,
+    /// In order, and apart from each other.
+    hidden: Vec<Range<usize>>,
     /// The tuned path's keys and values.
     pages: Pages,
     /// The reference path's, for each layer.
@@ -61,6 +64,19 @@ pub struct Sequence {
 impl Sequence {
     pub fn tokens(&self) -> &[u32] {
         &self.tokens
+    }
+
+    /// Keeps later tokens from attending to these, which must come after any hidden before and never be truncated.
+    pub fn hide(&mut self, positions: Range<usize>) {
+        assert!(self.hidden.last().map_or(0, |last| last.end) <= positions.start && positions.end <= self.tokens.len());
+        self.hidden.push(positions);
+    }
+
+    /// The positions that are not hidden, with `more` tokens at the end.
+    fn visible(&self, more: usize) -> impl Iterator<Item = Range<usize>> {
+        let starts = [0].into_iter().chain(self.hidden.iter().map(|hidden| hidden.end));
+        let ends = self.hidden.iter().map(|hidden| hidden.start).chain([self.tokens.len() + more]);
+        starts.zip(ends).map(|(start, end)| start..end)
     }
 
     /// Forgets all but the first `length` tokens.
@@ -176,6 +192,6 @@ impl Decoder {
     /// The file must only ever be replaced by renaming.
     pub fn restore(&self, file: &File, tokens: &[u32]) -> Option<Sequence> {
         let pages = Pages::restore(file, tokens, self.tuned.page_length())?;
-        Some(Sequence { tokens: tokens.to_vec(), pages, tensors: Vec::new() })
+        Some(Sequence { tokens: tokens.to_vec(), pages, ..Sequence::default() })
     }
 }

@@ -67,8 +67,10 @@ impl Reference {
         let angles =
             positions.broadcast_mul(&Tensor::new(self.shape.frequencies.as_slice(), &self.device)?.unsqueeze(0)?)?;
         let (cosines, sines) = (angles.cos()?, angles.sin()?);
-        let hides =
-            |row: usize| (0..start + count).map(move |column| if column > start + row { f32::MIN } else { 0.0 });
+        let is_hidden = |column: usize| step.sequence.hidden.iter().any(|hidden| hidden.contains(&column));
+        let hides = |row: usize| {
+            (0..start + count).map(move |column| if column > start + row || is_hidden(column) { f32::MIN } else { 0.0 })
+        };
         let mask = Tensor::from_iter((0..count).flat_map(hides), &self.device)?.reshape((count, start + count))?;
 
         let residual_scale = f64::from(self.shape.residual_scale);

@@ -190,10 +190,8 @@ impl Tuned {
                 self.heads.store(page, position % PAGE, &row[queries * size..], &row[(queries + keys) * size..]);
             }
         }
-        let runs = steps.iter().map(|Step { sequence, tokens, .. }| Run {
-            pages: sequence.pages.parts(&part),
-            start: sequence.tokens.len(),
-            count: tokens.len(),
+        let runs = steps.iter().map(|Step { sequence, tokens, .. }| {
+            Run::new(&sequence.pages.parts(&part), sequence.visible(tokens.len()), tokens.len())
         });
         self.kernels.attend(&self.heads, &runs.collect::<Vec<_>>(), &mixed, stride)
     }

@@ -22,8 +22,17 @@ macro_rules! both {
     ($intrinsic:expr, $($vector:expr),+) => { [$intrinsic($($vector[0]),+), $intrinsic($($vector[1]),+)] };
 }
 
+/// Hides a sum from the optimiser, which would otherwise regroup the additions and run out of registers.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn settled(mut sum: __m256i) -> __m256i {
+    // SAFETY: There is no instruction.
+    unsafe { std::arch::asm!("/* {0} */", inout(ymm_reg) sum, options(pure, nomem, nostack, preserves_flags)) };
+    sum
+}
+
 impl Simd for Avx2 {
-    const TOKENS: usize = 5;
+    const TOKENS: usize = 4;
 
     type Floats = Floats;
     /// Two wrapping 16-bit sums for each row.
@@ -51,7 +60,8 @@ impl Simd for Avx2 {
         fn load_weights(weights: &[u8; 4 * LANES]) -> Integers { transmute::<[u8; 4 * LANES], Integers>(*weights) }
         fn dot(sums: Integers, weights: Integers, input: i32) -> Integers {
             let products = both!(_mm256_maddubs_epi16, weights, [_mm256_set1_epi32(input); 2]);
-            both!(_mm256_add_epi16, sums, products)
+            let sums = both!(_mm256_add_epi16, sums, products);
+            both!(settled, sums)
         }
         fn finish(sums: Integers) -> Floats {
             let totals = both!(_mm256_madd_epi16, sums, [_mm256_set1_epi16(1); 2]);
