@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 pub const DEFAULT_MODEL: &str = "ibm-granite/granite-4.0-350m";
 
 /// Variables and the keys that they set.
-pub(crate) const ENVIRONMENT: &[(&str, &str)] = &[("ERRAND_LOCAL_MODEL", "local.model")];
+pub(crate) const ENVIRONMENT: &[(&str, &str)] =
+    &[("ERRAND_LOCAL_MODEL", "local.model"), ("ERRAND_KERNELS", "local.kernels")];
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -16,6 +17,10 @@ pub struct Local {
     pub model: String,
     /// By default, the cores that this process may use, up to 8.
     pub threads: Option<std::num::NonZeroUsize>,
+    /// Forces `avx512-vnni`, `avx512`, `avx2`, `neon-dot`, `neon`, `portable` or `reference`. By default, the best.
+    pub kernels: Option<String>,
+    /// The most tokens in a prompt and its answer, if the model allows as many.
+    pub context: usize,
     /// The most tokens that the model may write for one request.
     pub max_tokens: usize,
     /// The size cap, in MiB, of the prompt prefixes kept on disk. 0 keeps none.
@@ -24,7 +29,14 @@ pub struct Local {
 
 impl Default for Local {
     fn default() -> Self {
-        Self { model: DEFAULT_MODEL.to_owned(), threads: None, max_tokens: 512, prefix_cache_mb: 512 }
+        Self {
+            model: DEFAULT_MODEL.to_owned(),
+            threads: None,
+            kernels: None,
+            context: 8192,
+            max_tokens: 512,
+            prefix_cache_mb: 512,
+        }
     }
 }
 

@@ -1,3 +1,40 @@
+//! `agent-local`: a small model that writes `method`/`params`. Internal to errand: no stability is promised.
+//!
+//! For each request, `selection` ranks the tools with a sentence encoder, `prompt` builds the tokens in the model's
+//! own `frame`, and `generation` decodes under a `grammar`, several tokens a pass. Then `verdict` parses and
+//! validates the calls, and `confidence` says how likely they are to be right.
+
+pub mod cli;
+mod confidence;
+mod cursor;
+mod decider;
+mod disk;
+mod draft;
+mod frame;
+mod generation;
+mod grammar;
+mod grounding;
+mod json;
+mod models;
+pub mod parser;
+mod prefixes;
+mod prompt;
+mod selection;
+mod serve;
+mod toolset;
+mod verdict;
+mod view;
+
+/// The whole program.
 pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::from(2)
+    errand_pipe::finish(cli::run(errand_pipe::parse_arguments()))
+}
+
+fn knob(name: &str, default: f32) -> f32 {
+    static KNOBS: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(name, value)| Some((name.strip_prefix("K_")?.to_owned(), value.parse().ok()?)))
+            .collect()
+    });
+    KNOBS.iter().find(|knob| knob.0 == name).map_or(default, |knob| knob.1)
 }

@@ -1,0 +1,136 @@
+//! The command line of `agent-local`.
+
+use std::num::NonZeroUsize;
+
+use errand_command::{Decision, Failure, Tier};
+use errand_config::{Config, Flags};
+use errand_engine::Error;
+use errand_pipe::{Catalogues, CommonArguments, Exit, Fatal, Output, probability, read_whole_stdin, requests};
+use errand_text::tr;
+use serde_json::json;
+
+use crate::decider::{Decider, Options};
+use crate::{models, parser, serve};
+
+#[derive(Debug, clap::Parser)]
+#[command(name = "agent-local", version, disable_help_subcommand = true, long_about = None, about = tr!(
+    "Turn sentences into validated commands with a small model on this machine. It runs nothing.",
+    "用本机的小模型把句子变成经过校验的命令。它不执行任何命令。"
+), after_help = tr!(
+    "Examples:\n  agent-local \"what is 17 times 23?\"\n  agent-local --tools tools.json < requests.txt | jq .commands\n  agent-local --model ./my-model.gguf --min-confidence 0.8 \"turn the lamp on\"",
+    "示例：\n  agent-local \"17 乘以 23 是多少？\"\n  agent-local --tools tools.json < requests.txt | jq .commands\n  agent-local --model ./my-model.gguf --min-confidence 0.8 \"把灯打开\""
+))]
+pub struct Arguments {
+    #[arg(help = tr!("A sentence; without one, each line of stdin is a request", "一句话；省略时，stdin 的每一行是一个请求"))]
+    request: Option<String>,
+    #[command(flatten)]
+    common: CommonArguments,
+    #[arg(long, global = true, value_name = "REPO|DIR|FILE.gguf", help = tr!(
+        "A hub name, a folder or a GGUF file [default: {}]",
+        "模型名、文件夹或 GGUF 文件 [默认：{}]",
+        errand_config::local::DEFAULT_MODEL
+    ))]
+    model: Option<String>,
+    #[arg(long, global = true, value_name = "N", help = tr!(
+        "The most threads to use [default: the cores available, up to 8]",
+        "最多使用的线程数 [默认：可用核心数，最多 8]"
+    ))]
+    threads: Option<NonZeroUsize>,
+    #[arg(long, value_name = "P", default_value = "0", value_parser = probability, help = tr!(
+        "Decline commands whose confidence is lower",
+        "置信度低于此值的命令将被拒绝"
+    ))]
+    min_confidence: f64,
+    #[arg(long, help = tr!(
+        "Always pick a tool, for catalogues that have a catch-all",
+        "总是选择一个工具，适用于带有兜底工具的目录"
+    ))]
+    require_call: bool,
+    #[arg(long, value_name = "N", help = tr!(
+        "The most tokens that the model may write for a request [default: 512]",
+        "模型为每个请求最多生成的 token 数 [默认：512]"
+    ))]
+    max_tokens: Option<NonZeroUsize>,
+    #[arg(long, help = tr!(
+        "Add the features behind each confidence, as `evidence`",
+        "以 `evidence` 字段给出置信度所依据的特征"
+    ))]
+    evidence: bool,
+    #[command(subcommand)]
+    job: Option<Job>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Job {
+    #[command(about = tr!("Download, check and prepare the models now", "立即下载、校验并准备模型"))]
+    Pull,
+    #[command(about = tr!("Read one raw model reply on stdin, and print its decision", "从 stdin 读取一条模型原始回复，并输出其决策"))]
+    Parse,
+    #[command(about = tr!("Say whether the model is ready, and which kernels will run it", "显示模型是否就绪，以及将使用的内核"))]
+    Status,
+}
+
+fn fatal(error: Error) -> Fatal {
+    if let Error::Unsupported(message) = error { Fatal::usage(message) } else { Fatal::failed(error.to_string()) }
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<Exit, Fatal> {
+    let flags = Flags::default().with("local.model", arguments.model).with("local.threads", arguments.threads);
+    let config = arguments.common.configure(flags.with("local.max_tokens", arguments.max_tokens))?;
+    let mut output = arguments.common.output();
+    let backend = models::backend(&config).map_err(fatal)?;
+    let library = models::library(&config, backend).map_err(fatal)?;
+    let options = Options {
+        min_confidence: arguments.min_confidence,
+        must_call: arguments.require_call,
+        shows_evidence: arguments.evidence,
+    };
+    let load = || Decider::load(&library, &config, options);
+    let names = [config.settings.local.model.as_str(), models::ENCODER];
+    match arguments.job {
+        None => {
+            let catalogues = Catalogues::load(&config.settings)?;
+            if !catalogues.configured().servers().is_empty() {
+                errand_pipe::warn(&tr!(
+                    "only agent-route asks `mcpServers` for their tools",
+                    "只有 agent-route 会向 `mcpServers` 获取工具"
+                ));
+            }
+            serve::serve(requests(arguments.request), &catalogues, load, &mut output)?;
+        }
+        Some(Job::Parse) => output.decision(&parse(&config)?)?,
+        Some(job) => {
+            if matches!(job, Job::Pull) {
+                names.iter().try_for_each(|name| library.verify(name)).and_then(|()| load()).map_err(fatal)?;
+            }
+            report(&config, names.iter().all(|name| library.is_ready(name)), backend.name(), &output)?;
+        }
+    }
+    Ok(output.exit())
+}
+
+fn parse(config: &Config) -> Result<Decision, Fatal> {
+    let request = errand_command::Request::default();
+    let catalogue = Catalogues::load(&config.settings)?.for_request(&request);
+    let text = read_whole_stdin()?
+        .and_then(|bytes| errand_text::decode(&bytes).map_err(|message| Failure::new("bad_encoding", message)));
+    let mut decision = text.and_then(|text| Ok(parser::decide(&text, &*catalogue?))).unwrap_or_else(Decision::error);
+    (decision.id, decision.tier) = (Some(1.into()), Some(Tier::Local));
+    Ok(decision)
+}
+
+fn report(config: &Config, is_ready: bool, kernels: &str, output: &Output) -> Result<(), Fatal> {
+    let (model, threads) = (&config.settings.local.model, models::threads(config));
+    if output.is_json() {
+        return output.json(&json!({"model": model, "ready": is_ready, "kernels": kernels, "threads": threads}));
+    }
+    let state = if is_ready {
+        tr!("ready", "已就绪")
+    } else {
+        tr!("not ready; run `agent-local pull`", "未就绪；请运行 `agent-local pull`")
+    };
+    output.text(&tr!(
+        "{model}: {state} ({kernels} kernels, {threads} threads)",
+        "{model}：{state}（{kernels} 内核，{threads} 个线程）"
+    ))
+}

@@ -1,0 +1,266 @@
+//! The loaded models, and the passes that requests share.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use errand_command::{Catalogue, Decision, Failure, Request, Tier};
+use errand_config::Config;
+use errand_engine::{Decoder, Encoder, Error, Library, Step};
+use errand_text::tr;
+use serde_json::Value;
+
+use crate::cursor::{Ask, Marks};
+use crate::disk::DiskCache;
+use crate::frame::Frame;
+use crate::generation::{Generation, Limits};
+use crate::prefixes::{Lifetime, Prefixes};
+use crate::prompt::Prompt;
+use crate::selection::Selection;
+use crate::toolset::{Embedder, Toolset};
+use crate::{knob, models, verdict};
+
+/// The most tools, and tokens of them, that a small model still chooses well among.
+const MOST_TOOLS_SHOWN: usize = 24;
+const LONGEST_WHOLE_PREFIX: usize = 2600;
+const HISTORY_TOKENS: usize = 512;
+/// No token is longer than this on average, so a longer text need not be encoded to be refused.
+const MOST_BYTES_A_TOKEN: usize = 32;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub min_confidence: f64,
+    pub must_call: bool,
+    pub shows_evidence: bool,
+}
+
+pub struct Decider {
+    name: String,
+    decoder: Decoder,
+    encoder: Encoder,
+    frame: &'static Frame,
+    marks: Marks,
+    disk: DiskCache,
+    prefixes: Prefixes,
+    toolset: Option<Rc<Toolset>>,
+    context: usize,
+    max_tokens: usize,
+    options: Options,
+}
+
+/// A request that is being decided.
+pub struct Job {
+    request: Request,
+    toolset: Rc<Toolset>,
+    generation: Generation,
+    start: Instant,
+}
+
+impl Job {
+    pub fn is_done(&self) -> bool {
+        self.generation.ending.is_some()
+    }
+}
+
+pub fn failure(error: Error) -> Failure {
+    let code = match error {
+        Error::Unsupported(_) => "model_unsupported",
+        Error::Unavailable(_) => "model_unavailable",
+        Error::Failed(_) => "model_failed",
+    };
+    Failure::new(code, error.to_string())
+}
+
+impl Decider {
+    pub fn load(library: &Library, config: &Config, options: Options) -> Result<Self, Error> {
+        let settings = &config.settings.local;
+        let decoder = library.decoder(&settings.model)?;
+        let framed =
+            Frame::of(decoder.tokenizer()).and_then(|frame| Some((frame, Marks::new(decoder.tokenizer(), frame)?)));
+        let (frame, marks) = framed.ok_or_else(|| {
+            Error::Unsupported(tr!(
+                "this model is not supported: it has the chat tokens of none of Granite, Llama 3 and ChatML. Use an instruct model of those families",
+                "不支持此模型：它没有 Granite、Llama 3 或 ChatML 的对话标记。请使用这些系列的指令模型"
+            ))
+        })?;
+        Ok(Self {
+            name: settings.model.clone(),
+            encoder: library.encoder(models::ENCODER)?,
+            frame,
+            marks,
+            disk: DiskCache::new(
+                config.folders.cache.join("prompts"),
+                settings.prefix_cache_mb.saturating_mul(1 << 20),
+            ),
+            prefixes: Prefixes::default(),
+            toolset: None,
+            context: decoder.context().min(settings.context),
+            max_tokens: settings.max_tokens,
+            decoder,
+            options,
+        })
+    }
+
+    fn prompt(&self) -> Prompt<'_> {
+        Prompt::new(self.decoder.tokenizer(), self.frame)
+    }
+
+    fn embedder(&self, is_lasting: bool) -> Embedder<'_> {
+        Embedder { encoder: &self.encoder, disk: is_lasting.then_some(&self.disk) }
+    }
+
+    fn toolset(&mut self, catalogue: Arc<Catalogue>, is_lasting: bool) -> Result<Rc<Toolset>, Error> {
+        let toolset = match self.toolset.take().filter(|toolset| Arc::ptr_eq(&toolset.catalogue, &catalogue)) {
+            Some(toolset) => toolset,
+            None => Rc::new(Toolset::new(catalogue, is_lasting, self.embedder(is_lasting))?),
+        };
+        Ok(Rc::clone(self.toolset.insert(toolset)))
+    }
+
+    fn system_turn(&self, toolset: &Toolset, system: Option<&str>, tools: impl Iterator<Item = usize>) -> Vec<u32> {
+        let shown: Vec<&Value> = tools.map(|tool| &toolset.view(tool).shown).collect();
+        self.prompt().system(system, &shown).finish()
+    }
+
+    /// The request's own part of the prompt: as many of the latest turns as fit, then the request.
+    fn turns(&self, request: &Request, selection: &Selection, toolset: &Toolset) -> Vec<u32> {
+        let mut tokens = Vec::new();
+        for turn in request.history.iter().rev().filter(|turn| !turn.input.is_empty()) {
+            let earlier = self.prompt().turn(turn).finish();
+            if tokens.len() + earlier.len() > HISTORY_TOKENS {
+                break;
+            }
+            tokens.splice(..0, earlier);
+        }
+        let mut notes = selection.hints.clone();
+        if selection
+            .candidates
+            .first()
+            .is_some_and(|best| toolset.view(best.tool).shown.to_string().contains("\"format\":\"date"))
+        {
+            notes.push(request.clock().strftime("today is %A %Y-%m-%d").to_string());
+        }
+        let text = notes.iter().fold(request.input.clone(), |text, note| format!("{text}\n({note})"));
+        tokens.extend(self.prompt().user(&text).assistant().finish());
+        tokens
+    }
+
+    fn too_long(&self) -> Failure {
+        let context = self.context;
+        let message = tr!(
+            "the prompt and its answer would pass the context of {context} tokens; shorten the request, or raise `local.context` if the model allows",
+            "提示词及其回答将超过 {context} 个 token 的上下文；请缩短请求，或在模型允许时调大 `local.context`"
+        );
+        Failure::new("context_exceeded", message)
+    }
+
+    /// Ranks the tools and reads the system turn, which leaves the request ready for its first pass.
+    pub fn start(&mut self, request: &Request, catalogue: Arc<Catalogue>) -> Result<Job, Failure> {
+        let (start, system) = (Instant::now(), request.system.as_deref());
+        if request.input.len() + system.map_or(0, str::len) > self.context.saturating_mul(MOST_BYTES_A_TOKEN) {
+            return Err(self.too_long());
+        }
+        let toolset = self.toolset(catalogue, request.tools.is_none() || request.lasting_tools).map_err(failure)?;
+        let count = toolset.entries.len();
+        let whole = toolset.whole_prefix.get_or_init(|| {
+            let is_few = count <= MOST_TOOLS_SHOWN && !(count > 1 && count <= knob("FEW", 0.0) as usize);
+            is_few
+                .then(|| self.system_turn(&toolset, None, 0..count))
+                .filter(|tokens| count < 2 || tokens.len() <= LONGEST_WHOLE_PREFIX)
+        });
+        let embedder = self.embedder(toolset.is_lasting);
+        let selection =
+            Selection::new(request, &toolset, whole.is_none(), self.decoder.tokenizer(), embedder).map_err(failure)?;
+        let (mut prefix, lifetime) = match (whole, system) {
+            (Some(tokens), None) => (tokens.clone(), Lifetime::Lasting),
+            (Some(_), Some(_)) => (self.system_turn(&toolset, system, 0..count), Lifetime::Unknown),
+            (None, _) => (
+                self.system_turn(&toolset, system, selection.candidates.iter().map(|candidate| candidate.tool)),
+                Lifetime::OneOff,
+            ),
+        };
+        let mut turns = self.turns(request, &selection, &toolset);
+        let opening = self.prompt().role("user").finish();
+        if turns.starts_with(&opening) {
+            prefix.extend(turns.drain(..opening.len()));
+        }
+        let room = self.context.checked_sub(prefix.len() + turns.len()).filter(|room| *room >= self.max_tokens.min(64));
+        let room = room.ok_or_else(|| self.too_long())?;
+
+        let lifetime = if toolset.is_lasting { lifetime } else { Lifetime::OneOff };
+        if lifetime == Lifetime::OneOff && count > 0 && system.is_none() && !self.prefixes.has(&prefix) {
+            // The words before the first tool are the same for every catalogue.
+            let head = self.prompt().head(None).finish();
+            self.prefixes.get(&self.decoder, &self.disk, &head, Lifetime::Lasting).map_err(failure)?;
+        }
+        let mut sequence = self.prefixes.get(&self.decoder, &self.disk, &prefix, lifetime).map_err(failure)?;
+        if whole.is_some() {
+            // The prefix is the same for every request, but each attends only to its own candidates.
+            for (tool, line) in self.prompt().tool_lines(system, &prefix, count).into_iter().enumerate() {
+                if !selection.candidates.iter().any(|candidate| candidate.tool == tool) {
+                    sequence.hide(line);
+                }
+            }
+        }
+        let limits = Limits {
+            tokens: self.max_tokens.min(room),
+            must_call: self.options.must_call,
+            wants_words: !request.commands_only,
+        };
+        let generation = Generation::new(sequence, turns, selection, limits);
+        tracing::debug!(time = ?start.elapsed(), "request ready");
+        Ok(Job { request: request.clone(), toolset, generation, start })
+    }
+
+    /// One pass over the weights, and at most one over the head, for all of these jobs.
+    pub fn pass(&self, jobs: &mut [&mut Job]) -> Result<(), Error> {
+        let start = Instant::now();
+        // Alone, a request waits on memory and guesses are nearly free. In company, they cost their arithmetic.
+        let budget = if jobs.len() > 2 { knob("BUDGET_MANY", 1.0) } else { knob("BUDGET", 8.0) } as usize;
+        let mut steps = Vec::new();
+        for Job { generation, .. } in jobs.iter_mut().map(|job| &mut **job) {
+            let wanted = generation.plan(&self.decoder, &self.marks, budget);
+            steps.push(Step { sequence: &mut generation.sequence, tokens: &generation.unread, wanted });
+        }
+        let (planned, tokens) = (start.elapsed(), steps.iter().map(|step| step.tokens.len()).sum::<usize>());
+        let states = self.decoder.forward(&mut steps)?;
+        let read = start.elapsed();
+
+        let open_states = |(job, states): (&&mut Job, &Vec<Vec<f32>>)| -> Vec<Vec<f32>> {
+            let open = job.generation.positions.iter().filter(|position| position.ask == Ask::Any);
+            open.map(|position| states[position.state].clone()).collect()
+        };
+        let open: Vec<Vec<Vec<f32>>> = jobs.iter().zip(&states).map(open_states).collect();
+        let all: Vec<&[f32]> = open.iter().flatten().map(Vec::as_slice).collect();
+        let logits = if all.is_empty() { Vec::new() } else { self.decoder.logits(&all)? };
+        let headed = start.elapsed();
+
+        let mut rows = logits.chunks((logits.len() / all.len().max(1)).max(1));
+        for ((job, states), open) in jobs.iter_mut().zip(&states).zip(&open) {
+            let rows: Vec<&[f32]> = rows.by_ref().take(open.len()).collect();
+            job.generation.advance(&self.decoder, &self.marks, states, &rows)?;
+        }
+        let (layers, head, choosing) = (read - planned, headed - read, start.elapsed() - headed);
+        tracing::debug!(jobs = jobs.len(), tokens, open = all.len(), ?planned, ?layers, ?head, ?choosing, "pass");
+        Ok(())
+    }
+
+    /// The decision of a job that is done.
+    pub fn finish(&self, job: &Job) -> Decision {
+        let mut decision =
+            self.label(verdict::decide(&job.request, &job.generation, &job.toolset, self.options), &job.request);
+        decision.set_time(job.start);
+        if let Some(usage) = &mut decision.usage {
+            usage.input_tokens = Some(job.generation.prompt_length as u64);
+            usage.output_tokens = Some(job.generation.written() as u64);
+        }
+        decision
+    }
+
+    pub fn label(&self, decision: Decision, request: &Request) -> Decision {
+        let mut decision = decision.answering(request);
+        decision.private |= request.history.iter().any(|turn| turn.private);
+        (decision.tier, decision.model) = (Some(Tier::Local), Some(self.name.clone()));
+        decision
+    }
+}

@@ -1,0 +1,214 @@
+//! Whether the values of a call come from the request. A grammar makes the model write something for every required
+//! param, and this is how an invention is told from a reading.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use errand_command::Tool;
+use errand_text::rank::terms;
+use errand_text::{fold, is_han, numbers};
+use serde_json::Value;
+
+use crate::generation::Choice;
+use crate::view::enum_of;
+
+/// Ratios by which a stated number is commonly restated: percentages, times and metric prefixes.
+const RESTATEMENTS: [f64; 9] = [1.0, 100.0, 0.01, 60.0, 3600.0, 1e3, 1e-3, 1e6, 1e-6];
+/// Words that give an amount without a numeral.
+const AMOUNTS: [&str; 38] = [
+    "half",
+    "quarter",
+    "dozen",
+    "couple",
+    "single",
+    "once",
+    "twice",
+    "double",
+    "first",
+    "second",
+    "third",
+    "fourth",
+    "fifth",
+    "last",
+    "an hour",
+    "a minute",
+    "a day",
+    "a week",
+    "a month",
+    "a year",
+    "noon",
+    "midnight",
+    "max",
+    "full",
+    "lowest",
+    "highest",
+    "mute",
+    "at rest",
+    "from rest",
+    "this year",
+    "半",
+    "最大",
+    "最小",
+    "最高",
+    "最低",
+    "静音",
+    "今年",
+    "去年",
+];
+const PLACEHOLDERS: [&str; 9] =
+    ["", "unknown", "none", "null", "n/a", "unspecified", "not specified", "string", "未知"];
+/// A value that the request does not state is still taken as read, not invented, when the model is this sure of it.
+const SURE_NUMBER: f32 = 0.9;
+const SURE_CHOICE: f32 = 0.75;
+const SURE_TEXT: f32 = 0.4;
+
+/// A request, in the forms that values are looked for in.
+pub struct Source {
+    text: String,
+    pub terms: HashSet<String>,
+    numbers: Vec<f64>,
+    pub is_chinese: bool,
+}
+
+/// One param of a call, judged.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub name: String,
+    pub is_required: bool,
+    /// The share of the value that the request states, from 0 to 1. `None` where words cannot show it: a boolean, or
+    /// a value in another script.
+    pub support: Option<f32>,
+    /// The model's probability of the least sure token of the value.
+    pub sureness: f32,
+    pub is_invented: bool,
+}
+
+fn leaves(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(leaves).collect(),
+        Value::Object(members) => members.values().flat_map(leaves).collect(),
+        leaf => vec![leaf],
+    }
+}
+
+fn restates(stated: f64, value: f64) -> bool {
+    RESTATEMENTS.iter().any(|ratio| ((stated * ratio).abs() - value.abs()).abs() <= 1e-9 * value.abs())
+}
+
+/// Where each param's value stands in a call's text.
+fn spans(text: &str) -> Vec<(String, Range<usize>)> {
+    let next = |at: usize| {
+        let key = errand_parser::read_at(text, at + 1).ok()?;
+        Some((key.value.as_str()?.to_owned(), errand_parser::read_at(text, key.span.end + 1).ok()?.span))
+    };
+    std::iter::successors(text.find('{').and_then(next), |(_, span)| next(span.end)).collect()
+}
+
+impl Source {
+    /// `text` is all that the model was told of this request, earlier turns included.
+    pub fn new(text: &str) -> Self {
+        let text = fold(text);
+        let mut numbers = numbers::find_all(&text);
+        // "One" and "一" are mostly articles, as in 一下.
+        let states_one = text.contains('1');
+        numbers.retain(|number| *number != 1.0 || states_one);
+        Self { terms: terms(&text).into_iter().collect(), is_chinese: text.chars().any(is_han), numbers, text }
+    }
+
+    /// How many of the request's numbers no value uses.
+    pub fn unused_numbers<'a>(&self, params: impl IntoIterator<Item = &'a Value>) -> usize {
+        let in_leaf = |leaf: &Value| {
+            leaf.as_str().map_or_else(|| Vec::from_iter(leaf.as_f64()), |text| numbers::find_all(&fold(text)))
+        };
+        let used: Vec<f64> = params.into_iter().flat_map(leaves).flat_map(in_leaf).collect();
+        self.numbers.iter().filter(|stated| !used.iter().any(|value| restates(**stated, *value))).count()
+    }
+
+    fn support(&self, leaf: &Value) -> Option<f32> {
+        if let Some(value) = leaf.as_f64() {
+            let is_one = value == 1.0 && (self.text.contains('一') || self.terms.contains("one"));
+            return Some(f32::from(is_one || self.numbers.iter().any(|stated| restates(*stated, value))));
+        }
+        let text = fold(leaf.as_str()?);
+        if PLACEHOLDERS.contains(&text.trim()) {
+            return Some(0.0);
+        }
+        if self.text.contains(text.trim()) {
+            return Some(1.0);
+        }
+        let terms = terms(&text);
+        let is_stated = |term: &&String| {
+            let as_number = term.parse().is_ok_and(|value| self.numbers.contains(&value));
+            as_number || self.terms.contains(*term) || (term.len() > 2 && self.text.contains(term.as_str()))
+        };
+        let share = terms.iter().filter(is_stated).count() as f32 / terms.len().max(1) as f32;
+        let may_be_translated = self.is_chinese && !text.chars().any(is_han) && text.contains(char::is_alphabetic);
+        (share > 0.0 || !may_be_translated).then_some(share)
+    }
+
+    /// Judges each param of one call, from its text and the choices that wrote it.
+    pub fn read(
+        &self,
+        tool: &Tool,
+        params: &Value,
+        text: &str,
+        choices: &[Choice],
+        unused_numbers: usize,
+    ) -> Vec<Reading> {
+        let required = tool.standard_schema()["required"].as_array();
+        let judge = |(name, span): (String, Range<usize>)| {
+            let leaves = leaves(&params[&name]);
+            let supports: Vec<f32> = leaves.iter().filter_map(|leaf| self.support(leaf)).collect();
+            let support = (!supports.is_empty()).then(|| supports.iter().sum::<f32>() / supports.len() as f32);
+            let own = || choices.iter().filter(|choice| span.contains(&choice.offset)).map(|choice| choice.probability);
+            let sureness = own().fold(1.0, f32::min);
+            let is_placeholder =
+                |leaf: &&Value| leaf.as_str().is_some_and(|text| PLACEHOLDERS.contains(&fold(text).trim()));
+            let is_invented = if leaves.is_empty() || support.is_some_and(|support| support > 0.0) {
+                false
+            } else if enum_of(tool, &name).is_some() {
+                sureness < SURE_CHOICE
+            } else if leaves.iter().all(|leaf| leaf.is_number()) {
+                unused_numbers == 0
+                    && sureness < SURE_NUMBER
+                    && !AMOUNTS.iter().any(|amount| self.text.contains(amount))
+            } else {
+                leaves.iter().all(is_placeholder) || (support.is_some() && sureness < SURE_TEXT)
+            };
+            let is_required = required.is_some_and(|required| required.contains(&name.as_str().into()));
+            Reading { name, is_required, support, sureness, is_invented }
+        };
+        spans(text).into_iter().map(judge).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn inventions_are_told_from_readings() {
+        let table = [
+            ("start a timer", json!(10), true),
+            ("给小王转一下账", json!(100), true),
+            ("a timer for ten minutes", json!(10), false),
+            ("half an hour please", json!(30), false),
+            ("add 5% interest", json!(0.05), false),
+            ("转两百块", json!(200), false),
+            ("send a message", json!("Hello there"), true),
+            ("send a message", json!("unknown"), true),
+            ("message the Oslo office", json!("oslo office"), false),
+            ("里斯本的天气", json!("Lisbon"), false),
+        ];
+        let tool = Tool::new("t", "", json!({"properties": {"v": {}}, "required": ["v"]}));
+        for (input, value, is_invented) in table {
+            let (source, params) = (Source::new(input), json!({"v": value}));
+            let text = format!(" \"params\": {{\"v\": {value}}}}}");
+            let unsure = Choice { call: 0, offset: 17, probability: 0.3, masked: 0.0 };
+            let readings = source.read(&tool, &params, &text, &[unsure], source.unused_numbers([&params]));
+            assert_eq!((readings[0].is_required, readings[0].is_invented), (true, is_invented), "{input}: {value}");
+        }
+    }
+}

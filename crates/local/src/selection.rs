@@ -1,0 +1,242 @@
+//! The second opinion: which tools the sentence encoder and the words of a request point to.
+
+use std::rc::Rc;
+
+use errand_command::Request;
+use errand_engine::{Result, Tokenizer};
+use errand_text::fold;
+use serde_json::Value;
+
+use crate::confidence::{CALIBRATOR, Evidence};
+use crate::cursor::{Candidate, Cursor, Phase};
+use crate::grammar::Grammar;
+use crate::json::spaced;
+use crate::knob;
+use crate::toolset::{Closeness, Embedder, Index, Toolset};
+use crate::view::{is_named, sayings, spoken};
+
+/// What joins two requests in one sentence.
+const JOINS: [&str; 17] = [
+    " and ", " then ", " also ", " plus ", ", ", "; ", ". ", "? ", "，", "；", "。", "然后", "并且", "并", "再",
+    "顺便", "同时",
+];
+const MOST_CLAUSES: usize = 4;
+/// What else shows that a sentence may ask for several things.
+const LISTS: [&str; 12] = [",", "&", " both ", " each ", " or ", " after ", " before ", "、", "和", "跟", "还", "分别"];
+/// A longer sentence may hold two requests with nothing to join them. In bytes.
+const LONGEST_SINGLE: usize = 80;
+const VALUES_OFFERED: usize = 5;
+
+/// The tools that the model may call for one request.
+pub struct Selection {
+    pub input: String,
+    pub candidates: Vec<Candidate>,
+    /// Each candidate's closeness to the whole request.
+    pub closeness: Vec<Closeness>,
+    /// For each clause of a request that has several, each candidate's closeness to it.
+    clauses: Vec<Vec<Closeness>>,
+    /// The values offered for long enums, to follow the request in the prompt.
+    pub hints: Vec<String>,
+    /// The sentence shows no sign of asking for more than one thing.
+    is_single: bool,
+    /// The catalogue has no other tool.
+    is_only_tool: bool,
+}
+
+impl Closeness {
+    /// In the units of a logit, so that it can be added to the model's own.
+    pub fn score(self) -> f32 {
+        knob("COS", 60.0) * self.cosine + knob("WORDS", 6.0) * self.words.ln_1p()
+    }
+}
+
+fn clauses(input: &str) -> Vec<&str> {
+    let mut parts = vec![input];
+    for join in JOINS {
+        parts = parts.into_iter().flat_map(|part| part.split(join)).collect();
+    }
+    parts.retain(|part| {
+        part.split_whitespace().count() > 1
+            || part.chars().filter(|character| errand_text::is_han(*character)).count() > 2
+    });
+    if (2..=MOST_CLAUSES).contains(&parts.len()) { parts } else { Vec::new() }
+}
+
+fn best_first(closeness: &[Closeness]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..closeness.len()).collect();
+    order.sort_by(|left, right| closeness[*right].score().total_cmp(&closeness[*left].score()));
+    order
+}
+
+impl Selection {
+    /// With `shortlists`, only the few best tools are candidates, and only they are to be shown.
+    pub fn new(
+        request: &Request,
+        toolset: &Toolset,
+        shortlists: bool,
+        tokenizer: &Tokenizer,
+        embedder: Embedder,
+    ) -> Result<Self> {
+        let input = request.input.as_str();
+        let clauses = if toolset.entries.len() > 1 { clauses(input) } else { Vec::new() };
+        // A request such as "undo that" means what the turn before it did.
+        let with_earlier = request.history.last().map(|turn| format!("{} {input}", turn.input));
+        let texts: Vec<&str> =
+            [input].into_iter().chain(clauses.iter().copied()).chain(with_earlier.as_deref()).collect();
+        let embeddings = embedder.encoder.embed(&texts)?;
+        let mut ranked =
+            texts.iter().zip(&embeddings).map(|(text, embedding)| toolset.index.closeness(text, embedding));
+        let mut whole = ranked.next().unwrap_or_default();
+        let clauses: Vec<Vec<Closeness>> = ranked.by_ref().take(clauses.len()).collect();
+        for (own, continued) in whole.iter_mut().zip(ranked.flatten()) {
+            own.cosine = own.cosine.max(continued.cosine * 0.6);
+        }
+
+        let mut tools = best_first(&whole);
+        let best = tools.first().map_or(0.0, |best| whole[*best].score());
+        if shortlists {
+            tools.retain(|tool| whole[*tool].score() >= best - knob("SHORT", 6.0));
+        }
+        tools.truncate(if shortlists { knob("MOST", 3.0) } else { knob("KEEP", 4.0) } as usize);
+        for clause in &clauses {
+            let closest =
+                best_first(clause).first().copied().filter(|tool| clause[*tool].score() >= best - knob("CLAUSE", 6.0));
+            tools.extend(closest.filter(|tool| !tools.contains(tool)));
+        }
+
+        let lower = input.to_lowercase();
+        let mut selection = Self {
+            input: input.to_owned(),
+            candidates: Vec::new(),
+            closeness: tools.iter().map(|tool| whole[*tool]).collect(),
+            clauses: clauses.iter().map(|clause| tools.iter().map(|tool| clause[*tool]).collect()).collect(),
+            hints: Vec::new(),
+            is_single: input.len() <= LONGEST_SINGLE
+                && !JOINS.iter().chain(&LISTS).any(|join| lower.trim_end().contains(join)),
+            is_only_tool: toolset.entries.len() == 1,
+        };
+        for tool in tools {
+            let grammar = selection.grammar(toolset, tool, &embeddings[0], embedder)?;
+            let quoted = Value::from(toolset.catalogue.tools()[tool].name.as_str()).to_string();
+            let name =
+                toolset.entries[tool].name.get_or_init(|| tokenizer.encode(&format!("{},", &quoted[1..]))).clone();
+            selection.candidates.push(Candidate { tool, name, grammar });
+        }
+        Ok(selection)
+    }
+
+    /// The tool's grammar, with each long enum cut to the values closest to the request.
+    fn grammar(
+        &mut self,
+        toolset: &Toolset,
+        index: usize,
+        embedding: &[f32],
+        embedder: Embedder,
+    ) -> Result<Rc<Grammar>> {
+        let (tool, entry, view) = (&toolset.catalogue.tools()[index], &toolset.entries[index], toolset.view(index));
+        if view.long_enums.is_empty() {
+            return Ok(Rc::clone(
+                entry.grammar.get_or_init(|| Rc::new(Grammar::new(tool.standard_schema(), &view.choices))),
+            ));
+        }
+        let said = |(param, values): &(String, Vec<Value>)| {
+            values.iter().flat_map(|value| sayings(tool, param, value)).collect::<Vec<_>>()
+        };
+        let indexes = match entry.long_enums.get() {
+            Some(indexes) => indexes,
+            None => {
+                let item = |saying: Value| (vec![spoken(&saying.to_string())], saying.to_string());
+                let index =
+                    |long_enum| Index::new(&said(long_enum).into_iter().map(item).collect::<Vec<_>>(), embedder);
+                let indexes = view.long_enums.iter().map(index).collect::<Result<_>>()?;
+                entry.long_enums.get_or_init(|| indexes)
+            }
+        };
+        let (mut choices, folded) = (view.choices.clone(), fold(&self.input));
+        for (long_enum, index) in view.long_enums.iter().zip(indexes) {
+            let (said, closeness) = (said(long_enum), index.closeness(&self.input, embedding));
+            let mut order = best_first(&closeness);
+            order.sort_by_key(|value| !(said[*value].to_string().len() > 4 && is_named(&said[*value], &folded)));
+            let offered: Vec<Value> = order.into_iter().take(VALUES_OFFERED).map(|value| said[value].clone()).collect();
+            let hint = format!("{} is one of {}", long_enum.0, spaced(&offered.clone().into()));
+            // Hints for tools that the request is far from would only mislead.
+            let is_close =
+                self.closeness[self.candidates.len()].score() + knob("SHORT", 6.0) * 2.0 >= self.closeness[0].score();
+            self.hints.extend((is_close && !self.hints.contains(&hint)).then_some(hint));
+            choices.insert(long_enum.0.clone(), offered);
+        }
+        Ok(Rc::new(Grammar::new(tool.standard_schema(), &choices)))
+    }
+
+    pub fn best_cosine(&self) -> f32 {
+        self.closeness
+            .iter()
+            .chain(self.clauses.iter().flatten())
+            .map(|closeness| closeness.cosine)
+            .fold(-1.0, f32::max)
+    }
+
+    /// A candidate's best closeness, to the request or to a clause of it.
+    pub fn closest(&self, candidate: usize) -> Closeness {
+        let of_clauses = self.clauses.iter().map(|clause| clause[candidate]);
+        of_clauses
+            .fold(self.closeness[candidate], |best, other| if other.score() > best.score() { other } else { best })
+    }
+
+    /// Whether it is worth guessing ahead that the model will call.
+    pub fn expects_call(&self) -> bool {
+        !self.candidates.is_empty() && self.is_worth_a_call(-1.0)
+    }
+
+    /// Whether a call might fit, given the model's own log odds of calling. The finished call is judged again.
+    pub fn is_worth_a_call(&self, calling: f32) -> bool {
+        CALIBRATOR.worth_trying.chance(&self.opening_evidence(calling)) >= knob("TRY", 0.3)
+    }
+
+    /// What is known before a call is written.
+    pub fn opening_evidence(&self, calling: f32) -> Evidence {
+        Evidence::from([
+            ("calling", calling.clamp(-8.0, 8.0) / 4.0),
+            ("best_cosine", self.best_cosine()),
+            ("chinese", f32::from(self.input.chars().any(errand_text::is_han))),
+            ("only_tool", f32::from(self.is_only_tool)),
+        ])
+    }
+
+    /// Whether the calls are finished. After a short sentence with nothing that joins two requests, the model is not
+    /// asked whether it has more, which saves a pass. Nor is it once it repeats itself.
+    pub fn is_complete(&self, cursor: &Cursor) -> bool {
+        let repeats = || cursor.calls.split_last().is_some_and(|(last, earlier)| earlier.contains(last));
+        match cursor.phase {
+            Phase::Next => self.is_single || repeats(),
+            Phase::Done => true,
+            _ => false,
+        }
+    }
+
+    /// The clauses whose best tool has not been called yet, as that tool and its lead over those that have.
+    fn unserved<'a>(&'a self, cursor: &'a Cursor) -> impl Iterator<Item = (&'a [Closeness], f32)> {
+        self.clauses.iter().filter_map(|clause| {
+            let best = clause[*best_first(clause).first()?];
+            let served = cursor.calls.iter().map(|(candidate, _)| clause[*candidate].score()).fold(f32::MIN, f32::max);
+            (best.cosine > knob("CLAUSE_COS", 0.4) && best.score() > served)
+                .then(|| (clause.as_slice(), best.score() - served))
+        })
+    }
+
+    /// What is added to the logit of each candidate as the next method.
+    pub fn preferences(&self, cursor: &Cursor) -> Vec<f32> {
+        let unserved =
+            self.unserved(cursor).find(|(_, lead)| *lead > knob("LEAD", 12.0)).filter(|_| !cursor.calls.is_empty());
+        match unserved {
+            Some((clause, _)) => clause.iter().map(|closeness| closeness.score()).collect(),
+            None => (0..self.candidates.len()).map(|candidate| self.closest(candidate).score()).collect(),
+        }
+    }
+
+    /// What is added to the logit of writing another call.
+    pub fn leaning_to_go_on(&self, cursor: &Cursor) -> f32 {
+        self.unserved(cursor).map(|(_, lead)| (lead - knob("LEAD", 12.0)) * knob("GO", 1.0)).fold(0.0, f32::max)
+            + knob("NEXT", 0.0)
+    }
+}

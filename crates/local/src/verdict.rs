@@ -1,0 +1,189 @@
+//! From a finished generation to a decision: parsed, checked against the request, validated and given a confidence.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use errand_command::{Call, Command, Decision, Failure, Reason, Request, Tool};
+use errand_text::rank::terms;
+use errand_text::tr;
+use serde_json::{Value, json};
+
+use crate::confidence::{CALIBRATOR, Evidence};
+use crate::decider::Options;
+use crate::generation::{Choice, Ending, Generation};
+use crate::grounding::{Reading, Source};
+use crate::parser;
+use crate::toolset::{Toolset, words_of};
+use crate::view::resolve_aliases;
+
+/// One call as the model wrote it.
+struct Written<'a> {
+    tool: &'a Arc<Tool>,
+    params: Value,
+    readings: Vec<Reading>,
+}
+
+pub fn decide(request: &Request, generation: &Generation, toolset: &Toolset, options: Options) -> Decision {
+    match &generation.ending {
+        Some(Ending::Calls) => judge(request, generation, toolset, options).unwrap_or_else(Decision::error),
+        Some(Ending::Words(words)) => Decision::reply(words),
+        Some(Ending::Nothing) => Decision::declined(Reason::NoTool),
+        Some(Ending::Stuck) | None => Decision::declined(Reason::Unsure),
+        Some(Ending::TooLong) => {
+            let cap = generation.limits.tokens;
+            let message = tr!(
+                "the model's output passed the cap of {cap} tokens; ask for less, or raise --max-tokens",
+                "模型输出超过 {cap} 个 token 的上限；请减少要求，或调大 --max-tokens"
+            );
+            Decision::error(Failure::new("output_too_long", message))
+        }
+    }
+}
+
+/// All the text that a value could have come from.
+fn source(request: &Request) -> Source {
+    let turn = |turn: &Decision| {
+        let results = turn.results.iter().map(|outcome| errand_text::excerpt(&outcome.output.to_string(), 400));
+        let parts = [turn.input.clone()].into_iter().chain(turn.calls().iter().map(|call| call.params.to_string()));
+        parts.chain(results).chain(turn.reply.clone()).collect::<Vec<_>>().join("\n")
+    };
+    let earlier = request.history.iter().rev().take(3).map(turn).chain(request.system.clone());
+    Source::new(&[request.input.clone()].into_iter().chain(earlier).collect::<Vec<_>>().join("\n"))
+}
+
+fn judge(request: &Request, generation: &Generation, toolset: &Toolset, options: Options) -> Result<Decision, Failure> {
+    let (mut written, mut texts) = (Vec::new(), Vec::new());
+    for (candidate, text) in &generation.cursor.calls {
+        let tool = &toolset.catalogue.tools()[generation.selection.candidates[*candidate].tool];
+        let text = String::from_utf8_lossy(text);
+        let (calls, _) = parser::calls(&format!("{{\"method\": {},{text}", Value::from(tool.name.as_str())))?;
+        written.extend(calls.into_iter().map(|call| Written { tool, params: call.params, readings: Vec::new() }));
+        texts.push(text);
+    }
+    let (own, source) = (Source::new(&request.input), source(request));
+    let unused_numbers = own.unused_numbers(written.iter().map(|call| &call.params));
+    for (index, (call, text)) in written.iter_mut().zip(&texts).enumerate() {
+        let choices: Vec<Choice> =
+            generation.trace.choices.iter().copied().filter(|choice| choice.call == index).collect();
+        call.readings = source.read(call.tool, &call.params, text, &choices, unused_numbers);
+    }
+
+    let evidence = evidence(generation, &written, &own, unused_numbers);
+    let confidence = (f64::from(CALIBRATOR.right.chance(&evidence)) * 1000.0).round() / 1000.0;
+    let mut decision = if options.must_call || CALIBRATOR.fits.chance(&evidence) >= crate::knob("FITS", 0.5) {
+        settle(&written, confidence, options.min_confidence)
+    } else {
+        Decision::declined(Reason::NoTool)
+    };
+    decision.private |= written.iter().any(|call| call.tool.private) && decision.reason != Some(Reason::NoTool);
+    if options.shows_evidence {
+        decision.other.insert("evidence".into(), json!(evidence));
+        decision.other.insert(
+            "readings".into(),
+            json!(
+                written
+                    .iter()
+                    .map(|call| format!(
+                        "{} {:?}",
+                        call.params,
+                        call.readings.iter().map(|r| (r.support, r.sureness, r.is_invented)).collect::<Vec<_>>()
+                    ))
+                    .collect::<Vec<_>>()
+            ),
+        );
+    }
+    Ok(decision)
+}
+
+/// Leaves out what the model invented. If that was required, the request is missing it.
+fn settle(written: &[Written], confidence: f64, cut: f64) -> Decision {
+    let (mut calls, mut commands, mut missing) = (Vec::new(), Vec::new(), Vec::new());
+    for Written { tool, params, readings } in written {
+        let mut params = params.clone();
+        for reading in readings.iter().filter(|reading| reading.is_invented) {
+            params.as_object_mut().and_then(|params| params.shift_remove(&reading.name));
+            missing.extend((reading.is_required && !missing.contains(&reading.name)).then(|| reading.name.clone()));
+        }
+        resolve_aliases(tool, &mut params);
+        let call = Call::new(&tool.name, params);
+        // A small model that repeats a call has lost its place, and does not mean it twice.
+        if !calls.contains(&call) {
+            commands.extend(Command::validate(tool, call.params.clone()));
+            calls.push(call);
+        }
+    }
+    if commands.len() < calls.len() {
+        let mut decision = Decision::declined(if missing.is_empty() { Reason::Unsure } else { Reason::MissingParam });
+        (decision.missing, decision.guess) = (missing, calls);
+        return decision;
+    }
+    let mut decision = Decision::ok(&commands);
+    decision.confidence = Some(confidence);
+    if confidence < cut { decision.decline(Reason::Unsure) } else { decision }
+}
+
+fn least(values: impl Iterator<Item = f32>) -> f32 {
+    values.fold(1.0, f32::min)
+}
+
+/// The features, each scaled to about 0 to 1 in size.
+fn evidence(generation: &Generation, written: &[Written], source: &Source, unused_numbers: usize) -> Evidence {
+    let Generation { trace, selection, cursor, .. } = generation;
+    let readings = || written.iter().flat_map(|call| &call.readings);
+    let kept = || readings().filter(|reading| reading.is_required || !reading.is_invented);
+    let lacking = |reading: &Reading| reading.support.map_or(0.0, |support| 1.0 - support);
+    let surprise = |probability: f32| -probability.max(1e-3).ln() / 3.0;
+
+    let tool_terms: HashSet<String> = written.iter().flat_map(|call| terms(&words_of(call.tool))).collect();
+    let name_terms: HashSet<String> = written.iter().flat_map(|call| terms(&call.tool.name)).collect();
+    let values = |call: &Written| {
+        call.params
+            .as_object()
+            .into_iter()
+            .flatten()
+            .flat_map(|(_, value)| terms(&value.to_string()))
+            .collect::<Vec<_>>()
+    };
+    let value_terms: HashSet<String> = written.iter().flat_map(values).collect();
+    let words = || source.terms.iter().filter(|term| term.is_ascii());
+    let unexplained = words().filter(|term| !tool_terms.contains(*term) && !value_terms.contains(*term)).count();
+    // "Send a message" gives the text "message".
+    let echoes = |call: &Written, reading: &Reading| {
+        let (own, name) = (terms(call.params[&reading.name].as_str().unwrap_or_default()), terms(&reading.name));
+        reading.is_required
+            && !own.is_empty()
+            && own.iter().all(|term| name_terms.contains(term) || name.contains(term))
+    };
+    let offered =
+        |call: &Written| call.tool.standard_schema()["properties"].as_object().map_or(0, |params| params.len());
+    let left_out = written.iter().map(|call| offered(call).saturating_sub(call.readings.len())).max().unwrap_or(0);
+
+    let mut evidence = selection.opening_evidence(trace.calling);
+    evidence.extend([
+        ("cosine", least(cursor.calls.iter().map(|(candidate, _)| selection.closest(*candidate).cosine))),
+        ("shared_words", (words().filter(|term| tool_terms.contains(*term)).count() as f32).ln_1p()),
+        ("name_stated", name_terms.intersection(&source.terms).count() as f32 / name_terms.len().max(1) as f32),
+        ("unexplained_words", (unexplained as f32).ln_1p()),
+        ("model_doubts_method", surprise(least(trace.methods.iter().map(|method| method.alone)))),
+        ("method", least(trace.methods.iter().map(|method| method.with_encoder))),
+        ("weakest_value", least(kept().map(|reading| reading.sureness))),
+        ("weakest_required", least(kept().filter(|reading| reading.is_required).map(|reading| reading.sureness))),
+        ("weakest_choice", least(trace.choices.iter().map(|choice| choice.probability))),
+        ("masked", trace.choices.iter().map(|choice| choice.masked).fold(0.0, f32::max)),
+        ("unstated_required", kept().filter(|reading| reading.is_required).map(lacking).fold(0.0, f32::max)),
+        ("unstated_optional", kept().filter(|reading| !reading.is_required).map(lacking).fold(0.0, f32::max)),
+        ("unchecked_required", f32::from(kept().any(|reading| reading.is_required && reading.support.is_none()))),
+        ("invented", f32::from(readings().any(|reading| reading.is_invented))),
+        ("invented_required", f32::from(kept().any(|reading| reading.is_invented))),
+        (
+            "echoes_tool",
+            f32::from(written.iter().any(|call| call.readings.iter().any(|reading| echoes(call, reading)))),
+        ),
+        ("stated_values", (kept().filter(|reading| reading.support == Some(1.0)).count().min(4) as f32).ln_1p()),
+        ("unused_numbers", (unused_numbers.min(3) as f32).ln_1p()),
+        ("params_left_out", (left_out.min(3) as f32).ln_1p()),
+        ("doubts_ending", surprise(trace.ending)),
+        ("several_calls", (written.len() as f32).ln()),
+    ]);
+    evidence
+}

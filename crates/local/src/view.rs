@@ -1,0 +1,128 @@
+//! A tool as the small model sees it: spoken aliases in place of enum values, and long enums left out.
+
+use errand_command::Tool;
+use errand_command::schema::{facets, for_each_subschema};
+use errand_text::{excerpt, fold};
+use serde_json::{Value, json};
+
+use crate::grammar::Choices;
+use crate::json::spaced;
+
+/// A longer enum is shortlisted for each request.
+const LONGEST_ENUM: usize = 24;
+/// Some servers put a manual in a description. These are in characters.
+const LONGEST_DESCRIPTION: usize = 600;
+const LONGEST_PARAM_DESCRIPTION: usize = 240;
+const EXAMPLES_SHOWN: usize = 2;
+
+pub struct View {
+    /// `name`, `description` and `parameters`, for the prompt.
+    pub shown: Value,
+    /// Short enums that have aliases, with every way of saying each value.
+    pub choices: Choices,
+    /// Each param with a long enum, and its values.
+    pub long_enums: Vec<(String, Vec<Value>)>,
+}
+
+/// An identifier as words: `light.kitchenLamp_2` is `light kitchen lamp 2`.
+pub fn spoken(name: &str) -> String {
+    let mut words = String::new();
+    for (previous, character) in [' '].into_iter().chain(name.chars()).zip(name.chars()) {
+        if !character.is_alphanumeric() || (previous.is_lowercase() && character.is_uppercase()) {
+            words.push(' ');
+        }
+        words.extend(character.to_lowercase().filter(|letter| letter.is_alphanumeric()));
+    }
+    words.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// The ways of saying an enum value: its aliases, or else the value itself.
+pub fn sayings(tool: &Tool, param: &str, value: &Value) -> Vec<Value> {
+    match tool.aliases.get(param).and_then(|aliases| aliases.get(&text_of(value))).filter(|aliases| !aliases.is_empty())
+    {
+        Some(aliases) => aliases.iter().map(|alias| Value::from(alias.as_str())).collect(),
+        None => vec![value.clone()],
+    }
+}
+
+/// The values of a top-level param's enum, or of its items'.
+pub fn enum_of<'a>(tool: &'a Tool, param: &str) -> Option<&'a Vec<Value>> {
+    let root = tool.standard_schema();
+    let own = facets(root, &root["properties"][param]);
+    let items = own.iter().flat_map(|facet| facets(root, &facet["items"]));
+    own.iter().copied().chain(items).find_map(|facet| facet["enum"].as_array())
+}
+
+/// Puts the enum values back in the place of their aliases.
+pub fn resolve_aliases(tool: &Tool, params: &mut Value) {
+    for param in tool.aliases.keys() {
+        let (Some(given), Some(values)) = (params.get_mut(param), enum_of(tool, param)) else { continue };
+        let given = if let Value::Array(items) = given { items.as_mut_slice() } else { std::slice::from_mut(given) };
+        for given in given {
+            if let Some(value) = values.iter().find(|value| sayings(tool, param, value).contains(given)) {
+                given.clone_from(value);
+            }
+        }
+    }
+}
+
+/// Whether the request names an enum value outright.
+pub fn is_named(saying: &Value, folded_input: &str) -> bool {
+    let text = text_of(saying);
+    [fold(&text), spoken(&text)].iter().any(|text| !text.is_empty() && folded_input.contains(text))
+}
+
+impl View {
+    pub fn new(tool: &Tool) -> Self {
+        let (mut choices, mut long_enums) = (Choices::new(), Vec::new());
+        let mut parameters = tool.standard_schema().clone();
+        for param in tool.standard_schema()["properties"].as_object().into_iter().flat_map(|params| params.keys()) {
+            let Some(values) = enum_of(tool, param) else { continue };
+            let said: Vec<Value> = values.iter().flat_map(|value| sayings(tool, param, value)).collect();
+            if said.len() > LONGEST_ENUM {
+                long_enums.push((param.clone(), values.clone()));
+            } else if said != *values {
+                replace_enum(&mut parameters, values, &said);
+                choices.insert(param.clone(), said);
+            }
+        }
+        shorten(&mut parameters);
+
+        let mut description = excerpt(&tool.description, LONGEST_DESCRIPTION);
+        let examples = tool.examples.iter().filter_map(|example| Some((&example.input, example.params.as_ref()?)));
+        for (input, params) in examples.take(crate::knob("EXAMPLES", EXAMPLES_SHOWN as f32) as usize) {
+            description += &format!(" Example: '{input}' gives {}.", spaced(params).replace('"', "'"));
+        }
+        Self {
+            shown: json!({"name": tool.name, "description": description, "parameters": parameters}),
+            choices,
+            long_enums,
+        }
+    }
+}
+
+fn replace_enum(schema: &mut Value, values: &[Value], said: &[Value]) {
+    if schema["enum"].as_array().is_some_and(|found| found == values) {
+        schema["enum"] = said.into();
+    }
+    for_each_subschema(schema, |_, inner| replace_enum(inner, values, said));
+}
+
+/// Drops what costs tokens and tells the model nothing. The grammar and validation still use all of it.
+fn shorten(schema: &mut Value) {
+    let Some(fields) = schema.as_object_mut() else { return };
+    fields.retain(|key, value| match (key.as_str(), value) {
+        ("title" | "$comment" | "$id", _) | ("additionalProperties", Value::Bool(false)) => false,
+        ("enum", Value::Array(values)) => values.len() <= LONGEST_ENUM,
+        ("description", Value::String(text)) => {
+            *text = excerpt(text, LONGEST_PARAM_DESCRIPTION);
+            true
+        }
+        _ => true,
+    });
+    for_each_subschema(schema, |_, inner| shorten(inner));
+}
