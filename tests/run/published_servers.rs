@@ -93,3 +93,17 @@ fn the_official_sdk_over_http_with_a_token_from_the_environment() {
     drop(server);
     assert_holds(&add("right-token"), "refused");
 }
+
+#[cfg(feature = "local")]
+#[test]
+fn the_demonstration_turns_a_sentence_into_an_approved_call_with_the_local_model() {
+    let setup = with_time_server();
+    let mut script = setup.detached(&[], repository("scripts/mcp-demo"));
+    let line = crate::support::line(&script.env("AGENT_ROUTE", env!("CARGO_BIN_EXE_agent-route")).output().unwrap());
+    assert_eq!(
+        (&line["tier"], &line["results"][0]["output"]["timezone"]),
+        (&json!("local"), &json!("Asia/Tokyo")),
+        "{line}"
+    );
+    assert!(setup.read("audit.jsonl").contains(r#""approved_by":"--yes""#));
+}
