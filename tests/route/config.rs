@@ -43,7 +43,7 @@ fn edits_keep_comments_and_a_bad_one_changes_nothing() {
 }
 
 #[test]
-fn every_setting_is_documented() {
+fn every_route_setting_is_documented() {
     let page = std::fs::read_to_string(repository("docs/config.md")).unwrap();
     let rows = lines(&Rig::new("").run(&["config", "get", "route"]));
     let keys = rows.iter().map(|row| row["key"].as_str().unwrap().split('.').nth(1).unwrap());

@@ -5,6 +5,8 @@ mod cache;
 mod cascade;
 mod config;
 mod fast;
+#[cfg(feature = "local")]
+mod model;
 mod privacy;
 mod replay;
 mod scenes;

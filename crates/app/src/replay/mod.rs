@@ -25,7 +25,7 @@ fn examples() -> String {
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
-#[command(after_help = examples())]
+#[command(after_help = examples(), next_help_heading = tr!("Scoring", "评分"))]
 pub(crate) struct Arguments {
     #[arg(value_name = "CASES.jsonl", help = tr!(
         "Request lines with `expect`, or - for stdin",
