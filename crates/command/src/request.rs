@@ -50,6 +50,12 @@ pub struct Request {
     /// Instructions for the model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
+    /// What the model should know for this request only, such as memories. It follows the stable parts of the prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub situation: Option<String>,
+    /// Asks no model: the decision is a `reply` whose `prompt` is exactly what would have been sent.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub show_prompt: bool,
     /// Pins the clock: an RFC 3339 time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub now: Option<String>,
