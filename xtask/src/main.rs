@@ -1,5 +1,8 @@
 //! Jobs for errand's developers. Run them as `cargo xtask JOB`.
 
+mod calibrate;
+mod local;
+mod measure;
 mod remote;
 mod route;
 mod workspace;
@@ -11,6 +14,10 @@ pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Job {
+    /// Measure agent-local's speed and accuracy beside Ollama's
+    Bench(local::Arguments),
+    /// Fit the local model's calibrator again
+    Calibrate(calibrate::Arguments),
     /// Measure agent-remote in bulk against an endpoint on loopback
     BenchRemote,
     /// Measure the tiers of agent-route that load no model
@@ -19,6 +26,8 @@ enum Job {
 
 fn main() -> std::process::ExitCode {
     let result = match Job::parse() {
+        Job::Bench(arguments) => local::bench(&arguments),
+        Job::Calibrate(arguments) => calibrate::run(&arguments),
         Job::BenchRemote => remote::bench(),
         Job::BenchRoute => route::bench(),
     };

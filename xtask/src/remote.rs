@@ -69,12 +69,10 @@ fn run(binary: &Path, url: &str, count: u32) -> Result<(f64, f64)> {
         }
     }
     let time = start.elapsed().as_secs_f64();
-    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    let kibibytes: f64 = peak.ok_or("no peak memory in /proc")?.parse()?;
+    let peak = crate::measure::peak_memory(child.id())?;
     drop(feeder.join().map_err(|_| "the feeder panicked")??);
     child.wait()?;
-    Ok((time, kibibytes / 1024.0))
+    Ok((time, peak))
 }
 
 /// Answers each request on a connection with one streamed call.

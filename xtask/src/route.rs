@@ -78,7 +78,7 @@ fn medians(mut commands: Vec<Command>) -> Result<Vec<f64>> {
             times.push(start.elapsed().as_secs_f64() * 1e3);
         }
     }
-    Ok(times.iter_mut().map(|times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1).collect())
+    Ok(times.into_iter().map(crate::measure::median).collect())
 }
 
 /// `AGENT_ROUTE` names a binary to measure in place of a fresh release build.
