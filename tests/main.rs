@@ -1,8 +1,10 @@
 //! Every test that drives the built binaries, in one program so that it links once.
 
+mod channels;
 #[cfg(feature = "local")]
 mod local;
 mod remote;
 mod route;
 mod run;
+mod shipping;
 mod support;

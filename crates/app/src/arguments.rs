@@ -7,7 +7,7 @@ use errand_pipe::{BulkArguments, CommonArguments, Fatal, probability};
 use errand_runtime::RunArguments;
 use errand_text::tr;
 
-use crate::{cache, config, replay};
+use crate::{cache, config, feishu, mcp, replay};
 
 fn examples() -> String {
     tr!(
@@ -113,6 +113,8 @@ pub(crate) enum Subcommand {
     Exec,
     #[command(about = tr!("Score a file of cases, with no cache", "在不使用缓存的情况下为用例文件评分"))]
     Replay(replay::Arguments),
+    Feishu(feishu::Args),
+    Mcp(mcp::Args),
     #[command(about = tr!("List and check the catalogue", "列出并检查工具目录"))]
     Tools,
     #[command(about = tr!("List, forget or reuse what the cache has learnt", "列出、遗忘或复用缓存学到的内容"))]

@@ -3,13 +3,14 @@
 use std::io::IsTerminal;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use errand_channels::{RouterHost, with_extras};
 use errand_command::{Decision, Event, Request};
 use errand_pipe::{Batch, Earlier, Exit, Fatal, Lines};
 use errand_route::{Caller, Options, Router};
 use errand_runtime::{Listing, Runner};
 
 use crate::Arguments;
-use crate::running::{RouterHost, options, with_extras};
+use crate::running::options;
 
 /// Decisions and events share stdout.
 type SharedBatch = Arc<Mutex<Option<Batch>>>;

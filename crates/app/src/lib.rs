@@ -8,6 +8,8 @@ mod cache;
 mod config;
 mod decide;
 mod doctor;
+mod feishu;
+mod mcp;
 mod replay;
 mod running;
 mod tools;
@@ -30,6 +32,8 @@ fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
         }
         Some(Subcommand::Exec) => running::exec(arguments),
         Some(Subcommand::Replay(replay)) => replay::run(arguments, replay),
+        Some(Subcommand::Feishu(feishu)) => feishu::run(arguments, feishu),
+        Some(Subcommand::Mcp(mcp)) => mcp::run(arguments, mcp),
         Some(Subcommand::Tools) => tools::run(arguments),
         Some(Subcommand::Cache { action }) => cache::run(arguments, action.as_ref()),
         Some(Subcommand::Config { action }) => config::run(arguments, action.as_ref()),

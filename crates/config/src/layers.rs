@@ -7,7 +7,7 @@ use errand_text::{closest, read_text, tr};
 use serde::Serialize;
 use toml::{Table, Value};
 
-use crate::{Folders, Settings, local, remote};
+use crate::{Folders, Settings, feishu, local, remote};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const ENVIRONMENT: &[(&str, &str)] = &[("ERRAND_LANG", "language")];
@@ -81,7 +81,8 @@ impl Config {
     }
 
     pub(crate) fn layered(in_file: Table, file: PathBuf, flags: Flags) -> Result<Self, ConfigError> {
-        let variables = [ENVIRONMENT, local::ENVIRONMENT, remote::ENVIRONMENT].into_iter().flatten();
+        let variables =
+            [ENVIRONMENT, local::ENVIRONMENT, remote::ENVIRONMENT, feishu::ENVIRONMENT].into_iter().flatten();
         let from_environment = variables.filter_map(|&(name, key)| {
             let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
             Some((key, Value::String(value), Origin::Environment(name)))

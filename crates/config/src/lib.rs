@@ -4,6 +4,7 @@
 //! the result as [`Settings`]. Each section of the file has a module of its own.
 
 mod draft;
+pub mod feishu;
 mod folders;
 mod layers;
 pub mod local;
@@ -33,4 +34,5 @@ pub struct Settings {
     pub remote: remote::Remote,
     pub route: route::Route,
     pub run: run::Run,
+    pub feishu: feishu::Feishu,
 }

@@ -147,6 +147,11 @@ impl Router {
         self.setup().remote.as_ref().is_some_and(|worker| worker.launch().place == crate::privacy::Place::OnMachine)
     }
 
+    /// Whether the text holds a secret that the privacy level keeps on this machine.
+    pub fn must_stay(&self, text: &str) -> bool {
+        !self.setup().policy.request_kinds(&Request::new(text)).is_empty()
+    }
+
     /// Ends the workers now, whatever they are doing. Dropping the router does the same.
     pub fn close(&self) {
         let setup = self.setup();

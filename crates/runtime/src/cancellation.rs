@@ -23,6 +23,11 @@ impl Cancellation {
         self.0.load(SeqCst)
     }
 
+    /// The switch itself, for whatever watches a plain flag.
+    pub fn flag(&self) -> Arc<AtomicBool> {
+        Arc::clone(&self.0)
+    }
+
     /// Waits for `time`, or less if cancelled.
     pub(crate) fn sleep(&self, time: Duration) {
         let start = Instant::now();

@@ -10,14 +10,15 @@ use crate::{DecisionCache, Learnt, Sighting, Sightings, Store, StoreError};
 pub struct InMemory(Mutex<Records>);
 
 #[derive(Debug, Default)]
-struct Records {
+pub(crate) struct Records {
     /// Freshest first.
     learnt: VecDeque<Learnt>,
     sightings: HashMap<String, Sighting>,
+    pub chats: crate::chats::State,
 }
 
 impl InMemory {
-    fn records(&self) -> MutexGuard<'_, Records> {
+    pub(crate) fn records(&self) -> MutexGuard<'_, Records> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -3,6 +3,7 @@
 //! Each kind of record has a trait: [`DecisionCache`] and [`Sightings`]. A [`Store`] is all of them. [`Sqlite`] keeps
 //! them in one file that many processes share, [`InMemory`] for one process, and one test suite runs on both.
 
+pub mod chats;
 mod in_memory;
 mod sqlite;
 #[cfg(test)]
@@ -15,7 +16,7 @@ pub use in_memory::InMemory;
 pub use sqlite::Sqlite;
 
 /// Everything that errand keeps.
-pub trait Store: DecisionCache + Sightings + Send + Sync {
+pub trait Store: chats::Chats + DecisionCache + Sightings + Send + Sync {
     /// Reads the whole store, and says what is wrong with it.
     fn check(&self) -> Result<(), StoreError>;
 }

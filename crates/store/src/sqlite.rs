@@ -16,7 +16,10 @@ use crate::{DecisionCache, Learnt, Sighting, Sightings, Store, StoreError};
 const APPLICATION_ID: i64 = 0x4552_4e44;
 
 /// Step N takes a file from format N to N + 1. Steps are only ever added.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&[&str]] = &[&[SCHEMA, crate::chats::SCHEMA]];
+const VERSION: i64 = MIGRATIONS.len() as i64;
+
+const SCHEMA: &str = "
     CREATE TABLE learnt (
         freshness INTEGER PRIMARY KEY,
         sentence TEXT NOT NULL,
@@ -27,8 +30,7 @@ const MIGRATIONS: &[&str] = &["
         UNIQUE (sentence, context)
     );
     CREATE TABLE sightings (name TEXT PRIMARY KEY, fault TEXT, unix_seconds INTEGER NOT NULL) WITHOUT ROWID;
-"];
-const VERSION: i64 = MIGRATIONS.len() as i64;
+";
 
 /// A store in a file that only its owner can read. The file is opened on first use and made on the first write.
 #[derive(Debug)]
@@ -95,7 +97,10 @@ impl Sqlite {
     }
 
     /// Runs a query. A store that has never been written gives the default.
-    fn read<T: Default>(&self, query: impl Fn(&Transaction) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+    pub(crate) fn read<T: Default>(
+        &self,
+        query: impl Fn(&Transaction) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
         if !self.file.exists() {
             return Ok(T::default());
         }
@@ -112,7 +117,7 @@ impl Sqlite {
     }
 
     /// Makes a change whole or not at all.
-    fn write<T>(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T, StoreError> {
+    pub(crate) fn write<T>(&self, change: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T, StoreError> {
         self.create().map_err(|error| self.unavailable(&error))?;
         self.connected(|connection| {
             let explain = |error| self.explain(error);
@@ -121,7 +126,7 @@ impl Sqlite {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(explain)?;
             let version = self.version(&transaction)?;
             if version < VERSION {
-                let steps = MIGRATIONS[version as usize..].concat();
+                let steps = MIGRATIONS[version as usize..].concat().concat();
                 let stamp = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
                 transaction.execute_batch(&(steps + &stamp)).map_err(explain)?;
             }

@@ -1,0 +1,1 @@
+//! The Feishu bot and the MCP server, through the built binary.

@@ -1,0 +1,1 @@
+//! The packages, the generated files and the recipes.
