@@ -1,16 +1,243 @@
-//! What the chat services need to keep.
+//! What a chat service needs to keep: who is paired, the code that pairs, and the messages already taken.
+//!
+//! Every record belongs to a `service`, such as `feishu`. Times are Unix seconds, and the caller reads the clock.
 
-use crate::{InMemory, Sqlite};
+use std::collections::{BTreeMap, HashMap};
 
-/// Part of format 1. [`Sqlite::read`] and [`Sqlite::write`] reach its tables.
-pub(crate) const SCHEMA: &str = "";
+use rusqlite::{OptionalExtension, Row};
 
-pub trait Chats {}
+use crate::{InMemory, Sqlite, StoreError};
+
+/// Part of format 1.
+pub(crate) const SCHEMA: &str = "
+    CREATE TABLE pairings (
+        service TEXT NOT NULL,
+        sender TEXT NOT NULL,
+        name TEXT,
+        unix_seconds INTEGER NOT NULL,
+        PRIMARY KEY (service, sender)
+    ) WITHOUT ROWID;
+    CREATE TABLE pairing_codes (
+        service TEXT PRIMARY KEY,
+        code TEXT NOT NULL,
+        name TEXT,
+        expires INTEGER NOT NULL,
+        tries_left INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE seen_messages (
+        service TEXT NOT NULL,
+        message TEXT NOT NULL,
+        unix_seconds INTEGER NOT NULL,
+        PRIMARY KEY (service, message)
+    ) WITHOUT ROWID;
+    CREATE INDEX seen_messages_by_age ON seen_messages (unix_seconds);
+";
+
+/// Well past the hours for which a service delivers a message again.
+const SEEN_FOR_SECONDS: i64 = 3 * 24 * 3600;
+
+/// A sender who is served.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pairing {
+    pub sender: String,
+    /// What the machine's owner calls them.
+    pub name: Option<String>,
+    pub unix_seconds: i64,
+}
+
+/// A code that pairs whoever gives it first.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PairingCode {
+    pub code: String,
+    /// The name that the pairing will have.
+    pub name: Option<String>,
+    pub expires: i64,
+    /// Shared by all senders, so that more accounts buy no more guesses.
+    pub tries_left: u32,
+}
+
+/// What came of giving a code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Redemption {
+    Paired,
+    Wrong,
+    /// There is none, or it has expired, been used or run out of tries.
+    NoCode,
+}
+
+impl PairingCode {
+    /// Spends one try, or all of them on the right code.
+    fn redeem(&mut self, guess: &str, now: i64) -> Redemption {
+        if self.tries_left == 0 || now >= self.expires {
+            Redemption::NoCode
+        } else if guess == self.code {
+            self.tries_left = 0;
+            Redemption::Paired
+        } else {
+            self.tries_left -= 1;
+            Redemption::Wrong
+        }
+    }
+}
+
+/// The records of chat services. Each change is whole, whatever other processes do.
+pub trait Chats {
+    /// Makes this the service's one code.
+    fn offer_code(&self, service: &str, code: &PairingCode) -> Result<(), StoreError>;
+    fn redeem_code(&self, service: &str, sender: &str, guess: &str, now: i64) -> Result<Redemption, StoreError>;
+    /// In the order of their senders.
+    fn pairings(&self, service: &str) -> Result<Vec<Pairing>, StoreError>;
+    /// Says whether the sender was paired.
+    fn revoke_pairing(&self, service: &str, sender: &str) -> Result<bool, StoreError>;
+    /// Records a message, and says whether this is its first time.
+    fn claim_message(&self, service: &str, message: &str, now: i64) -> Result<bool, StoreError>;
+}
 
 /// The `chats` of [`InMemory::records`].
 #[derive(Debug, Default)]
-pub(crate) struct State {}
+pub(crate) struct State(HashMap<String, Service>);
 
-impl Chats for InMemory {}
+#[derive(Debug, Default)]
+struct Service {
+    code: Option<PairingCode>,
+    pairings: BTreeMap<String, Pairing>,
+    seen: HashMap<String, i64>,
+}
 
-impl Chats for Sqlite {}
+impl InMemory {
+    fn chats<T>(&self, service: &str, work: impl FnOnce(&mut Service) -> T) -> Result<T, StoreError> {
+        Ok(work(self.records().chats.0.entry(service.to_owned()).or_default()))
+    }
+}
+
+impl Chats for InMemory {
+    fn offer_code(&self, service: &str, code: &PairingCode) -> Result<(), StoreError> {
+        self.chats(service, |records| records.code = Some(code.clone()))
+    }
+
+    fn redeem_code(&self, service: &str, sender: &str, guess: &str, now: i64) -> Result<Redemption, StoreError> {
+        self.chats(service, |records| {
+            let Some(code) = &mut records.code else { return Redemption::NoCode };
+            let redemption = code.redeem(guess, now);
+            if redemption == Redemption::Paired {
+                let pairing = Pairing { sender: sender.to_owned(), name: code.name.clone(), unix_seconds: now };
+                records.pairings.insert(sender.to_owned(), pairing);
+            }
+            redemption
+        })
+    }
+
+    fn pairings(&self, service: &str) -> Result<Vec<Pairing>, StoreError> {
+        self.chats(service, |records| records.pairings.values().cloned().collect())
+    }
+
+    fn revoke_pairing(&self, service: &str, sender: &str) -> Result<bool, StoreError> {
+        self.chats(service, |records| records.pairings.remove(sender).is_some())
+    }
+
+    fn claim_message(&self, service: &str, message: &str, now: i64) -> Result<bool, StoreError> {
+        self.chats(service, |records| {
+            records.seen.retain(|_, time| *time >= now - SEEN_FOR_SECONDS);
+            !records.seen.contains_key(message) && records.seen.insert(message.to_owned(), now).is_none()
+        })
+    }
+}
+
+fn pairing_code(row: &Row) -> rusqlite::Result<PairingCode> {
+    let (code, name, expires, tries_left) = row.try_into()?;
+    Ok(PairingCode { code, name, expires, tries_left })
+}
+
+fn pairing(row: &Row) -> rusqlite::Result<Pairing> {
+    let (sender, name, unix_seconds) = row.try_into()?;
+    Ok(Pairing { sender, name, unix_seconds })
+}
+
+impl Chats for Sqlite {
+    fn offer_code(&self, service: &str, code: &PairingCode) -> Result<(), StoreError> {
+        let values = (service, &code.code, &code.name, code.expires, code.tries_left);
+        self.write(|file| file.execute("INSERT OR REPLACE INTO pairing_codes VALUES (?, ?, ?, ?, ?)", values).map(drop))
+    }
+
+    fn redeem_code(&self, service: &str, sender: &str, guess: &str, now: i64) -> Result<Redemption, StoreError> {
+        self.write(|file| {
+            let query = "SELECT code, name, expires, tries_left FROM pairing_codes WHERE service = ?";
+            let Some(mut code) = file.query_row(query, [service], pairing_code).optional()? else {
+                return Ok(Redemption::NoCode);
+            };
+            let redemption = code.redeem(guess, now);
+            file.execute("UPDATE pairing_codes SET tries_left = ? WHERE service = ?", (code.tries_left, service))?;
+            if redemption == Redemption::Paired {
+                file.execute("INSERT OR REPLACE INTO pairings VALUES (?, ?, ?, ?)", (service, sender, code.name, now))?;
+            }
+            Ok(redemption)
+        })
+    }
+
+    fn pairings(&self, service: &str) -> Result<Vec<Pairing>, StoreError> {
+        let query = "SELECT sender, name, unix_seconds FROM pairings WHERE service = ? ORDER BY sender";
+        self.read(|file| file.prepare_cached(query)?.query_map([service], pairing)?.collect())
+    }
+
+    fn revoke_pairing(&self, service: &str, sender: &str) -> Result<bool, StoreError> {
+        let delete = "DELETE FROM pairings WHERE service = ? AND sender = ?";
+        self.write(|file| Ok(file.execute(delete, [service, sender])? > 0))
+    }
+
+    fn claim_message(&self, service: &str, message: &str, now: i64) -> Result<bool, StoreError> {
+        self.write(|file| {
+            file.execute("DELETE FROM seen_messages WHERE unix_seconds < ?", [now - SEEN_FOR_SECONDS])?;
+            Ok(file.execute("INSERT OR IGNORE INTO seen_messages VALUES (?, ?, ?)", (service, message, now))? > 0)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Redemption::{NoCode, Paired, Wrong};
+    use super::*;
+
+    fn on_both(test: impl Fn(&dyn Chats)) {
+        test(&InMemory::default());
+        test(&Sqlite::in_folder(tempfile::tempdir().unwrap().path()));
+    }
+
+    fn offer(store: &dyn Chats, code: &str) {
+        let code = PairingCode { code: code.into(), name: Some("phone".into()), expires: 100, tries_left: 2 };
+        store.offer_code("s", &code).unwrap();
+    }
+
+    #[test]
+    fn a_code_pairs_one_sender_of_one_service_until_revoked() {
+        on_both(|store| {
+            offer(store, "1");
+            assert_eq!(store.redeem_code("other", "a", "1", 9), Ok(NoCode));
+            let tries = [("a", "2"), ("a", "1"), ("b", "1")];
+            let redeemed = tries.map(|(sender, guess)| store.redeem_code("s", sender, guess, 9).unwrap());
+            assert_eq!(redeemed, [Wrong, Paired, NoCode]);
+            let pairing = Pairing { sender: "a".into(), name: Some("phone".into()), unix_seconds: 9 };
+            assert_eq!((store.pairings("s"), store.pairings("other")), (Ok(vec![pairing]), Ok(Vec::new())));
+            assert_eq!((store.revoke_pairing("s", "a"), store.revoke_pairing("s", "a")), (Ok(true), Ok(false)));
+        });
+    }
+
+    #[test]
+    fn a_code_ends_with_its_time_its_tries_or_the_next_code() {
+        on_both(|store| {
+            offer(store, "1");
+            assert_eq!(store.redeem_code("s", "a", "1", 100), Ok(NoCode));
+            offer(store, "2");
+            let tries = [("a", "1"), ("b", "3"), ("c", "2")];
+            let redeemed = tries.map(|(sender, guess)| store.redeem_code("s", sender, guess, 9).unwrap());
+            assert_eq!((redeemed, store.pairings("s")), ([Wrong, Wrong, NoCode], Ok(Vec::new())));
+        });
+    }
+
+    #[test]
+    fn a_message_is_claimed_once_and_forgotten_after_days() {
+        on_both(|store| {
+            let claims = [0, 0, SEEN_FOR_SECONDS, SEEN_FOR_SECONDS + 1].map(|now| store.claim_message("s", "m", now));
+            assert_eq!(claims, [true, false, false, true].map(Ok));
+        });
+    }
+}

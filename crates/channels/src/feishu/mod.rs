@@ -1,1 +1,3 @@
 //! The Feishu and Lark bot.
+
+pub mod frame;
