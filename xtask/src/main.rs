@@ -1,8 +1,11 @@
 //! Jobs for errand's developers. Run them as `cargo xtask JOB`.
 
 mod calibrate;
+mod dist;
+mod generate;
 mod local;
 mod measure;
+mod programs;
 mod remote;
 mod route;
 mod workspace;
@@ -14,6 +17,10 @@ pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Job {
+    /// Write the JSON Schemas, and the reference of flags and settings
+    Generate(generate::Arguments),
+    /// Build a tarball and a .deb for each architecture that has a toolchain here
+    Dist(dist::Arguments),
     /// Measure agent-local's speed and accuracy beside Ollama's
     Bench(local::Arguments),
     /// Fit the local model's calibrator again
@@ -26,6 +33,8 @@ enum Job {
 
 fn main() -> std::process::ExitCode {
     let result = match Job::parse() {
+        Job::Generate(arguments) => generate::run(&arguments),
+        Job::Dist(arguments) => dist::run(&arguments),
         Job::Bench(arguments) => local::bench(&arguments),
         Job::Calibrate(arguments) => calibrate::run(&arguments),
         Job::BenchRemote => remote::bench(),
