@@ -1,1 +1,4 @@
-//! The packages, the generated files and the recipes.
+//! The repository's own rules, and the recipes.
+
+mod recipes;
+mod rules;

@@ -1,0 +1,178 @@
+//! Runs the blocks of docs/recipes.md as they are written, in a copy of the examples.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+
+use crate::support::{Home, lines, repository};
+
+/// Unpacks the distribution's own package, which needs no privileges.
+const FETCH_PARALLEL: &str = r#"
+    mkdir -p lists/partial cache
+    apt="apt-get -qq -o Dir::State::Lists=$PWD/lists -o Dir::Cache=$PWD/cache"
+    apt-get -qq download parallel || { $apt update; $apt download parallel; }
+    dpkg-deb --extract parallel_*.deb unpacked
+    mv unpacked/usr/bin bin
+"#;
+
+/// The folder for GNU parallel, which is put there on first use unless the machine has it.
+fn parallel_folder() -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("parallel");
+    std::fs::create_dir_all(&folder).unwrap();
+    let lock = std::fs::File::create(folder.join("lock")).unwrap();
+    lock.lock().unwrap();
+    let version = Command::new("parallel").arg("--version").output();
+    if !folder.join("bin").exists() && !version.is_ok_and(|output| output.stdout.starts_with(b"GNU parallel")) {
+        let output = Command::new("sh").args(["-ec", FETCH_PARALLEL]).current_dir(&folder).output().unwrap();
+        assert!(output.status.success(), "install GNU parallel: {}", String::from_utf8_lossy(&output.stderr));
+    }
+    folder.join("bin")
+}
+
+/// The code blocks under a heading.
+fn blocks(heading: &str) -> Vec<&'static str> {
+    let mut sections = include_str!("../../docs/recipes.md").split("\n## ");
+    let section = sections.find(|section| section.starts_with(heading)).unwrap();
+    section.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap().1).collect()
+}
+
+struct Examples {
+    home: Home,
+    /// Searched for programs before `PATH`.
+    folders: Vec<PathBuf>,
+}
+
+impl Examples {
+    fn new() -> Self {
+        let home = Home::new();
+        assert!(
+            Command::new("cp").arg("-R").arg(repository("examples/.")).arg(home.path()).status().unwrap().success()
+        );
+        let binaries = Path::new(env!("CARGO_BIN_EXE_agent-route")).parent().unwrap().to_owned();
+        Self { folders: vec![home.path().join("stand-ins"), binaries], home }
+    }
+
+    fn with_parallel() -> Self {
+        let mut examples = Self::new();
+        examples.folders.push(parallel_folder());
+        examples
+    }
+
+    fn stand_in(&self, name: &str, script: &str) {
+        let path = self.home.write(&format!("stand-ins/{name}"), format!("#!/bin/sh\n{script}\n"));
+        std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
+    /// Runs a script in the environment that the binaries get, and expects this status.
+    #[track_caller]
+    fn shell(&self, script: &str, status: i32) -> Output {
+        let mut shell = Command::new("bash");
+        for (name, value) in self.home.process("agent-route").get_envs() {
+            match value {
+                Some(value) => shell.env(name, value),
+                None => shell.env_remove(name),
+            };
+        }
+        let inherited = std::env::var_os("PATH").unwrap();
+        let path = std::env::join_paths(self.folders.iter().cloned().chain(std::env::split_paths(&inherited)));
+        shell.env("PATH", path.unwrap()).env("PARALLEL_HOME", self.home.path()).env_remove("PARALLEL");
+        shell.env("PARALLEL_SSH", self.home.path().join("stand-ins/ssh"));
+        let output = shell.args(["-euo", "pipefail", "-c", script]).current_dir(self.home.path()).output().unwrap();
+        assert_eq!(output.status.code(), Some(status), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
+        output
+    }
+
+    /// Replaces the requests with so many, of every kind of line, and gives what one process makes of them.
+    fn many_requests(&self, count: usize) -> Vec<Value> {
+        let request = |number: usize| match (number % 5, number % 300 + 1) {
+            (0, seconds) => format!("take a photo in {seconds} seconds\r\n"),
+            (1, seconds) => format!("{{\"input\": \"{seconds}秒后拍照\"}}\n\n"),
+            (2, _) => format!("{{\"id\": {}, \"input\": \"say cheese\"}}\n", u64::MAX - number as u64),
+            (3, _) => "{\"input\": \"\"}\n".to_owned(),
+            _ => format!("find photos of \"{number}\" $HOME {{}}\n"),
+        };
+        self.home.write(
+            "recipes/requests.txt",
+            format!("\u{feff}{}", String::from_iter((0..count).map(request)).trim_end()),
+        );
+        let alone = answers(&self.shell("agent-route --config camera/errand.toml < recipes/requests.txt", 1));
+        assert_eq!(alone.len(), count);
+        alone
+    }
+}
+
+fn answers(output: &Output) -> Vec<Value> {
+    lines(output).iter().map(|line| json!([line["id"], line["input"], line["status"], line["commands"]])).collect()
+}
+
+#[test]
+fn jq_holds_back_what_breaks_the_policy() {
+    let examples = Examples::new();
+    let decided = lines(&examples.shell(blocks("Review")[0], 0));
+    let outputs: Vec<_> = decided.iter().map(|line| line["results"][0]["output"].as_str().map(str::trim)).collect();
+    assert_eq!(outputs, [Some("click"), Some("sent to Mum"), None, Some("zoom 3x")]);
+    assert_eq!(decided[2]["status"], "declined");
+    assert_eq!(decided[2]["guess"][0]["params"]["contact"], "the whole office");
+
+    let line = |confidence| json!({"status": "ok", "confidence": confidence, "commands": [{"method": "take_photo"}]});
+    let reviewed =
+        lines(&examples.shell(&format!("echo '{} {}' | jq -cf recipes/review.jq", line(0.8), line(0.95)), 0));
+    assert_eq!([&reviewed[0]["status"], &reviewed[1]["status"]], ["declined", "ok"]);
+}
+
+#[test]
+fn python_gets_each_answer_before_it_asks_again() {
+    let (examples, blocks) = (Examples::new(), blocks("A co-process"));
+    let expected = r#"ok [{"method": "timed_capture", "params": {"seconds": 5}}]
+ok [{"method": "set_filter", "params": {"filter": "vintage"}}]
+"#;
+    assert_eq!(String::from_utf8_lossy(&examples.shell(blocks[0], 0).stdout), expected);
+    examples.home.write("recipes/program.py", blocks[1]);
+    let printed = examples.shell("python3 recipes/program.py", 0).stdout;
+    assert_eq!(String::from_utf8_lossy(&printed), "[{'method': 'search_gallery', 'params': {'query': 'snow'}}]\n");
+}
+
+#[test]
+fn replay_stops_a_change_that_breaks_a_case() {
+    let (examples, blocks) = (Examples::new(), blocks("Gate"));
+    examples.shell(blocks[0], 0);
+    examples.shell(blocks[1], 0);
+    let catalogue = std::fs::read_to_string(repository("examples/camera/camera.toml")).unwrap();
+    examples.home.write("camera/camera.toml", catalogue.replace("\"black and white\", ", ""));
+    let report = lines(&examples.shell(blocks[1], 1));
+    assert_eq!(report.last().unwrap()["regressions"], 1);
+    assert!(report.iter().any(|line| line["id"] == "phrase-en-3"), "{report:?}");
+}
+
+#[test]
+fn several_workers_answer_as_one_would() {
+    let examples = Examples::with_parallel();
+    let alone = examples.many_requests(2200);
+    assert_eq!(answers(&examples.shell(blocks("A big file")[0], 0)), alone);
+}
+
+#[test]
+fn a_worker_that_dies_loses_no_line_in_silence() {
+    let examples = Examples::with_parallel();
+    let alone = examples.many_requests(40);
+    let worker = "agent-route --config camera/errand.toml";
+    examples.stand_in("dies-once", &format!("if mkdir died; then head -n 3 | {worker}; kill -9 $$; fi; {worker}"));
+    assert_eq!(answers(&examples.shell("recipes/spread.sh dies-once -j 2 -N 10 < recipes/requests.txt", 0)), alone);
+    let output = examples.shell(&format!("recipes/spread.sh 'sed 1d | {worker}' -N 10 < recipes/requests.txt"), 1);
+    assert!(String::from_utf8_lossy(&output.stderr).contains("40 requests, but 36 decisions"));
+}
+
+#[test]
+fn many_machines_answer_as_one_would_although_one_is_down() {
+    let examples = Examples::with_parallel();
+    let alone = examples.many_requests(2200);
+    let ssh = r#"[ "$1" = box1 ] || exit 255; shift; [ "$1" != -- ] || shift; cd; exec sh -c "$*""#;
+    examples.stand_in("ssh", ssh);
+    let block = blocks("Many machines")[0];
+    assert_eq!(answers(&examples.shell(block, 0)), alone);
+    // This machine could take every piece that the others fail, so only a run without it shows that they work.
+    assert!(block.contains(",2/: "));
+    assert_eq!(answers(&examples.shell(&block.replace(",2/: ", " "), 0)), alone);
+}
