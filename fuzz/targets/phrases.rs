@@ -1,0 +1,41 @@
+//! A phrase on the first line, matched against the sentence that follows it.
+#![no_main]
+
+#[path = "../../crates/route/src"]
+mod route {
+    pub mod sentence;
+    pub mod template;
+}
+
+use std::sync::LazyLock;
+
+use errand_command::Catalogue;
+use route::sentence::{self, Sentence};
+use route::template::phrase::{Phrase, escape};
+use route::template::{Match, Templates, has_a_chance};
+use serde_json::json;
+
+/// One tool, with a param of each kind of slot.
+static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
+    let properties = json!({
+        "i": {"type": "integer"},
+        "n": {"type": "number"},
+        "s": {"type": "string"},
+        "b": {"type": "boolean"},
+        "e": {"enum": ["red", "dark red", "红"]},
+        "l": {"type": "array", "items": {"type": "integer"}},
+    });
+    Catalogue::from_value(&json!([{"name": "t", "parameters": {"properties": properties}}]), "fuzz").unwrap()
+});
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let (phrase, request) = text.split_once('\n').unwrap_or((text, text));
+    let Some(sentence) = Sentence::new(request) else { return };
+    let literal = Phrase::parse(&escape(sentence.text)).unwrap();
+    assert!(!literal.readings(&sentence, &|_, _| true).is_empty(), "escaped text matches itself");
+    if let Ok(templates) = Templates::new(&CATALOGUE.tools()[0], &[phrase.to_owned()])
+        && let Match::One(_) = templates.apply(&sentence)
+    {
+        assert!(has_a_chance(&templates.clues(), &sentence.without_spaces()), "the index hides no match");
+    }
+});

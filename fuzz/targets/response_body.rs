@@ -1,0 +1,48 @@
+//! An endpoint's response, JSON or server-sent events, through to the commands that it gives.
+#![no_main]
+
+#[path = "../../crates/remote/src"]
+mod remote {
+    pub mod conversation;
+    pub mod fault;
+    pub mod key;
+    pub mod leaked;
+    pub mod offer;
+    pub mod repair;
+    pub mod reply;
+    pub mod settings;
+    pub mod verdict;
+    pub mod wire;
+}
+
+/// All that the reader needs of the HTTP client, which is left out.
+mod client {
+    pub type Listener<'a> = &'a (dyn Fn(&str) + Sync);
+}
+
+use std::sync::{Arc, LazyLock};
+
+use errand_command::{Catalogue, Failure};
+use remote::*;
+
+static OFFER: LazyLock<offer::Offer> = LazyLock::new(|| {
+    let tools = serde_json::from_str(include_str!("../../fixtures/remote/tools.json")).unwrap();
+    offer::Offer::new(Arc::new(Catalogue::from_value(&tools, "fuzz").unwrap()), false)
+});
+
+libfuzzer_sys::fuzz_target!(|body: &[u8]| {
+    let whole = wire::Reader::read_whole(body);
+    let mut reader = wire::Reader::new(Some(&|_| {}));
+    let in_pieces = body.chunks(1 + body.len() % 7).try_for_each(|piece| reader.push(piece));
+    let in_pieces = in_pieces.and_then(|()| reader.finish());
+    assert_eq!(whole.as_ref().ok(), in_pieces.as_ref().ok(), "a reply does not depend on how the network splits it");
+    match whole {
+        Ok(reply) => {
+            reply.tokens.map(|tokens| tokens.usage(None));
+            if let verdict::Verdict::Commands { commands, .. } = verdict::Verdict::of(&reply, &OFFER, true) {
+                assert!(commands.iter().all(|command| OFFER.catalogue.validate(command.to_call()).is_ok()));
+            }
+        }
+        Err(fault) => assert!(!Failure::from(fault).message.is_empty()),
+    }
+});
