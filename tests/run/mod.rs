@@ -2,10 +2,10 @@
 
 mod agent_loop;
 mod approval;
-mod harness;
+pub mod harness;
 mod lines;
 mod plans;
 mod programs;
-mod published_servers;
+pub mod published_servers;
 mod servers;
 mod validators;

@@ -12,7 +12,7 @@ use crate::support::repository;
 const FILESYSTEM_SERVER: &str = "@modelcontextprotocol/server-filesystem@2026.8.31";
 
 /// A folder in which the shell line `install` has succeeded for this `pin`, which it finds in the file `pin`.
-fn installed(name: &str, pin: &str, install: &str) -> PathBuf {
+pub fn installed(name: &str, pin: &str, install: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     let lock = std::fs::File::create(folder.with_extension("lock")).unwrap();
     lock.lock().unwrap();

@@ -1,0 +1,186 @@
+//! The service's HTTP side: signing in, and replies that keep to its rate limits.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant, SystemTime};
+
+use errand_config::feishu::{App, is_loopback};
+use errand_pipe::Fatal;
+use errand_text::{excerpt, tr};
+use reqwest::{Client, RequestBuilder, StatusCode};
+use serde_json::{Value, json};
+
+use super::lock;
+
+const MAX_BODY_BYTES: usize = 2 << 20;
+pub(super) const TIME_LIMIT: Duration = Duration::from_secs(20);
+/// The service takes five messages a second for one person or group. One pace for all keeps under every such limit.
+const PACE: Duration = Duration::from_millis(205);
+const ATTEMPTS: u32 = 6;
+const LONGEST_PAUSE_SECONDS: u64 = 120;
+
+/// Why a call failed, in words that hold neither the secret nor a ticket.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub(super) struct Fault {
+    pub kind: Kind,
+    message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// The network or the service may do better next time.
+    Passing,
+    /// With the time to wait.
+    RateLimited(Duration),
+    BadToken,
+    Refused,
+}
+
+impl Fault {
+    pub fn new(kind: Kind, message: String) -> Self {
+        Self { kind, message }
+    }
+}
+
+impl From<reqwest::Error> for Fault {
+    fn from(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+        Self::new(Kind::Passing, tr!("cannot reach the service: {cause}", "无法连接到服务：{cause}"))
+    }
+}
+
+pub(super) struct Api {
+    pub app: App,
+    pub http: Client,
+    runtime: tokio::runtime::Runtime,
+    /// Held for the length of one attempt, so that they go one at a time.
+    line: Mutex<Line>,
+}
+
+struct Line {
+    /// With the time to renew it, by a clock that goes on while the machine sleeps.
+    token: Option<(String, SystemTime)>,
+    not_before: Instant,
+}
+
+impl Api {
+    pub fn new(app: App) -> Result<Self, Fatal> {
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds without CMake")]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        // A redirect would carry the secret to an address that nobody configured.
+        let mut builder = Client::builder().http1_only().redirect(reqwest::redirect::Policy::none());
+        if is_loopback(&app.base_url) {
+            builder = builder.no_proxy();
+        }
+        if app.base_url.scheme() == "http" {
+            builder = builder.tls_certs_only([]);
+        }
+        let http = builder.user_agent(concat!("errand/", env!("CARGO_PKG_VERSION"))).build().map_err(|error| {
+            Fatal::failed(Fault::from(error).message).hint(tr!("install the system's certificates", "请安装系统证书"))
+        })?;
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        let runtime = runtime.map_err(|error| Fatal::failed(error.to_string()))?;
+        Ok(Self { app, http, runtime, line: Mutex::new(Line { token: None, not_before: Instant::now() }) })
+    }
+
+    pub fn wait_for<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(work)
+    }
+
+    fn address(&self, path: &str) -> String {
+        format!("{}{path}", self.app.base_url.as_str().trim_end_matches('/'))
+    }
+
+    /// The service's own words for a fault, with what we know of the cure.
+    pub fn refusal(&self, kind: Kind, code: i64, words: &str) -> Fault {
+        let words = excerpt(&self.app.secret.mask(words), 300);
+        Fault::new(kind, tr!("the service answered {code}: {words}", "服务返回 {code}：{words}"))
+    }
+
+    /// The body of a reply whose `code` is 0.
+    async fn send(&self, request: RequestBuilder) -> Result<Value, Fault> {
+        let mut response = request.timeout(TIME_LIMIT).send().await?;
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await?.filter(|_| bytes.len() < MAX_BODY_BYTES) {
+            bytes.extend(chunk);
+        }
+        let (body, status) = (serde_json::from_slice::<Value>(&bytes).unwrap_or_default(), response.status());
+        let seconds = |name| response.headers().get(name)?.to_str().ok()?.trim().parse::<u64>().ok();
+        let pause = seconds("x-ogw-ratelimit-reset").or_else(|| seconds("retry-after")).unwrap_or(1);
+        let limited = Kind::RateLimited(Duration::from_secs(pause.clamp(1, LONGEST_PAUSE_SECONDS)));
+        let code = body["code"].as_i64();
+        let kind = match code {
+            Some(0) if status.is_success() => return Ok(body),
+            Some(99_991_400 | 230_020) => limited,
+            _ if status == StatusCode::TOO_MANY_REQUESTS => limited,
+            Some(99_991_663..=99_991_668) => Kind::BadToken,
+            // The service is busy, or something in between has answered in its place.
+            Some(1 | 1_000_040_343) => Kind::Passing,
+            _ if status.is_server_error() || (code.is_none() && status.is_success()) => Kind::Passing,
+            _ => Kind::Refused,
+        };
+        let words = body["msg"].as_str().or(status.canonical_reason()).unwrap_or_default();
+        Err(self.refusal(kind, code.unwrap_or(status.as_u16().into()), words))
+    }
+
+    /// Where to open the long connection, and its settings.
+    pub async fn endpoint(&self) -> Result<Value, Fault> {
+        let body = json!({"AppID": self.app.id, "AppSecret": self.app.secret.expose()});
+        let request = self.http.post(self.address("/callback/ws/endpoint")).json(&body);
+        Ok(self.send(request.header("locale", errand_text::language().tag())).await?["data"].take())
+    }
+
+    fn token(&self, line: &mut Line) -> Result<String, Fault> {
+        if let Some((token, _)) = line.token.as_ref().filter(|(_, renewal)| SystemTime::now() < *renewal) {
+            return Ok(token.clone());
+        }
+        let body = json!({"app_id": self.app.id, "app_secret": self.app.secret.expose()});
+        let request = self.http.post(self.address("/open-apis/auth/v3/tenant_access_token/internal")).json(&body);
+        let granted = self.wait_for(self.send(request))?;
+        let token = granted["tenant_access_token"].as_str().unwrap_or_default().to_owned();
+        let life = Duration::from_secs(granted["expire"].as_u64().unwrap_or_default().min(7200));
+        line.token = Some((token.clone(), SystemTime::now() + life * 9 / 10));
+        Ok(token)
+    }
+
+    /// Sends a request with the token, and again after any fault that may pass.
+    fn call(&self, request: impl Fn() -> RequestBuilder) -> Result<Value, Fault> {
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let mut line = lock(&self.line);
+            std::thread::sleep(line.not_before.saturating_duration_since(Instant::now()));
+            let result = self.token(&mut line).and_then(|token| self.wait_for(self.send(request().bearer_auth(token))));
+            line.not_before = Instant::now() + PACE;
+            let Err(fault) = &result else { return result };
+            tracing::debug!(attempt, %fault, "a call failed");
+            match fault.kind {
+                Kind::Refused => return result,
+                Kind::BadToken => line.token = None,
+                Kind::RateLimited(pause) => line.not_before += pause,
+                Kind::Passing => line.not_before += Duration::from_millis(125 << attempt),
+            }
+            if attempt == ATTEMPTS {
+                return result;
+            }
+        }
+    }
+
+    /// The id by which a group mentions the bot.
+    pub fn own_id(&self) -> Result<String, Fault> {
+        let info = self.call(|| self.http.get(self.address("/open-apis/bot/v3/info")))?;
+        let missing = || Fault::new(Kind::Refused, tr!("the app has no bot", "此应用没有机器人"));
+        info["bot"]["open_id"].as_str().map(str::to_owned).ok_or_else(missing)
+    }
+
+    /// Sends text as it is, and gives the new message's id. Every attempt has the same `uuid`, so it shows once.
+    pub fn reply(&self, to: &str, text: &str) -> Result<String, Fault> {
+        let content = json!({ "text": text }).to_string();
+        let body = json!({"msg_type": "text", "content": content, "uuid": format!("{:032x}", fastrand::u128(..))});
+        let address = self.address(&format!("/open-apis/im/v1/messages/{to}/reply"));
+        let sent = self.call(|| self.http.post(&address).json(&body))?;
+        Ok(sent["data"]["message_id"].as_str().unwrap_or_default().to_owned())
+    }
+}

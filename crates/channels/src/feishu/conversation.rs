@@ -1,0 +1,204 @@
+//! One sender in one chat: their requests in order, and the question that waits for their answer.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use errand_command::{Decision, Status};
+use errand_pipe::readable;
+use errand_runtime::{Answer, Cancellation, Frontend, Progress, Question};
+use errand_text::tr;
+
+use super::incoming::Incoming;
+use super::{Bot, SERVICE, lock, outgoing, random_digits};
+use crate::{Commands, Message};
+
+const MAX_WAITING_REQUESTS: usize = 16;
+const QUESTION_DIGITS: u32 = 4;
+/// How soon a question notices that its turn was stopped.
+const TICK: Duration = Duration::from_millis(50);
+
+/// A message that says yes or no.
+pub(super) struct Verdict {
+    pub is_yes: bool,
+    /// The question's number as the sender gave it, or empty.
+    pub number: String,
+    pub message: Incoming,
+}
+
+pub(super) struct Conversation {
+    bot: Arc<Bot>,
+    session: String,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    waiting: VecDeque<(Incoming, String)>,
+    /// Present while a thread serves the requests. An idle conversation has none.
+    turn: Option<Cancellation>,
+    /// Present while a question is open.
+    question: Option<Sender<Verdict>>,
+}
+
+pub(super) fn too_old() -> String {
+    tr!(
+        "This message is over 5 minutes old, so I did not act on it. Send it again if you still want it.",
+        "这条消息已超过 5 分钟，因此没有处理。如仍需要，请重新发送。"
+    )
+}
+
+impl Conversation {
+    pub fn new(bot: Arc<Bot>, session: String) -> Arc<Self> {
+        Arc::new(Self { bot, session, state: Mutex::default() })
+    }
+
+    /// Queues a request, and gives what to say at once.
+    pub fn request(self: &Arc<Self>, message: &Incoming, text: String) -> Option<String> {
+        let mut state = lock(&self.state);
+        if state.waiting.len() == MAX_WAITING_REQUESTS {
+            return Some(tr!("Too many requests are waiting; send this one later.", "等待中的请求太多，请稍后再发。"));
+        }
+        state.waiting.push_back((message.clone(), text));
+        if state.turn.is_none() {
+            state.turn = Some(Cancellation::default());
+            let conversation = Arc::clone(self);
+            // A panic costs one request, and must not leave the rest waiting for ever.
+            std::thread::spawn(move || while catch_unwind(AssertUnwindSafe(|| conversation.serve())).is_err() {});
+        }
+        let reminder =
+            || tr!("This waits until you have answered my question.", "请先答复我的询问，之后再处理这条消息。");
+        state.question.is_some().then(reminder)
+    }
+
+    /// Says whether a question was open to take it.
+    pub fn answer(&self, verdict: Verdict) -> bool {
+        lock(&self.state).question.as_ref().is_some_and(|question| question.send(verdict).is_ok())
+    }
+
+    /// Ends the turn and drops the waiting requests. Says whether there was a turn.
+    pub fn stop(&self) -> bool {
+        let mut state = lock(&self.state);
+        state.waiting.clear();
+        state.turn.as_ref().inspect(|turn| turn.cancel()).is_some()
+    }
+
+    fn next_request(&self) -> Option<((Incoming, String), Cancellation)> {
+        let mut state = lock(&self.state);
+        let request = state.waiting.pop_front();
+        state.turn = request.is_some().then(Cancellation::default);
+        request.zip(state.turn.clone())
+    }
+
+    fn serve(&self) {
+        let bot = &self.bot;
+        while let Some(((incoming, text), cancellation)) = self.next_request() {
+            // Either may have changed while the request waited.
+            if bot.is_paired(&incoming.sender) != Ok(true) {
+                continue;
+            } else if incoming.is_stale() {
+                bot.say(&incoming.id, &too_old());
+                continue;
+            }
+            let mut message = Message::new(&text, Commands::RunOnTakeover);
+            (message.session, message.cancellation) = (Some(self.session.as_str()), cancellation);
+            let mut chat = Chat { conversation: self, incoming: &incoming, has_said_it_runs: false };
+            let decision = bot.assistant.answer(message, &mut chat);
+            if bot.is_paired(&incoming.sender) != Ok(false) {
+                bot.say(&incoming.id, &report(&decision));
+            }
+        }
+    }
+}
+
+fn report(decision: &Decision) -> String {
+    let text = readable::decision(decision);
+    if decision.status == Status::Ok && decision.results.is_empty() {
+        return tr!("Proposed only, as takeover is off:\n{text}", "接管已关闭，仅给出建议：\n{text}");
+    }
+    text
+}
+
+/// The runtime's way to the sender of one request.
+struct Chat<'a> {
+    conversation: &'a Conversation,
+    incoming: &'a Incoming,
+    has_said_it_runs: bool,
+}
+
+impl Chat<'_> {
+    fn say(&self, text: &str) -> Option<Vec<String>> {
+        self.conversation.bot.say(&self.incoming.id, text)
+    }
+
+    fn wording(&self, question: &Question, number: &str) -> String {
+        let (call, permission) = (readable::call(&question.command.to_call()), question.command.tool().permission);
+        let seconds = self.conversation.bot.approval_time.as_secs();
+        let mention = if self.incoming.is_direct { String::new() } else { tr!(" mention me and", " @我并") };
+        tr!(
+            "Run this {permission} command?\n{call}\nWithin {seconds} s,{mention} send \"yes {number}\" or \"no\".",
+            "运行这条 {permission} 命令吗？\n{call}\n请在 {seconds} 秒内{mention}发送“同意 {number}”或“拒绝”。"
+        )
+    }
+
+    /// A yes must name its question, by number or by replying to it: a late or doubled one would approve the next.
+    fn put(&self, question: &Question, verdicts: &Receiver<Verdict>) -> Option<Answer> {
+        let (bot, number) = (&self.conversation.bot, random_digits(QUESTION_DIGITS).ok()?);
+        // Nobody can approve what they were not shown whole.
+        let sent = self.say(&Some(self.wording(question, &number)).filter(|text| outgoing::fits(text))?)?;
+        let deadline = Instant::now() + bot.approval_time;
+        while Instant::now() < deadline {
+            let verdict = match verdicts.recv_timeout(TICK) {
+                Err(RecvTimeoutError::Timeout) if !question.cancellation.is_cancelled() => continue,
+                verdict => verdict.ok()?,
+            };
+            let is_reply = verdict.message.parent.as_ref().is_some_and(|parent| sent.contains(parent));
+            if !verdict.is_yes {
+                return Some(Answer::No);
+            } else if verdict.number == number || (verdict.number.is_empty() && is_reply) {
+                return Some(Answer::Yes);
+            }
+            let hint = tr!(
+                "A yes must name its command. For the one that waits, send \"yes {number}\".",
+                "同意时须指明命令。要同意正在等待的这条，请发送“同意 {number}”。"
+            );
+            bot.say(&verdict.message.id, &hint);
+        }
+        self.say(&tr!("No answer came in time, so the command is denied.", "未在时限内收到答复，命令已被拒绝。"));
+        Some(Answer::No)
+    }
+}
+
+impl Frontend for Chat<'_> {
+    fn person(&self) -> String {
+        format!("{SERVICE}:{}", self.incoming.sender)
+    }
+
+    fn ask(&mut self, question: &Question) -> Answer {
+        let Conversation { bot, state, .. } = self.conversation;
+        if bot.is_paired(&self.incoming.sender) != Ok(true) {
+            return Answer::Nobody;
+        }
+        let (sender, verdicts) = channel();
+        lock(state).question = Some(sender);
+        let answer = self.put(question, &verdicts);
+        lock(state).question = None;
+        answer.unwrap_or(Answer::Nobody)
+    }
+
+    fn progress(&mut self, progress: &Progress) {
+        match *progress {
+            Progress::Plan { lines } => drop(self.say(&lines.join("\n"))),
+            Progress::Running { command, .. } if !std::mem::replace(&mut self.has_said_it_runs, true) => {
+                let (bot, to) = (Arc::clone(&self.conversation.bot), self.incoming.id.clone());
+                let method = command.method();
+                let notice = tr!("{method} is still running. /stop ends it.", "{method} 仍在运行。发送 /stop 可终止。");
+                // This thread keeps the tool's time limit, so it must not wait for the network.
+                std::thread::spawn(move || bot.say(&to, &notice));
+            }
+            _ => {}
+        }
+    }
+}
