@@ -97,7 +97,9 @@ fn plans() {
 
 #[test]
 fn configs() {
-    let good = [json!({}), json!(errand_config::Settings::default()), read("examples/camera/errand.toml")];
+    let nested =
+        json!({"remote": {"prices": {"m": {"input": 1, "output": 2.5}}}, "run": {"validators": [{"run": ["v"]}]}});
+    let good = [json!({}), nested, read("examples/camera/errand.toml")];
     let bad = [json!({"rout": {}}), json!({"route": {"privacy": "lax"}}), json!({"local": {"threads": 0}})];
     check("config", &good, &bad, |value| serde_json::from_value::<errand_config::Settings>(value.clone()).is_ok());
 }
