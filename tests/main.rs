@@ -1,5 +1,6 @@
 //! Every test that drives the built binaries, in one program so that it links once.
 
+mod assistant;
 mod channels;
 #[cfg(feature = "local")]
 mod local;

@@ -154,6 +154,16 @@ impl Setup {
         let child = command.stdin(terminal.slave.try_clone().unwrap()).spawn().unwrap();
         Screen { child, master: terminal.master.into(), _slave: terminal.slave.into(), unread: Vec::new() }
     }
+
+    /// `agent-route` with a pseudo-terminal for all three of its streams.
+    pub fn in_terminal(&self, arguments: &[&str]) -> Screen {
+        let terminal = nix::pty::openpty(None, None).unwrap();
+        let slave = || terminal.slave.try_clone().unwrap();
+        let mut command = self.detached(&["--ctty"], env!("CARGO_BIN_EXE_agent-route"));
+        command.args(arguments).env("TERM", "xterm").stdin(slave()).stdout(slave()).stderr(slave());
+        let child = command.spawn().unwrap();
+        Screen { child, master: terminal.master.into(), _slave: terminal.slave.into(), unread: Vec::new() }
+    }
 }
 
 pub struct Screen {

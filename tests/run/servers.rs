@@ -153,3 +153,14 @@ fn a_server_that_hung_does_not_hold_up_the_next_process() {
     assert_holds(&ask().into(), "timed out a moment ago");
     assert_eq!(starts(&setup), started);
 }
+
+#[test]
+fn the_cheap_tiers_start_no_server_even_with_no_cached_list() {
+    let mut setup = serving("old", json!({}));
+    let endpoint = crate::remote::endpoint::Endpoint::scripted([crate::remote::endpoint::Reply::text("Hello.")]);
+    setup.variables = endpoint.variables().into();
+    let tier = |request| line(&setup.route(&["--mode", "remote", request], ""))["tier"].take();
+    assert_eq!((tier("which model are you?"), starts(&setup)), (json!("fast"), 0));
+    assert_eq!((tier("hello"), starts(&setup)), (json!("remote"), 1));
+    assert!(endpoint.received()[0].tool_names().contains(&"s_echo"));
+}

@@ -7,7 +7,7 @@ use errand_pipe::{BulkArguments, CommonArguments, Fatal, probability};
 use errand_runtime::RunArguments;
 use errand_text::tr;
 
-use crate::{cache, config, feishu, mcp, replay};
+use crate::{cache, config, feishu, mcp, memory, replay, sessions, skills};
 
 fn examples() -> String {
     tr!(
@@ -48,6 +48,16 @@ pub struct Arguments {
         "在远程模型的文字到达时以事件行输出"
     ))]
     pub(crate) events: bool,
+    #[arg(long, global = true, value_name = "NAME", value_parser = errand_channels::session_name, help = tr!(
+        "Carry on this session: its earlier turns join each request, in any process",
+        "继续此会话：无论在哪个进程中，之前的各轮都会随请求一起提供"
+    ))]
+    pub(crate) session: Option<String>,
+    #[arg(long, global = true, help = tr!(
+        "Print exactly the prompt that would be sent to each model, and ask none",
+        "原样输出将发送给各模型的提示词，不询问任何模型"
+    ))]
+    pub(crate) show_prompt: bool,
     #[command(flatten)]
     pub(crate) common: CommonArguments,
     #[command(flatten, next_help_heading = tr!("Routing", "路由"))]
@@ -106,6 +116,8 @@ struct Routing {
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Subcommand {
+    #[command(about = tr!("Talk to errand on the terminal", "在终端中与 errand 对话"), after_help = crate::chat::examples())]
+    Chat,
     #[command(about = tr!(
         "Run the decision lines or plans on stdin, and write them back with their results",
         "运行 stdin 中的决策行或计划，并连同结果一起输出"
@@ -115,6 +127,21 @@ pub(crate) enum Subcommand {
     Replay(replay::Arguments),
     Feishu(feishu::Args),
     Mcp(mcp::Args),
+    #[command(about = tr!("List, show, export or delete sessions", "列出、查看、导出或删除会话"), after_help = sessions::examples())]
+    Sessions {
+        #[command(subcommand)]
+        action: Option<sessions::Action>,
+    },
+    #[command(about = tr!("Add, list, search, forget, export or import memories", "添加、列出、搜索、遗忘、导出或导入记忆"), after_help = memory::examples())]
+    Memory {
+        #[command(subcommand)]
+        action: Option<memory::Action>,
+    },
+    #[command(about = tr!("List and check the skills, or show one", "列出并检查技能，或查看其中一个"))]
+    Skills {
+        #[command(subcommand)]
+        action: Option<skills::Action>,
+    },
     #[command(about = tr!("List and check the catalogue", "列出并检查工具目录"))]
     Tools,
     #[command(about = tr!("List, forget or reuse what the cache has learnt", "列出、遗忘或复用缓存学到的内容"))]

@@ -27,7 +27,7 @@ pub(crate) enum Action {
     Suggest,
 }
 
-fn failed(error: StoreError) -> Fatal {
+pub(crate) fn failed(error: StoreError) -> Fatal {
     Fatal::failed(error.to_string())
 }
 
@@ -41,7 +41,7 @@ fn show(output: &Output, entry: &Learnt) -> Result<(), Fatal> {
     output.text(&visible_line(&format!("{}{scene}  →  {}", entry.input, calls.join("; "))))
 }
 
-fn report_forgotten(output: &Output, count: usize) -> Result<(), Fatal> {
+pub(crate) fn report_forgotten(output: &Output, count: usize) -> Result<(), Fatal> {
     if output.is_json() {
         return output.json(&json!({ "forgotten": count }));
     }

@@ -1,17 +1,20 @@
 //! The command line of `agent-route`. Internal to errand: no stability is promised.
 //!
-//! [`Arguments`] is its definition and [`main`] its entry. Each subcommand has a module, and `running` joins the
-//! router, which only decides, to the runtime, which only runs.
+//! [`Arguments`] is its definition and [`main`] its entry. Each subcommand has a module.
 
 mod arguments;
 mod cache;
+mod chat;
 mod config;
 mod decide;
 mod doctor;
 mod feishu;
 mod mcp;
+mod memory;
 mod replay;
 mod running;
+mod sessions;
+mod skills;
 mod tools;
 
 pub use arguments::Arguments;
@@ -20,6 +23,8 @@ use errand_pipe::{Exit, Fatal};
 use errand_text::tr;
 
 pub fn main() -> std::process::ExitCode {
+    // Past a limit on file size, a write then fails as on a full disk, where by default it would end the program.
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default()).ok();
     errand_pipe::finish(run(&errand_pipe::parse_arguments()))
 }
 
@@ -30,6 +35,10 @@ fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
             let message = tr!("give a request or a subcommand, not both", "请求和子命令只能给出其一");
             Err(Fatal::usage(message).hint(tr!("put the whole request in quotes", "请把整个请求放在引号中")))
         }
+        Some(Subcommand::Chat) => chat::run(arguments),
+        Some(Subcommand::Sessions { action }) => sessions::run(arguments, action.as_ref()),
+        Some(Subcommand::Memory { action }) => memory::run(arguments, action.as_ref()),
+        Some(Subcommand::Skills { action }) => skills::run(arguments, action.as_ref()),
         Some(Subcommand::Exec) => running::exec(arguments),
         Some(Subcommand::Replay(replay)) => replay::run(arguments, replay),
         Some(Subcommand::Feishu(feishu)) => feishu::run(arguments, feishu),

@@ -3,6 +3,7 @@
 //! [`Config::load`] lays the file, the environment and the flags over the defaults, in that order of rank, and reads
 //! the result as [`Settings`]. Each section of the file has a module of its own.
 
+pub mod context;
 mod draft;
 pub mod feishu;
 mod folders;
@@ -34,5 +35,6 @@ pub struct Settings {
     pub remote: remote::Remote,
     pub route: route::Route,
     pub run: run::Run,
+    pub context: context::Context,
     pub feishu: feishu::Feishu,
 }

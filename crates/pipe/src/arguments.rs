@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use errand_config::{Config, Flags};
+use errand_config::{Config, Flags, Settings};
 use errand_text::{Language, set_language, tr};
 
 use crate::{Fatal, Output};
@@ -34,12 +34,38 @@ pub struct CommonArguments {
 
 /// Parses the command line, with help in the user's language.
 pub fn parse_arguments<T: clap::Parser>() -> T {
-    // Help is written before the arguments can name a config, so the usual one decides its language.
     set_language(Language::from_locale());
-    if let Ok(config) = Config::load(None, &Flags::default()) {
+    if let Ok(config) = Config::load(named_config().as_deref(), &Flags::default()) {
         apply_language(&config).ok();
     }
-    T::parse()
+    T::try_parse().unwrap_or_else(|error| match errand_text::language() {
+        Language::English => error.exit(),
+        Language::Chinese => crate::help::exit_in_chinese(&error),
+    })
+}
+
+/// Help needs its language before the arguments are parsed, so `--config` is looked for by hand.
+fn named_config() -> Option<PathBuf> {
+    let mut arguments = std::env::args_os().take_while(|argument| argument != "--");
+    while let Some(argument) = arguments.next() {
+        match argument.to_str().and_then(|argument| argument.strip_prefix("--config")) {
+            Some("") => return arguments.next().map(Into::into),
+            Some(rest) if rest.starts_with('=') => return Some(rest[1..].into()),
+            _ => {}
+        }
+    }
+    None
+}
+
+/// The sentence that tells a model which language to reply in.
+///
+/// Many systems have an English locale that nobody chose, so only the setting makes English binding.
+pub fn language_rule(settings: &Settings) -> &'static str {
+    match (errand_text::language(), &settings.language) {
+        (Language::Chinese, _) => "Reply in Chinese (请用中文回答), unless the user asks for another language.",
+        (Language::English, Some(_)) => "Reply in English, unless the user asks for another language.",
+        (Language::English, None) => "Reply in English, or in the user's language if they write in another.",
+    }
 }
 
 fn apply_language(config: &Config) -> Result<(), Fatal> {

@@ -1,7 +1,9 @@
 //! How a program ends.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::Mutex;
 
 use errand_command::{CatalogueError, Decision, OutcomeStatus, Status};
 use errand_config::ConfigError;
@@ -77,6 +79,14 @@ fn say(label: &str, message: &str) {
 /// Prints a warning on stderr.
 pub fn warn(message: &str) {
     say(&tr!("warning: ", "警告："), message);
+}
+
+/// Prints a warning, unless this process has already printed the same one.
+pub fn warn_once(message: &str) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().is_ok_and(|mut said| said.insert(message.to_owned())) {
+        warn(message);
+    }
 }
 
 /// Prints any fatal error, and gives the process's exit status.

@@ -7,13 +7,14 @@ mod arguments;
 mod bulk;
 mod catalogues;
 mod exit;
+mod help;
 mod lines;
 mod output;
 pub mod readable;
 
-pub use arguments::{CommonArguments, parse_arguments, probability};
+pub use arguments::{CommonArguments, language_rule, parse_arguments, probability};
 pub use bulk::{Batch, BulkArguments, Earlier, positive};
 pub use catalogues::Catalogues;
-pub use exit::{Exit, Fatal, finish, warn};
+pub use exit::{Exit, Fatal, finish, warn, warn_once};
 pub use lines::{Incoming, Line, Lines, read_whole_stdin, requests};
 pub use output::Output;

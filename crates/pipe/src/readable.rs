@@ -1,11 +1,29 @@
 //! Decisions as text for people. [`crate::Output`] makes any control characters in it visible.
 
 use errand_command::{Call, Decision, Outcome, OutcomeStatus, Reason};
-use errand_text::{tr, visible_line};
+use errand_text::{excerpt, tr, visible_line};
 use serde_json::Value;
+
+fn is_plan(method: &str) -> bool {
+    matches!(method, "errand.plan" | "errand_plan")
+}
+
+/// A plan's results, one step to a line.
+fn steps(plan: &Outcome) -> Option<String> {
+    let steps: Vec<Outcome> = serde::Deserialize::deserialize(&plan.output["steps"]).ok()?;
+    let line = |(index, step): (usize, &Outcome)| {
+        let result = outcome(step).split_whitespace().collect::<Vec<_>>().join(" ");
+        format!("{}. {}: {}", index + 1, step.method, excerpt(&result, 400))
+    };
+    let refusal = plan.output["error"].as_str().map(str::to_owned);
+    Some(refusal.into_iter().chain(steps.iter().enumerate().map(line)).collect::<Vec<_>>().join("\n"))
+}
 
 /// A call on one line: `set_volume(level: 30)`.
 pub fn call(call: &Call) -> String {
+    if let Some(steps) = call.params["steps"].as_array().filter(|_| is_plan(&call.method)) {
+        return tr!("a plan (steps: {})", "计划（共 {} 步）", steps.len());
+    }
     let params = match &call.params {
         Value::Object(params) => params.iter().map(|(name, value)| format!("{name}: {value}")).collect(),
         other => vec![other.to_string()],
@@ -27,6 +45,9 @@ pub fn value(value: &Value) -> String {
 
 /// How a command's run ended.
 pub fn outcome(outcome: &Outcome) -> String {
+    if let Some(steps) = is_plan(&outcome.method).then(|| steps(outcome)).flatten() {
+        return steps;
+    }
     let output = value(&outcome.output);
     match outcome.status {
         OutcomeStatus::Done if output.is_empty() => tr!("done", "已完成"),
@@ -68,14 +89,48 @@ pub fn decision(decision: &Decision) -> String {
     let mut lines = Vec::new();
     for (index, command) in decision.calls().iter().enumerate() {
         lines.push(call(command));
+        let planned = command.params["steps"].as_array().filter(|_| is_plan(&command.method));
+        if decision.results.get(index).is_none_or(|result| result.output["steps"].is_null()) {
+            lines.extend(planned.into_iter().flatten().map(|step| format!("  {step}")));
+        }
         let result = decision.results.get(index).map(outcome).unwrap_or_default();
         lines.extend(result.lines().map(|line| format!("  {line}")));
     }
+    lines.extend(prompts(decision));
     lines.extend(decision.reply.clone());
+    lines.extend(remarks(decision));
+    lines.join("\n")
+}
+
+/// What would have been sent to each model, if the request asked for that.
+pub fn prompts(decision: &Decision) -> impl Iterator<Item = String> {
+    ["local_prompt", "prompt"].into_iter().filter_map(|field| decision.other.get(field)).map(value)
+}
+
+/// What follows a decision's commands and its reply.
+pub fn remarks(decision: &Decision) -> Vec<String> {
+    let mut lines = Vec::new();
     lines.extend(reason(decision));
     lines.extend(decision.guess.iter().map(|guess| tr!("Best guess: {}", "最可能的猜测：{}", call(guess))));
     lines.extend(decision.error.iter().map(|error| tr!("error ({}): {}", "错误（{}）：{}", error.code, error.message)));
     lines.extend(decision.explain.iter().map(|step| format!("  {:<8} {:>8.1} ms  {}", step.tier, step.ms, step.why)));
     lines.extend(footer(decision));
-    lines.join("\n")
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn a_plan_shows_one_step_to_a_line() {
+        let steps = json!([
+            {"method": "list", "status": "done", "output": ["a", "b"]},
+            {"method": "copy", "status": "failed", "output": "no room"},
+        ]);
+        let line = json!({"status": "ok", "commands": [{"method": "errand.plan", "params": {"steps": [{}, {}]}}],
+            "results": [{"method": "errand.plan", "status": "failed", "output": {"steps": steps}}]});
+        let shown = super::decision(&serde_json::from_value(line).unwrap());
+        assert_eq!(shown, "a plan (steps: 2)\n  1. list: a b\n  2. copy: failed: no room");
+    }
 }

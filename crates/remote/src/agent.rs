@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use errand_command::{Decision, Failure, Reason, Request, Tier, Usage};
 use errand_pipe::{Catalogues, Fatal};
+use errand_text::tr;
 
 use crate::client::{Client, Clock, Listener};
 use crate::conversation::Conversation;
@@ -91,7 +92,13 @@ impl Agent {
     ) -> Result<Decision, Fault> {
         let settings = &self.client.settings;
         let mut clock = Clock::new(request, &settings.remote);
-        let mut corrections = 0;
+        if request.show_prompt {
+            let mut decision = Decision::reply(tr!("Nothing was sent.", "未发送任何内容。"));
+            decision.other.insert("prompt".into(), self.client.body(&conversation));
+            return Ok(decision);
+        }
+        let left = request.so_far.as_ref().and_then(|rounds| rounds.other.get("corrections_left")?.as_u64());
+        let (mut corrections, most) = (0, left.unwrap_or(u64::MAX).min(settings.remote.corrections.into()));
         loop {
             let reply = self.ask(&conversation, &mut clock, listener, spent).await?;
             if settings.endpoint.provider.cuts_prompts
@@ -101,7 +108,7 @@ impl Agent {
                 return Err(Fault::PromptCut);
             }
             match Verdict::of(&reply, &conversation.offer, settings.remote.recover_calls) {
-                Verdict::Invalid(calls) if corrections < settings.remote.corrections => {
+                Verdict::Invalid(calls) if corrections < most => {
                     corrections += 1;
                     tracing::debug!(corrections, "asking the model to correct its calls");
                     conversation.ask_for_correction(&reply, calls);
@@ -110,6 +117,7 @@ impl Agent {
                     let mut decision = verdict.into_decision(&reply, settings.endpoint.provider.preset.as_deref());
                     if corrections > 0 && !decision.calls().is_empty() {
                         decision.repairs.insert(0, "self_corrected".to_owned());
+                        decision.other.insert("corrections".into(), corrections.into());
                     }
                     return Ok(decision);
                 }

@@ -144,7 +144,7 @@ impl Client {
         }
     }
 
-    fn body(&self, conversation: &Conversation) -> Value {
+    pub(crate) fn body(&self, conversation: &Conversation) -> Value {
         let mut body = wire::body(conversation, &self.settings);
         if self.refuses_stream_options.load(Ordering::Relaxed) {
             body.shift_remove("stream_options");

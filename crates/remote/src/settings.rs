@@ -19,6 +19,7 @@ pub(crate) struct Settings {
     pub api: &'static dyn Api,
     pub price: Option<Price>,
     pub scene: Option<String>,
+    pub language_rule: &'static str,
 }
 
 pub(crate) fn preset_names() -> String {
@@ -75,6 +76,7 @@ impl Settings {
             endpoint,
             price,
             scene: config.settings.scene.clone(),
+            language_rule: errand_pipe::language_rule(&config.settings),
         })
     }
 

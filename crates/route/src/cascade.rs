@@ -3,10 +3,11 @@
 //! It goes in three steps, and each of the first two ends by sending to a worker without waiting. One after another
 //! they decide a request; on three threads they overlap many, and every worker still gets them in order.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use errand_command::{Attempt, Catalogue, Decision, Failure, Reason, Request, Status, Tier};
+use errand_context::{Reader, Sources};
 use errand_text::tr;
 use serde_json::json;
 
@@ -17,11 +18,15 @@ use crate::toolbox::Toolbox;
 use crate::worker::{Pending, Worker, too_late};
 use crate::{Caller, Router, Side, fast};
 
+/// Under this confidence, words serve a person better than the guess.
+const HOPELESS_GUESS: f64 = 0.25;
+
 /// A request on its way.
 pub(crate) struct Job {
     pub request: Request,
     pub setup: Arc<Setup>,
     pub configured: Arc<Toolbox>,
+    sources: OnceLock<Option<Sources>>,
     attempts: Vec<Attempt>,
     stage: Stage,
 }
@@ -75,14 +80,33 @@ impl Job {
         Toolbox::new(described).map(Arc::new).map_err(|error| Failure::new("bad_tools", error.to_string()))
     }
 
+    /// What the front end has to add, looked up at most once.
+    pub fn sources(&self, caller: &Caller) -> Option<&Sources> {
+        self.sources.get_or_init(|| Some(caller.additions.as_ref()?.sources(&self.request))).as_ref()
+    }
+
     fn clear(&self, worker: &Worker, current: &Catalogue, caller: &Caller) -> Result<Cleared, Kinds> {
+        let reader = if worker.launch().side == Side::Remote { Reader::Remote } else { Reader::LocalWithTools };
+        self.clear_for(reader, worker, current, caller)
+    }
+
+    fn clear_for(
+        &self,
+        reader: Reader,
+        worker: &Worker,
+        current: &Catalogue,
+        caller: &Caller,
+    ) -> Result<Cleared, Kinds> {
         let (launch, route) = (worker.launch(), &self.setup.config.settings.route);
-        let is_remote = launch.side == Side::Remote;
+        let is_remote = reader == Reader::Remote;
         let offer = Offer {
             current,
             configured: self.configured.catalogue(),
             limit: if is_remote { route.max_remote_tools.get() } else { usize::MAX },
-            additions: caller.for_remote.as_deref().filter(|_| is_remote),
+            additions: caller.additions.as_deref().filter(|_| is_remote),
+            sources: self.sources(caller),
+            reader,
+            answer_leaves: caller.is_off_machine,
         };
         self.setup.policy.clear(&self.request, &offer, launch.place)
     }
@@ -110,7 +134,7 @@ impl Router {
     pub(crate) fn job(&self, mut request: Request, configured: Arc<Toolbox>) -> Job {
         let setup = self.setup();
         request.scene = request.scene.or_else(|| setup.config.settings.scene.clone());
-        Job { request, setup, configured, attempts: Vec::new(), stage: Stage::Open(None) }
+        Job { request, setup, configured, sources: OnceLock::new(), attempts: Vec::new(), stage: Stage::Open(None) }
     }
 
     /// Tries the tiers that need no model.
@@ -120,10 +144,19 @@ impl Router {
             job.stage = Stage::Done(Decision::error(too_late()));
             return job;
         }
-        let answer = match job.toolbox() {
-            Ok(toolbox) => self.cheap_answer(&mut job, &toolbox, caller),
+        let try_them = |job: &mut Job| match job.toolbox() {
+            Ok(toolbox) => self.cheap_answer(job, &toolbox, caller),
             Err(failure) => Some(Decision::error(failure)),
         };
+        let mut answer = try_them(&mut job);
+        if answer.is_none() && (job.uses(Tier::Local) || job.remote().is_some()) {
+            // A server's tools may have phrases, and are part of what the cache's entries depend on.
+            let earlier = std::mem::replace(&mut job.configured, self.watch.for_models());
+            if earlier.digest != job.configured.digest {
+                job.attempts.clear();
+                answer = try_them(&mut job);
+            }
+        }
         job.stage = answer.map_or(Stage::Open(None), Stage::Done);
         job
     }
@@ -145,7 +178,7 @@ impl Router {
                     }
                     Some(decision) => Ok(decision),
                 },
-                Tier::Cache => self.recall(&job.request, &sentence, toolbox),
+                Tier::Cache => self.recall(job, &sentence, toolbox, caller),
                 _ => templates(),
             };
             job.note(tier, start.elapsed(), answer.as_ref().err().cloned().unwrap_or_else(answered));
@@ -194,6 +227,39 @@ impl Router {
                 Err(kinds) => Stage::Done(job.held(Tier::Remote, &kinds, earlier)),
             },
         };
+        job
+    }
+
+    /// Beside tools the small model writes only short replies, so for a person it is asked again with none.
+    pub(crate) fn fall_back_on_words(&self, mut job: Job, caller: &Caller) -> Job {
+        let Stage::Done(first) = &job.stage else { return job };
+        let found_nothing = first.status == Status::Declined
+            && first.reason != Some(Reason::MissingParam)
+            && (first.guess.is_empty() || first.confidence.is_some_and(|chance| chance < HOPELESS_GUESS));
+        if job.request.show_prompt
+            || !(caller.wants_words
+                && first.tier == Some(Tier::Local)
+                && (found_nothing || first.status == Status::Reply))
+        {
+            return job;
+        }
+        let (setup, today) = (Arc::clone(&job.setup), job.request.clock().strftime("%A, %Y-%m-%d").to_string());
+        let language_rule = errand_pipe::language_rule(&setup.config.settings);
+        let reader = Reader::LocalInWords { language_rule, today: &today };
+        let Ok(cleared) = job.clear_for(reader, &setup.local, &Catalogue::default(), caller) else { return job };
+        let (held_back, is_private) = (first.held_back.clone(), first.private);
+        match self.hear(&job, &setup.local.send(cleared, false), caller) {
+            Ok((mut words, time)) if words.status == Status::Reply => {
+                job.note(Tier::Local, time, tr!("asked again, for words alone", "再次询问，只要文字回答"));
+                (words.held_back, words.private) = (held_back, words.private || is_private);
+                job.stage = Stage::Done(words);
+            }
+            Ok((other, time)) => {
+                let why = other.error.map_or_else(|| tr!("no words either", "也没有文字回答"), |error| error.message);
+                job.note(Tier::Local, time, why);
+            }
+            Err(failure) => job.stage = Stage::Done(Decision::error(failure)),
+        }
         job
     }
 
@@ -304,6 +370,10 @@ fn without_remote(job: &mut Job, earlier: Option<Decision>) -> Decision {
 /// The remote side has the last word, unless it failed and the fast model had a guess to offer.
 fn settle(mut remote: Decision, earlier: Option<Decision>) -> Decision {
     let Some(mut earlier) = earlier else { return remote };
+    if let Some(prompt) = earlier.other.shift_remove("prompt") {
+        remote.other.insert("local_prompt".into(), prompt);
+        remote.private |= earlier.private;
+    }
     if let Some(failure) = remote.error.as_ref().filter(|_| !earlier.guess.is_empty() || !earlier.missing.is_empty()) {
         earlier.other.insert("remote_error".into(), json!(failure));
         return earlier;

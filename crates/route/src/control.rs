@@ -1,5 +1,5 @@
-//! The toolkit's own `errand.*` commands. Each changes a setting in the config file, and none touches privacy or
-//! permissions.
+//! The toolkit's own `errand.*` commands. Each stores a memory or changes a setting in the config file, and none
+//! touches privacy or permissions.
 
 use std::sync::Arc;
 
@@ -15,6 +15,8 @@ use crate::fast::names::{local_models, remote_models};
 pub(crate) const SWITCH_MODEL: &str = "errand.switch_model";
 pub(crate) const SWITCH_BACKEND: &str = "errand.switch_backend";
 pub(crate) const SET_TAKEOVER: &str = "errand.set_takeover";
+/// The front end carries this one out, since it knows the session.
+pub const REMEMBER: &str = "errand.remember";
 
 /// The keys of `[remote]` that speak of one endpoint, and so must not pass to the next.
 const ENDPOINT_KEYS: [&str; 6] = ["base_url", "model", "on_machine", "key_variable", "key_command", "extra_body"];
@@ -35,6 +37,11 @@ pub fn control_tool(method: &str) -> Option<Arc<Tool>> {
         SET_TAKEOVER => (
             tr!("Set whether chat and Feishu run commands.", "设置聊天和飞书是否运行命令。"),
             json!({"properties": {"on": {"type": "boolean"}}, "required": ["on"]}),
+        ),
+        REMEMBER => (
+            tr!("Keep a fact in errand's memory.", "把一条事实存入 errand 的记忆。"),
+            json!({"properties": {"text": {"type": "string"}, "layer": {"enum": ["long_term", "session"]}},
+                "required": ["text"]}),
         ),
         _ => return None,
     };

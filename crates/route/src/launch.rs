@@ -8,6 +8,7 @@ use std::time::Duration;
 use errand_command::Failure;
 use errand_config::{Config, ConfigError, Flags, Origin};
 use errand_text::tr;
+use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 
 use crate::index::write_privately;
 use crate::privacy::Place;
@@ -38,6 +39,7 @@ pub struct Launch {
     cache: PathBuf,
     pub(crate) place: Place,
     pub(crate) timeout: Duration,
+    pub(crate) outlasts_interrupts: bool,
     /// The settings that marked the endpoint as on this machine, which the worker will read again for itself.
     marked_by: Option<Box<Config>>,
 }
@@ -52,6 +54,7 @@ impl Launch {
             cache: config.folders.cache.clone(),
             place: Place::OnMachine,
             timeout: Duration::from_secs(route.worker_timeout_s.get()),
+            outlasts_interrupts: false,
             marked_by: None,
         };
         let (key, custom) = match side {
@@ -79,6 +82,10 @@ impl Launch {
                 launch.place = Place::new(config.remote_endpoint()?.is_some_and(|endpoint| endpoint.on_machine));
                 launch.marked_by = (launch.place == Place::OnMachine).then(|| Box::new(config.clone()));
                 launch.arguments.push("--no-progress".into());
+                let most = config.settings.run.max_corrections;
+                launch
+                    .arguments
+                    .extend((most < remote.corrections.into()).then(|| format!("--corrections={most}").into()));
                 vec![
                     ("remote.provider", "provider", remote.provider.clone()),
                     ("remote.base_url", "base-url", remote.base_url.clone()),
@@ -137,7 +144,11 @@ impl Launch {
             );
             return Err(Failure::new("config_changed", message));
         }
+        // A child inherits blocked signals. A process group of its own would stop `ssh` from asking for a password.
+        let block = || SigSet::from(Signal::SIGINT).thread_swap_mask(SigmaskHow::SIG_BLOCK).ok();
+        let earlier_mask = self.outlasts_interrupts.then(block).flatten();
         let child = self.command().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        earlier_mask.and_then(|mask| mask.thread_set_mask().ok());
         child.map_err(|error| Failure::new("worker_missing", self.cannot_start(&error)))
     }
 

@@ -36,7 +36,7 @@ mod worker;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use bulk::Decided;
-pub use control::control_tool;
+pub use control::{REMEMBER, control_tool};
 pub use launch::{Launch, Side};
 pub use privacy::holds_secret;
 pub use router::{Additions, Caller, OnText, Options, Router};

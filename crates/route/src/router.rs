@@ -1,14 +1,17 @@
 //! The router: what lasts from one request to the next.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use errand_command::{Catalogue, Decision, Request};
+use errand_config::route::Mode;
 use errand_config::{Config, ConfigError, Flags};
+use errand_context::Sources;
 use errand_pipe::Fatal;
 use errand_store::{Sqlite, Store, StoreError};
 use errand_text::tr;
 
+use crate::fast::names;
 use crate::privacy::Policy;
 use crate::sightings::Witness;
 use crate::watch::Watch;
@@ -24,7 +27,11 @@ pub struct Options {
     pub streams: bool,
     /// The workers write diagnostic logs.
     pub verbose: bool,
+    /// The front end catches Ctrl-C and carries on, so the workers must not die of it.
+    pub outlasts_interrupts: bool,
     pub complete: Option<Complete>,
+    /// Takes the place of `complete` once a request needs a model, for work that the cheap tiers must not wait for.
+    pub complete_for_models: Option<Complete>,
     /// By default, the SQLite file in the state folder.
     pub store: Option<Arc<dyn Store>>,
 }
@@ -32,12 +39,12 @@ pub struct Options {
 /// Takes the next piece of a request's reply.
 pub type OnText = Arc<dyn Fn(&Request, &str) + Send + Sync>;
 
-/// What a front end adds to a request for the remote model alone. It passes the privacy check with the rest.
+/// What a front end adds to a request for a model. It passes the privacy check with the rest.
 pub trait Additions: Send + Sync {
-    /// The instructions, in place of the request's own.
-    fn system(&self, request: &Request) -> String;
-    /// These tools, and any more.
-    fn tools(&self, offered: &Catalogue) -> Catalogue;
+    /// The rules, skills and memories for this request. The fast path never asks for them.
+    fn sources(&self, request: &Request) -> Sources;
+    /// The tools for a remote model: these, and any more.
+    fn tools(&self, request: &Request, offered: &Catalogue) -> Catalogue;
 }
 
 /// Who asks, and how they want to be answered.
@@ -52,7 +59,13 @@ pub struct Caller {
     pub on_text: Option<OnText>,
     /// Set it from any thread to end the wait for a model. The decision is then the error `cancelled`.
     pub cancelled: Arc<AtomicBool>,
-    pub for_remote: Option<Arc<dyn Additions>>,
+    pub additions: Option<Arc<dyn Additions>>,
+    /// The session that the request belongs to.
+    pub session: Option<String>,
+    /// The answer leaves the machine, so no model may draw on anything private for it.
+    pub is_off_machine: bool,
+    /// A person is talking, so where the local model finds no tool and has the last word, it is asked for words.
+    pub wants_words: bool,
 }
 
 impl Caller {
@@ -67,9 +80,15 @@ pub struct Router {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) witness: Witness,
     setup: Mutex<Arc<Setup>>,
+    manner: Manner,
+}
+
+/// How the workers are started, whatever the settings.
+#[derive(Clone, Copy, Default)]
+struct Manner {
     streams: bool,
     verbose: bool,
-    has_warned: AtomicBool,
+    outlasts_interrupts: bool,
 }
 
 /// All that follows from the settings. A switch replaces it whole, so one request never sees two.
@@ -83,7 +102,21 @@ pub(crate) struct Setup {
 }
 
 impl Setup {
-    fn new(config: Config, streams: bool, verbose: bool) -> Result<Self, ConfigError> {
+    pub fn strong_model(&self) -> Option<String> {
+        match self.config.remote_endpoint() {
+            Ok(Some(endpoint)) => endpoint.model,
+            _ => self.config.settings.remote.model.clone(),
+        }
+    }
+
+    pub fn current_model(&self) -> Option<String> {
+        let mode = self.config.settings.route.mode;
+        let strong = self.strong_model().filter(|_| self.remote.is_some() && mode != Mode::Local);
+        strong.or_else(|| (mode != Mode::Remote).then(|| self.config.settings.local.model.clone()))
+    }
+
+    fn new(config: Config, manner: Manner) -> Result<Self, ConfigError> {
+        let Manner { streams, verbose, outlasts_interrupts } = manner;
         let (route, remote) = (&config.settings.route, &config.settings.remote);
         if !(0.0..=1.0).contains(&route.min_confidence) {
             return Err(
@@ -91,7 +124,9 @@ impl Setup {
             );
         }
         let worker = |config: &Config, side, streams| {
-            Ok(Worker::new(Launch::new(config, side)?.with("--events", streams).with("-v", verbose)))
+            let mut launch = Launch::new(config, side)?.with("--events", streams).with("-v", verbose);
+            launch.outlasts_interrupts = outlasts_interrupts;
+            Ok(Worker::new(launch))
         };
         let has_remote = route.remote_worker.is_some() || remote.is_configured();
         let fast_model = route.fast_model.as_ref().filter(|_| has_remote && route.remote_worker.is_none());
@@ -110,26 +145,48 @@ impl Setup {
 
 impl Router {
     pub fn new(config: Config, options: Options) -> Result<Self, Fatal> {
-        let Options { runs, streams, verbose, complete, store } = options;
+        let Options { runs, streams, verbose, outlasts_interrupts, complete, complete_for_models, store } = options;
+        let manner = Manner { streams, verbose, outlasts_interrupts };
         Ok(Self {
-            watch: Watch::new(&config, runs, complete)?,
+            watch: Watch::new(&config, runs, complete, complete_for_models)?,
             store: store.unwrap_or_else(|| Arc::new(Sqlite::in_folder(&config.folders.state))),
             witness: Witness::default(),
-            setup: Mutex::new(Arc::new(Setup::new(config, streams, verbose)?)),
-            streams,
-            verbose,
-            has_warned: AtomicBool::new(false),
+            setup: Mutex::new(Arc::new(Setup::new(config, manner)?)),
+            manner,
         })
     }
 
     /// Finds the faults in the settings that would stop a router from being made.
     pub fn check_settings(config: &Config) -> Result<(), ConfigError> {
-        Setup::new(config.clone(), false, false).map(drop)
+        Setup::new(config.clone(), Manner::default()).map(drop)
     }
 
     /// The decision of the cheapest tier that can be trusted. A request with `so_far` goes to the remote side alone.
     pub fn decide(&self, request: Request, caller: &Caller) -> Decision {
-        self.finish(self.escalate(self.begin(request, caller), caller), caller).1
+        let job = self.escalate(self.begin(request, caller), caller);
+        self.finish(self.fall_back_on_words(job, caller), caller).1
+    }
+
+    /// The model that has the last word in the current mode.
+    pub fn current_model(&self) -> Option<String> {
+        self.setup().current_model()
+    }
+
+    /// The local models that can be switched to, and the remote ones.
+    pub fn known_models(&self) -> (Vec<String>, Vec<String>) {
+        let config = &self.setup().config;
+        (names::local_models(config), names::remote_models(config))
+    }
+
+    /// What the fast path alone makes of a sentence.
+    pub fn fast_answer(&self, text: &str, caller: &Caller) -> Option<Decision> {
+        crate::fast::answer(self, &self.setup(), caller, &crate::sentence::Sentence::new(text)?)
+    }
+
+    /// The whole catalogue as a model would be offered it, which may mean asking its servers.
+    pub fn complete_catalogue(&self) -> Catalogue {
+        self.watch.refreshed();
+        self.watch.for_models().catalogue().clone()
     }
 
     /// The settings in force, with any switch that has run.
@@ -164,7 +221,7 @@ impl Router {
 
     /// Puts new settings in force. The local model stays loaded if it is the same one.
     pub(crate) fn reconfigure(&self, config: Config) -> Result<(), ConfigError> {
-        let (mut new, mut setup) = (Setup::new(config, self.streams, self.verbose)?, lock(&self.setup));
+        let (mut new, mut setup) = (Setup::new(config, self.manner)?, lock(&self.setup));
         if new.local.launch().is_like(setup.local.launch()) {
             new.local = Arc::clone(&setup.local);
         }
@@ -174,17 +231,14 @@ impl Router {
 
     /// Requests are served without a store that cannot be used, and the user is told once.
     pub(crate) fn stored<T>(&self, result: Result<T, StoreError>) -> Option<T> {
-        if let Err(error) = &result
-            && !self.has_warned.swap(true, Ordering::Relaxed)
-        {
-            errand_pipe::warn(&error.to_string());
-        }
-        result.ok()
+        result.inspect_err(|error| errand_pipe::warn_once(&error.to_string())).ok()
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::Ordering;
+
     use errand_store::InMemory;
 
     use super::*;

@@ -1,6 +1,7 @@
 //! Loading the configured catalogue, and again when its files change.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use errand_command::{Catalogue, CatalogueError};
@@ -18,6 +19,7 @@ pub type Complete = Box<dyn Fn(Catalogue) -> Result<Catalogue, CatalogueError> +
 pub(crate) struct Watch {
     source: Source,
     current: Mutex<(Vec<Option<Version>>, Arc<Toolbox>)>,
+    is_complete_for_models: AtomicBool,
 }
 
 struct Source {
@@ -25,13 +27,20 @@ struct Source {
     index_folder: PathBuf,
     runs: bool,
     complete: Option<Complete>,
+    complete_for_models: Option<Complete>,
 }
 
 impl Watch {
-    pub fn new(config: &Config, runs: bool, complete: Option<Complete>) -> Result<Self, CatalogueError> {
+    pub fn new(
+        config: &Config,
+        runs: bool,
+        complete: Option<Complete>,
+        complete_for_models: Option<Complete>,
+    ) -> Result<Self, CatalogueError> {
         let index_folder = config.folders.cache.join("catalogues");
-        let source = Source { files: config.settings.tools.clone(), index_folder, runs, complete };
-        Ok(Self { current: Mutex::new((source.versions(), Arc::new(source.load()?))), source })
+        let source = Source { files: config.settings.tools.clone(), index_folder, runs, complete, complete_for_models };
+        let current = Mutex::new((source.versions(), Arc::new(source.load(source.complete.as_ref())?)));
+        Ok(Self { current, source, is_complete_for_models: AtomicBool::new(false) })
     }
 
     pub fn current(&self) -> Arc<Toolbox> {
@@ -44,15 +53,32 @@ impl Watch {
         let versions = self.source.versions();
         if versions != current.0 {
             current.0 = versions;
-            match self.source.load() {
-                Ok(toolbox) => current.1 = Arc::new(toolbox),
-                Err(error) => errand_pipe::warn(&tr!(
-                    "{error}; keeping the last good catalogue",
-                    "{error}；继续使用上一个有效的工具目录"
-                )),
-            }
+            self.is_complete_for_models.store(false, SeqCst);
+            self.reload(&mut current.1, self.source.complete.as_ref());
         }
         Arc::clone(&current.1)
+    }
+
+    /// The catalogue with the tools of every server, which the cheap tiers go without until a model needs them.
+    pub fn for_models(&self) -> Arc<Toolbox> {
+        let mut current = lock(&self.current);
+        if let Some(complete) = &self.source.complete_for_models
+            && !self.is_complete_for_models.swap(true, SeqCst)
+            && !current.1.catalogue().servers().is_empty()
+        {
+            self.reload(&mut current.1, Some(complete));
+        }
+        Arc::clone(&current.1)
+    }
+
+    fn reload(&self, current: &mut Arc<Toolbox>, complete: Option<&Complete>) {
+        match self.source.load(complete) {
+            Ok(toolbox) => *current = Arc::new(toolbox),
+            Err(error) => errand_pipe::warn(&tr!(
+                "{error}; keeping the last good catalogue",
+                "{error}；继续使用上一个有效的工具目录"
+            )),
+        }
     }
 }
 
@@ -65,7 +91,7 @@ impl Source {
         Index::of(&self.files, if self.complete.is_some() { "completed" } else { "plain" }, &self.index_folder)
     }
 
-    fn load(&self) -> Result<Toolbox, CatalogueError> {
+    fn load(&self, complete: Option<&Complete>) -> Result<Toolbox, CatalogueError> {
         if self.files.is_empty() {
             return Toolbox::new(Catalogue::builtin());
         }
@@ -79,7 +105,7 @@ impl Source {
         let catalogue = Catalogue::load(&self.files)?;
         // A server's tools can change while the files do not.
         let index = index.filter(|index| catalogue.servers().is_empty() && self.index().as_ref() == Some(index));
-        let toolbox = Toolbox::new(match &self.complete {
+        let toolbox = Toolbox::new(match complete {
             Some(complete) => complete(catalogue)?,
             None => catalogue,
         })?;

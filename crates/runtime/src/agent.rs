@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use errand_command::{Catalogue, Decision, Failure, OutcomeStatus, Request, Status, Tier, Tool};
 use errand_text::tr;
+use serde_json::Value;
 
 use crate::summary::summarise;
 use crate::turn::Turn;
@@ -31,15 +32,16 @@ impl RemoteExtras {
         Self { tools, offers_plans: runner.settings.plans }
     }
 
-    /// The request's `system`, followed by the loop's instructions.
-    pub fn system(&self, request: &Request) -> String {
-        request.system.as_ref().map_or(INSTRUCTIONS.to_owned(), |own| format!("{own}\n\n{INSTRUCTIONS}"))
+    /// How a model should work in the loop.
+    pub fn rules(&self) -> &'static str {
+        INSTRUCTIONS
     }
 
-    /// The tools that the model would be offered, then the front end's own, and the plan tool if there is any other.
+    /// The tools that the model would be offered, then the front end's own, and the plan tool if any was offered.
     pub fn tools(&self, offered: &Catalogue) -> Catalogue {
-        let mut tools: Catalogue = offered.tools().iter().chain(&self.tools).cloned().collect();
-        if self.offers_plans && !tools.tools().is_empty() {
+        let own = self.tools.iter().filter(|tool| offered.get(&tool.name).is_none());
+        let mut tools: Catalogue = offered.tools().iter().chain(own).cloned().collect();
+        if self.offers_plans && !offered.tools().is_empty() {
             tools.add(plan::offered_tool()).ok();
         }
         tools
@@ -69,8 +71,9 @@ pub(crate) fn run(mut turn: Turn, first: Decision) -> Decision {
 }
 
 fn converse(turn: &mut Turn, line: &mut Decision) {
-    let (max_rounds, max_corrections) = (turn.runner.settings.max_rounds.get(), turn.runner.settings.max_corrections);
-    let (mut round, mut corrections) = (line.clone(), 0);
+    let (max_rounds, max_corrections) =
+        (turn.runner.settings.max_rounds.get(), u64::from(turn.runner.settings.max_corrections));
+    let (mut round, mut corrections) = (line.clone(), 0_u64);
     for number in 1.. {
         if round.status != Status::Ok {
             return;
@@ -83,10 +86,13 @@ fn converse(turn: &mut Turn, line: &mut Decision) {
         if turn.runner.flags.dry_run {
             return;
         }
-        // The remote tier itself passes invalid calls back, and marks a round that it had corrected.
-        corrections += u32::from(round.repairs.iter().any(|repair| repair == "self_corrected"));
+        // The remote tier itself passes invalid calls back, and says how often it did.
+        let is_corrected = round.repairs.iter().any(|repair| repair == "self_corrected");
+        let within_round = round.other.get("corrections").and_then(Value::as_u64).unwrap_or(is_corrected.into());
+        corrections = within_round.saturating_add(corrections);
+        line.other.shift_remove("corrections");
         let failed = line.results[finished..].iter().find(|result| result.status == OutcomeStatus::Failed);
-        corrections += u32::from(failed.is_some());
+        corrections = corrections.saturating_add(failed.is_some().into());
         if let Err(stop) = turn.may_go_on() {
             return line.error = Some(Failure::new(&stop.code, stop.message()));
         }
@@ -105,7 +111,8 @@ fn converse(turn: &mut Turn, line: &mut Decision) {
             );
             return line.error = Some(Failure::new("max_rounds", message));
         }
-        round = turn.host.next_round(&next_request(turn, line), &RemoteExtras::of(turn.runner));
+        let request = next_request(turn, line, max_corrections.saturating_sub(corrections));
+        round = turn.host.next_round(&request, &RemoteExtras::of(turn.runner));
         round.results.clear();
         if round.status == Status::Declined {
             line.reason = round.reason;
@@ -114,13 +121,20 @@ fn converse(turn: &mut Turn, line: &mut Decision) {
     }
 }
 
-/// The request again, with the rounds so far and their results summarised.
-fn next_request(turn: &Turn, line: &Decision) -> Request {
-    let mut so_far = line.clone();
-    for result in &mut so_far.results {
-        result.output = plan::summarise_steps(result, turn.catalogue).unwrap_or_else(|| summarise(&result.output));
+/// The line with each result cut down to what a model should read.
+pub fn summarised(line: &Decision, catalogue: &Catalogue) -> Decision {
+    let mut line = line.clone();
+    for result in &mut line.results {
+        result.output = plan::summarise_steps(result, catalogue).unwrap_or_else(|| summarise(&result.output));
         result.other.shift_remove("stderr");
     }
+    line
+}
+
+/// The request again, with the rounds so far.
+fn next_request(turn: &Turn, line: &Decision, corrections_left: u64) -> Request {
+    let mut so_far = summarised(line, turn.catalogue);
+    so_far.other.insert("corrections_left".into(), corrections_left.into());
     let mut request = turn.request.clone();
     request.scene.clone_from(&turn.scene);
     request.private |= line.private;

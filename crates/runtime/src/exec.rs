@@ -33,9 +33,11 @@ impl Runner {
                 // In a remote model's line, a command that failed before a later one succeeded was corrected.
                 let last_done = line.results.iter().rposition(|result| result.status == OutcomeStatus::Done);
                 let start = last_done.filter(|_| line.exchanges.len() > 1).unwrap_or(0);
+                host.executing(&line);
                 let mut turn = Turn::new(self, catalogue, &request, host, &mut terminal, &signals.cancellation);
                 turn.signals = Some(signals);
                 turn.run_line(&mut line, start);
+                host.executed(&mut line, self.conversation.scene.clone());
             }
             output.decision(&line)?;
             self.exit_if_interrupted();

@@ -45,7 +45,7 @@ mod tests;
 mod turn;
 mod validators;
 
-pub use agent::RemoteExtras;
+pub use agent::{RemoteExtras, summarised};
 pub use approval::{Answer, Frontend, Progress, Question};
 pub use arguments::RunArguments;
 pub use cancellation::Cancellation;

@@ -30,6 +30,12 @@ pub trait Host {
 
     /// Told of a decision whose one round of commands ran unedited, and all succeeded. It has no results on it.
     fn succeeded(&mut self, request: &Request, decision: &Decision);
+
+    /// Given each line of `exec` before it runs.
+    fn executing(&mut self, _line: &Decision) {}
+
+    /// Given that line once it has run and before it is written, with any scene that the lines so far have entered.
+    fn executed(&mut self, _line: &mut Decision, _scene: Option<String>) {}
 }
 
 /// What one person's earlier lines left behind.
@@ -64,7 +70,7 @@ impl Runner {
             flags: flags.clone(),
             settings,
             configured_scene: config.settings.scene.clone(),
-            remote_is_on_machine: config.settings.remote.is_on_machine(),
+            remote_is_on_machine: config.remote_is_on_machine(),
             registry: Registry::new(config),
             validators: Validators::new(config),
             audit: AuditLog::new(config),
@@ -77,7 +83,9 @@ impl Runner {
     }
 
     /// Adds a tool of the front end's own. A remote model is offered it, and it is checked and approved like any other.
+    /// It replaces an earlier one of the same name.
     pub fn add_tool(&mut self, tool: Tool, handler: impl FnMut(&Command) -> Result<Value, String> + Send + 'static) {
+        self.registry.extra.retain(|(old, _)| old.name != tool.name);
         self.registry.extra.push((Arc::new(tool), Box::new(handler)));
     }
 

@@ -20,9 +20,15 @@ use crate::{Answer, Cancellation, Frontend, Progress, Question};
 #[derive(Debug, Default)]
 pub struct Terminal {
     device: OnceLock<Option<File>>,
+    margin: &'static str,
 }
 
 impl Terminal {
+    /// One that starts each of its lines with `margin`.
+    pub fn with_margin(margin: &'static str) -> Self {
+        Self { margin, ..Self::default() }
+    }
+
     /// A job in the background has no terminal: reading would stop it for good.
     fn device(&self) -> Option<&File> {
         let device = self.device.get_or_init(|| File::options().read(true).write(true).open("/dev/tty").ok());
@@ -30,7 +36,7 @@ impl Terminal {
     }
 
     fn say(&self, line: &str) {
-        let line = visible_line(line) + "\n";
+        let line = format!("{}{}\n", self.margin, visible_line(line));
         match self.device() {
             Some(mut device) => device.write_all(line.as_bytes()).ok(),
             None => std::io::stderr().write_all(line.as_bytes()).ok(),
@@ -51,7 +57,7 @@ impl Terminal {
     /// One line of the person's, or `None` at the end of input or on cancellation.
     fn prompt(&self, prompt: &str, cancellation: &Cancellation) -> Option<String> {
         let mut device = self.device()?;
-        device.write_all(prompt.as_bytes()).ok()?;
+        device.write_all([self.margin, prompt].concat().as_bytes()).ok()?;
         let (mut line, mut byte) = (Vec::new(), [0]);
         while !cancellation.is_cancelled() {
             if wait_for(&mut [PollFd::new(device.as_fd(), PollFlags::POLLIN)]) {

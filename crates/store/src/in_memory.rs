@@ -14,6 +14,9 @@ pub(crate) struct Records {
     /// Freshest first.
     learnt: VecDeque<Learnt>,
     sightings: HashMap<String, Sighting>,
+    /// Oldest first, each with its session's name.
+    pub turns: Vec<(String, crate::Turn)>,
+    pub memories: crate::memories::in_memory::State,
     pub chats: crate::chats::State,
 }
 

@@ -1,10 +1,14 @@
 //! What errand keeps between processes. Internal to errand: no stability is promised.
 //!
-//! Each kind of record has a trait: [`DecisionCache`] and [`Sightings`]. A [`Store`] is all of them. [`Sqlite`] keeps
-//! them in one file that many processes share, [`InMemory`] for one process, and one test suite runs on both.
+//! Each kind of record has a trait: [`Sessions`], [`Memories`], [`DecisionCache`], [`Sightings`] and
+//! [`chats::Chats`]. A [`Store`] is all of them.
+//! [`Sqlite`] keeps them in one file that many processes share, [`InMemory`] for one process, and one test suite runs
+//! on both.
 
 pub mod chats;
 mod in_memory;
+mod memories;
+mod sessions;
 mod sqlite;
 #[cfg(test)]
 mod tests;
@@ -13,10 +17,12 @@ use std::path::PathBuf;
 
 use errand_text::tr;
 pub use in_memory::InMemory;
+pub use memories::{Layer, Memories, Memory, Search};
+pub use sessions::{Session, Sessions, Turn};
 pub use sqlite::Sqlite;
 
 /// Everything that errand keeps.
-pub trait Store: chats::Chats + DecisionCache + Sightings + Send + Sync {
+pub trait Store: chats::Chats + DecisionCache + Memories + Sessions + Sightings + Send + Sync {
     /// Reads the whole store, and says what is wrong with it.
     fn check(&self) -> Result<(), StoreError>;
 }
@@ -83,4 +89,15 @@ pub enum StoreError {
         file.display()
     ))]
     Unavailable { file: PathBuf, cause: String },
+}
+
+impl StoreError {
+    /// The stable name of the fault, for a decision line.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Damaged { .. } => "store_damaged",
+            Self::Newer { .. } => "store_newer",
+            Self::Unavailable { .. } => "store_unavailable",
+        }
+    }
 }

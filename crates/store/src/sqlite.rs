@@ -16,8 +16,9 @@ use crate::{DecisionCache, Learnt, Sighting, Sightings, Store, StoreError};
 const APPLICATION_ID: i64 = 0x4552_4e44;
 
 /// Step N takes a file from format N to N + 1. Steps are only ever added.
-const MIGRATIONS: &[&[&str]] = &[&[SCHEMA, crate::chats::SCHEMA]];
-const VERSION: i64 = MIGRATIONS.len() as i64;
+const MIGRATIONS: &[&[&str]] =
+    &[&[SCHEMA, crate::sessions::SCHEMA, crate::memories::sqlite::SCHEMA, crate::chats::SCHEMA]];
+pub(crate) const VERSION: i64 = MIGRATIONS.len() as i64;
 
 const SCHEMA: &str = "
     CREATE TABLE learnt (

@@ -4,6 +4,7 @@ mod leaning;
 mod suggest;
 
 use errand_command::{Call, Command, Decision, Request, Tier};
+use errand_context::{Reader, Sources};
 use errand_store::Learnt;
 use errand_text::tr;
 pub(crate) use leaning::leans_on_clock;
@@ -11,9 +12,10 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 pub use suggest::{Suggestion, suggest};
 
-use crate::Router;
+use crate::cascade::Job;
 use crate::sentence::Sentence;
 use crate::toolbox::{Toolbox, hex};
+use crate::{Caller, Router};
 
 /// Larger decisions are not kept, so that the number of entries bounds the file.
 const MAX_COMMANDS_BYTES: usize = 8 << 10;
@@ -23,18 +25,30 @@ pub fn normalise(text: &str) -> String {
     crate::sentence::key(text)
 }
 
-fn context(request: &Request, toolbox: &Toolbox) -> String {
+/// A decision may lean on a memory or a skill, so it holds only while the request would get the same ones.
+fn context(job: &Job, toolbox: &Toolbox, caller: &Caller) -> String {
+    let request = &job.request;
     let scene = request.scene.as_deref().map(str::to_ascii_lowercase);
-    hex(&Sha256::digest(json!([toolbox.digest, scene, request.system]).to_string())[..16])
+    let built = job.sources(caller).map(|sources| sources.build(request, Reader::Remote).situation);
+    let mut all = vec![json!(toolbox.digest), json!(scene), json!(request.system)];
+    all.extend(built.unwrap_or_else(|| request.situation.clone()).map(Into::into));
+    hex(&Sha256::digest(json!(all).to_string())[..16])
 }
 
 impl Router {
     /// The learnt decision for this request, or why there is none.
-    pub(crate) fn recall(&self, request: &Request, sentence: &Sentence, toolbox: &Toolbox) -> Result<Decision, String> {
+    pub(crate) fn recall(
+        &self,
+        job: &Job,
+        sentence: &Sentence,
+        toolbox: &Toolbox,
+        caller: &Caller,
+    ) -> Result<Decision, String> {
+        let request = &job.request;
         if !request.history.is_empty() && leaning::may_lean_on_history(&request.input) {
             return Err(tr!("it may lean on the history", "它可能依赖之前的对话"));
         }
-        let learnt = self.stored(self.store.recall(&sentence.key(), &context(request, toolbox))).flatten();
+        let learnt = self.stored(self.store.recall(&sentence.key(), &context(job, toolbox, caller))).flatten();
         let calls = learnt.and_then(|learnt| serde_json::from_str::<Vec<Call>>(&learnt.commands).ok());
         let validate = |call: Call| {
             let tool = toolbox.get(&call.method).filter(|tool| tool.is_in_scene(request.scene.as_deref()))?;
@@ -47,13 +61,21 @@ impl Router {
 
     /// Offers the cache a decision of this router whose one round of commands ran unedited and all succeeded.
     pub fn learn(&self, request: &Request, decision: &Decision) {
+        self.learn_for(&Caller::default(), request, decision);
+    }
+
+    /// Like [`Self::learn`], for a caller that added to the request.
+    pub fn learn_for(&self, caller: &Caller, request: &Request, decision: &Decision) {
         let job = self.job(request.clone(), self.watch.current());
         let (request, route) = (&job.request, &job.setup.config.settings.route);
         let commands = json!(decision.calls()).to_string();
+        let has_any = |sources: &Sources| !sources.memories.is_empty() || !sources.loaded.is_empty();
         let may_be_kept = route.uses(Tier::Cache)
             && matches!(decision.tier, Some(Tier::Cache | Tier::Local | Tier::Remote))
             && request.history.is_empty()
             && request.so_far.is_none()
+            // A recalled line would not know that it was derived from a private memory.
+            && !(decision.private && (request.situation.is_some() || job.sources(caller).is_some_and(has_any)))
             && commands.len() <= MAX_COMMANDS_BYTES
             && !decision.calls().iter().any(|call| leaning::leans_on_date(&request.input, &call.params))
             && ![&request.input, &commands].iter().any(|text| job.setup.policy.holds_secret(text));
@@ -63,7 +85,7 @@ impl Router {
         {
             let (input, scene) = (request.input.clone(), request.scene.clone());
             let entry =
-                Learnt { sentence: sentence.key(), context: context(request, &toolbox), input, scene, commands };
+                Learnt { sentence: sentence.key(), context: context(&job, &toolbox, caller), input, scene, commands };
             self.stored(self.store.learn(&[entry], route.cache_entries));
         }
     }

@@ -20,17 +20,13 @@ impl Asked<'_> {
         settings.route.fast_model.as_ref().unwrap_or(&settings.local.model)
     }
 
-    fn strong_model(&self) -> Option<String> {
-        match self.setup.config.remote_endpoint() {
-            Ok(Some(endpoint)) => endpoint.model,
-            _ => self.setup.config.settings.remote.model.clone(),
+    pub(super) fn ago(&self, unix_seconds: i64) -> String {
+        match (jiff::Timestamp::now().as_second() - unix_seconds) / 60 {
+            ..2 => say!(self, "just now", "刚才"),
+            minutes @ ..120 => say!(self, "{minutes} minutes ago", "{minutes} 分钟前"),
+            minutes @ ..2880 => say!(self, "{} hours ago", "{} 小时前", minutes / 60),
+            minutes => say!(self, "{} days ago", "{} 天前", minutes / 1440),
         }
-    }
-
-    /// The model that has the last word in this mode.
-    pub(super) fn current_model(&self) -> Option<String> {
-        let strong = self.strong_model().filter(|_| self.setup.remote.is_some() && self.mode() != Mode::Local);
-        strong.or_else(|| (self.mode() != Mode::Remote).then(|| self.setup.config.settings.local.model.clone()))
     }
 
     /// Whether the sentence has one of these words outside the name.
@@ -145,11 +141,7 @@ pub(super) fn health(asked: &Asked) -> Option<Decision> {
         let Some(seen) = asked.router.stored(asked.router.store.last_seen(name)).flatten() else {
             return say!(asked, "{name} has not been seen yet.", "{name} 尚未使用过，状态未知。");
         };
-        let ago = match (jiff::Timestamp::now().as_second() - seen.unix_seconds) / 60 {
-            ..2 => say!(asked, "just now", "刚才"),
-            minutes @ ..120 => say!(asked, "{minutes} minutes ago", "{minutes} 分钟前"),
-            minutes => say!(asked, "{} hours ago", "{} 小时前", minutes / 60),
-        };
+        let ago = asked.ago(seen.unix_seconds);
         match seen.fault {
             None => say!(asked, "{name} was up when last seen, {ago}.", "{name} 上次使用时（{ago}）在线。"),
             Some(code) => {
@@ -192,7 +184,7 @@ pub(super) fn fast_model(asked: &Asked) -> Option<Decision> {
 }
 
 pub(super) fn strong_model(asked: &Asked) -> Option<Decision> {
-    asked.reply(&match asked.strong_model() {
+    asked.reply(&match asked.setup.strong_model() {
         Some(model) if asked.setup.remote.is_some() => {
             say!(asked, "The strong (remote) model is {model}.", "强模型（远程）是 {model}。")
         }
@@ -207,7 +199,7 @@ pub(super) fn strong_model(asked: &Asked) -> Option<Decision> {
 
 pub(super) fn current_model(asked: &Asked) -> Option<Decision> {
     let (mode, fast) = (asked.mode(), asked.fast_model());
-    asked.reply(&match asked.current_model() {
+    asked.reply(&match asked.setup.current_model() {
         Some(model) if mode == Mode::Auto && model != asked.setup.config.settings.local.model => say!(
             asked,
             "The current model is {model}, for whatever the fast model, {fast}, is unsure of.",

@@ -1,10 +1,10 @@
 //! What people say about errand itself. `<term>` in a phrase stands for that entry of [`TERMS`].
 
-use super::{Intent, handlers};
+use super::{Intent, handlers, sessions};
 
 /// Every phrase has one of these words, so most requests leave the fast path before any phrase is parsed.
 pub(super) const TOPICS: &str = "model llm backend provider takeover take-over takingover mode gui cli line node worker \
-    endpoint server remote local status health ai up alive running switch change use command \
+    endpoint server remote local status health ai up alive running switch change use command session conversation 会话 对话 \
     模型 后端 服务商 供应商 提供商 接管 模式 方式 命令 界面 节点 端点 进程 在线 状态 正常 服务 切 换 用 改";
 
 /// Politeness around the intent.
@@ -42,6 +42,9 @@ pub(super) const TERMS: &[(&str, &str)] = &[
         "[the|your|my|all [the]] [main|master|primary|local|remote] (node[s]|worker[s]|endpoint[s]|backend[s]|model[s]|provider)",
     ),
     ("up", "[still|currently|all] (up [and running]|online|offline|down|alive|running|reachable|healthy|working|ok)"),
+    ("session", "((this|the|my|our|your) [current] (session|conversation)|current session)"),
+    ("sessions", "[chat] sessions"),
+    ("本会话", "((这个|这次|此|本|本次|当前|目前|现在)[的][这个](会话|对话|session))"),
     ("现在", "[你|您|我们|我|系统|errand] [现在|当前|目前|此刻] [你] [默认]"),
     ("用的", "[是] [正在|在|所] [使用|用|跑|运行|走|连|接] [的]"),
     (
@@ -216,5 +219,35 @@ pub(super) const INTENTS: &[Intent] = &[
         english: &["<use> [the] {name} [<model>]", "<use> [the] [<fast>|<strong>] <model> {name}"],
         chinese: &["(<切到>|使用|用){name}[<模型>]"],
         handler: handlers::switch_to_known_model,
+    },
+    Intent {
+        english: &[
+            "(<what is> <session>|what <session> is) [currently] (doing|about|up to|working on)",
+            "what (has <session> (done|been doing)|(are|were) (we|you) (doing|working on) in <session>)",
+            "<what is> (going on|happening) in <session>",
+            "[<what is>] (<session> (status|state|summary)|session (status|state)|[the] (status|state) of <session>)",
+            "(what|which) session (<using>|is <in use>)",
+            "[<what is>] [the] current session",
+        ],
+        chinese: &[
+            "[我们|你]<本会话>[里|中][现在|目前|当前][都][正在|在](做|干|忙|聊|处理|进行)[了|些|了些](什么|啥|嘛)[事|任务]",
+            "(<本会话>|会话)[的](状态|进展|情况)[是<什么>|如何|怎么样]",
+            "<现在>[是|在]<什么>会话",
+            "(当前|现在)[的]会话[是<什么>]",
+        ],
+        handler: sessions::this_session,
+    },
+    Intent {
+        english: &[
+            "[(list|show|what are|what were) [me] [all]] [the|my|our|your] [most] (recent|latest|last [few]|previous|past) <sessions>",
+            "(list|show) [me] [all] [the|my|our] <sessions>",
+            "(what|which) [recent] <sessions> (are there|do (i|we|you) have|have (i|we) had) [recently]",
+        ],
+        chinese: &[
+            "[列出|列一下][我|我们][的](最近|近期|历史|之前)[的][几个|几次](会话|对话|session[s])[列表|记录|[都]有(哪些|什么|啥)]",
+            "[我|我们][最近][都]有(哪些|什么|啥)[最近的]会话",
+            "((列出|列一下)[所有|全部][的]会话|会话列表)",
+        ],
+        handler: sessions::recent_sessions,
     },
 ];

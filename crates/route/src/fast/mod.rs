@@ -5,6 +5,7 @@
 mod handlers;
 mod intents;
 pub(crate) mod names;
+mod sessions;
 #[cfg(test)]
 mod tests;
 
@@ -58,7 +59,7 @@ impl Asked<'_> {
     }
 
     fn reply(&self, text: &str) -> Option<Decision> {
-        let model = self.current_model().map(|model| format!("·{model}")).unwrap_or_default();
+        let model = self.setup.current_model().map(|model| format!("·{model}")).unwrap_or_default();
         let label = say!(self, "Agent{model}", "主Agent{model}");
         let mut decision = Decision::reply(say!(self, "{label}: {text}", "{label}：{text}"));
         decision.other.insert("label".into(), label.into());
@@ -106,8 +107,20 @@ fn could_be_name(text: &str) -> bool {
     text.split(' ').count() <= 5 && han <= 6 && !joiners.iter().any(|joiner| folded.contains(joiner))
 }
 
+fn remember(text: &str) -> Option<Decision> {
+    let fact = errand_context::memory::fact_in(text)?;
+    let mut params = serde_json::json!({"text": fact.text});
+    if fact.is_for_session {
+        params["layer"] = "session".into();
+    }
+    Some(Decision::ok(&[Command::validate(&control_tool(crate::REMEMBER)?, params).ok()?]))
+}
+
 /// The answer to a sentence that is wholly one of the intents, apart from politeness.
 pub(crate) fn answer(router: &Router, setup: &Setup, caller: &Caller, sentence: &Sentence) -> Option<Decision> {
+    if let Some(decision) = remember(sentence.text) {
+        return Some(decision);
+    }
     let letters = sentence.without_spaces();
     if sentence.characters.len() > MAX_CHARACTERS || !intents::TOPICS.split(' ').any(|topic| letters.contains(topic)) {
         return None;

@@ -7,6 +7,7 @@ mod secrets;
 use errand_command::{Catalogue, Decision, Request};
 use errand_config::route::Privacy;
 use errand_config::{Config, ConfigError};
+use errand_context::{Reader, Sources};
 use errand_text::tr;
 pub(crate) use secrets::Kinds;
 use secrets::Secrets;
@@ -41,7 +42,7 @@ pub(crate) struct Cleared {
 pub(crate) struct Terms {
     /// The tools that the worker was told of.
     pub offered: Catalogue,
-    /// Why some turns of the history were left out.
+    /// Why some turns, memories or skills were left out.
     pub held_back: Kinds,
     /// The worker saw something private, so its answer is private too.
     pub is_private: bool,
@@ -68,7 +69,12 @@ pub(crate) struct Offer<'a> {
     pub configured: &'a Catalogue,
     /// The most that the worker should be told of.
     pub limit: usize,
+    /// Adds tools, for a remote model.
     pub additions: Option<&'a dyn Additions>,
+    pub sources: Option<&'a Sources>,
+    pub reader: Reader<'a>,
+    /// The front end is off the machine, wherever the worker is.
+    pub answer_leaves: bool,
 }
 
 /// Whether the text holds one of the kinds of secret that need no pattern from the config.
@@ -103,7 +109,8 @@ impl Policy {
     pub fn request_kinds(&self, request: &Request) -> Kinds {
         let mut found = Kinds::new();
         if self.level != Privacy::Open {
-            let texts = [Some(&request.input), request.system.as_ref(), request.scene.as_ref()];
+            let texts =
+                [Some(&request.input), request.system.as_ref(), request.situation.as_ref(), request.scene.as_ref()];
             texts.into_iter().flatten().for_each(|text| self.secrets.in_text(text, &mut found));
         }
         if request.private && found.is_empty() {
@@ -134,16 +141,17 @@ impl Policy {
     pub fn clear(&self, request: &Request, tools: &Offer, place: Place) -> Result<Cleared, Kinds> {
         let leaves = place == Place::Elsewhere;
         let mut sent = request.clone();
-        sent.system = tools.additions.map(|additions| additions.system(request)).or(sent.system);
-        let mut fatal = self.request_kinds(&sent);
+        let mut fatal = self.request_kinds(request);
         fatal.extend(request.so_far.iter().flat_map(|rounds| self.turn_kinds(rounds, tools)));
         if leaves && self.level == Privacy::Strict {
             fatal.insert("strict");
         }
-        let allowed = |all: &Catalogue| all.filter(|tool| !(leaves && tool.private));
+        // A remote model sees its tools' results, and may repeat them in its answer.
+        let hides_tools = leaves || (tools.answer_leaves && tools.reader == Reader::Remote);
+        let allowed = |all: &Catalogue| all.filter(|tool| !(hides_tools && tool.private));
         let mut offered = shortlist(&allowed(tools.current), request, tools.limit);
         if let Some(additions) = tools.additions {
-            offered = allowed(&additions.tools(&offered));
+            offered = allowed(&additions.tools(request, &offered));
         }
         let described = offered.describe();
         if leaves && request.tools.is_some() && self.level != Privacy::Open {
@@ -153,18 +161,27 @@ impl Policy {
             return Err(fatal);
         }
 
-        let mut in_history = Kinds::new();
-        sent.history.retain(|turn| {
-            let kinds = self.turn_kinds(turn, tools);
-            in_history.extend(&kinds);
-            !leaves || kinds.is_empty()
-        });
+        let (mut around, leaves_out) = (Kinds::new(), leaves || tools.answer_leaves);
+        let mut may_go = |kinds: Kinds| {
+            around.extend(&kinds);
+            !leaves_out || kinds.is_empty()
+        };
+        sent.history.retain(|turn| may_go(self.turn_kinds(turn, tools)));
+        if let Some(mut sources) = tools.sources.cloned() {
+            sources.screen(tools.reader, |text, is_marked| {
+                let mut piece = Request::new(text);
+                piece.private = is_marked;
+                may_go(self.request_kinds(&piece))
+            });
+            let layers = sources.build(request, tools.reader);
+            (sent.system, sent.situation) = (layers.system, layers.situation);
+        }
         // A trace can name private tools that nearly matched.
         sent.history.iter_mut().chain(sent.so_far.as_deref_mut()).for_each(|turn| turn.explain.clear());
         sent.lasting_tools |= request.tools.is_none();
         sent.tools = Some(described);
-        let is_private = !leaves && fatal.union(&in_history).next().is_some();
-        let held_back = if leaves { in_history } else { Kinds::new() };
+        let is_private = !fatal.is_empty() || (!leaves_out && !around.is_empty());
+        let held_back = if leaves_out { around } else { Kinds::new() };
         Ok(Cleared { request: sent, place, terms: Terms { offered, held_back, is_private } })
     }
 }

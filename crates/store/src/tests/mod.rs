@@ -1,3 +1,5 @@
+mod remembering;
+
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;

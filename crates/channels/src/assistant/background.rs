@@ -1,0 +1,133 @@
+//! What outlasts a request and bears on the next: sessions, memories and skills.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use errand_command::{Catalogue, Request};
+use errand_config::Config;
+use errand_config::context::Context;
+use errand_context::Sources;
+use errand_context::memory::{self, DAY_SECONDS};
+use errand_context::skills::Skills;
+use errand_route::Options;
+use errand_runtime::{Listing, add_server_tools, check_programs};
+use errand_store::{Layer, Memory, Search, Sqlite, Store};
+use errand_text::tr;
+
+use super::lock;
+
+/// A stream of requests reads the skills' folder no more often than this.
+const SKILLS_LIFETIME: Duration = Duration::from_secs(2);
+/// A skill stays loaded for this many later turns of its session.
+const SKILL_TURNS: usize = 5;
+const MAX_SESSION_NAME_BYTES: usize = 256;
+
+/// The store and the skills. Making one does no I/O.
+pub struct Background {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) settings: Context,
+    skills_folder: PathBuf,
+    skills: Mutex<Option<(Instant, Arc<Skills>)>>,
+}
+
+/// The time in seconds since 1970, as the store keeps it.
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}
+
+/// The name, if a session may have it.
+pub fn session_name(name: &str) -> Result<String, String> {
+    let is_plain = !name.trim().is_empty() && name.len() <= MAX_SESSION_NAME_BYTES && !name.contains(char::is_control);
+    is_plain.then(|| name.to_owned()).ok_or_else(|| {
+        tr!(
+            "a session's name is one line of 1 to {MAX_SESSION_NAME_BYTES} bytes",
+            "会话名称应为 1 到 {MAX_SESSION_NAME_BYTES} 字节的单行文本"
+        )
+    })
+}
+
+/// The options of a router whose catalogue has its MCP servers' tools.
+pub fn router_options(config: &Config, listing: Listing, verbose: bool) -> Options {
+    let config = config.clone();
+    let complete = move |mut catalogue: Catalogue| {
+        check_programs(&catalogue)?;
+        add_server_tools(&mut catalogue, &config, listing).iter().for_each(|message| errand_pipe::warn(message));
+        Ok(catalogue)
+    };
+    Options { complete: Some(Box::new(complete)), verbose, ..Options::default() }
+}
+
+impl Background {
+    pub fn new(config: &Config) -> Arc<Self> {
+        Arc::new(Self {
+            store: Arc::new(Sqlite::in_folder(&config.folders.state)),
+            settings: config.settings.context.clone(),
+            skills_folder: config.folders.config.join("skills"),
+            skills: Mutex::default(),
+        })
+    }
+
+    /// The options of a router that shares this store, and starts no MCP server until a request needs a model.
+    pub fn router_options(&self, config: &Config, verbose: bool) -> Options {
+        Options {
+            store: Some(Arc::clone(&self.store)),
+            complete_for_models: router_options(config, Listing::AskIfMissing, verbose).complete,
+            ..router_options(config, Listing::CachedOnly, verbose)
+        }
+    }
+
+    pub fn store(&self) -> &dyn Store {
+        &*self.store
+    }
+
+    pub fn skills_folder(&self) -> &std::path::Path {
+        &self.skills_folder
+    }
+
+    /// The skills. Each broken one is warned of once.
+    pub fn skills(&self) -> Arc<Skills> {
+        let mut kept = lock(&self.skills);
+        kept.take_if(|(read, _)| read.elapsed() > SKILLS_LIFETIME);
+        let (_, skills) = kept.get_or_insert_with(|| {
+            let skills = Skills::load(&self.skills_folder);
+            skills.problems.iter().for_each(|problem| errand_pipe::warn_once(problem));
+            (Instant::now(), Arc::new(skills))
+        });
+        Arc::clone(skills)
+    }
+
+    /// Checks and stores one fact.
+    pub fn remember(&self, text: &str, layer: Layer, is_private: bool) -> Result<Memory, String> {
+        let mut memory = Memory { is_private, ..Memory::new(memory::checked(text)?, layer, now()) };
+        memory.id = self.store.remember(std::slice::from_ref(&memory)).map_err(|error| error.to_string())?[0];
+        Ok(memory)
+    }
+
+    /// A request is served without memories if the store cannot be read.
+    fn recall(&self, text: &str, session: Option<&str>) -> Vec<Memory> {
+        let search = Search { text, session, is_explicit: false, limit: self.settings.memories };
+        let found = self.store.search(&search).inspect_err(|error| errand_pipe::warn_once(&error.to_string()));
+        let (memories, now) = (found.unwrap_or_default(), now());
+        // Staleness is counted in days, so most requests need no write.
+        let is_due = |memory: &&Memory| now - memory.used > DAY_SECONDS;
+        let due: Vec<i64> = memories.iter().filter(is_due).map(|memory| memory.id).collect();
+        if !due.is_empty()
+            && let Err(error) = self.store.touch(&due, now)
+        {
+            errand_pipe::warn_once(&error.to_string());
+        }
+        memories
+    }
+
+    pub(super) fn sources(&self, request: &Request, session: Option<&str>) -> Sources {
+        let skills = self.skills();
+        let earlier = &request.history[request.history.len().saturating_sub(SKILL_TURNS)..];
+        Sources {
+            rules: None,
+            listed: skills.all.clone(),
+            loaded: skills.wanted(earlier.iter().chain(request.so_far.as_deref()), &request.input),
+            memories: self.recall(&request.input, session),
+        }
+    }
+}

@@ -1,0 +1,272 @@
+//! The commands that start with a slash. None asks a model, and none joins the session's history.
+
+use errand_command::{Command, Decision, Failure, Tier};
+use errand_context::memory::clean_up;
+use errand_pipe::Fatal;
+use errand_route::{Caller, control_tool};
+use errand_store::{Layer, Memory, Search, StoreError};
+use errand_text::{closest, excerpt, fold, tr, visible_line};
+use unicode_width::UnicodeWidthStr;
+
+use super::{Chat, new_session};
+use crate::now;
+
+const MEMORIES_SHOWN: usize = 20;
+
+/// What a command says, or what went wrong.
+type Said = Result<String, String>;
+
+/// Each command as it is typed, and what it does.
+fn help() -> Vec<[String; 2]> {
+    vec![
+        ["/help".into(), tr!("Show these commands", "显示这些命令")],
+        ["/status".into(), tr!("Show the session, the models and the settings", "显示会话、模型和设置")],
+        ["/new".into(), tr!("Start a new session", "开始新会话")],
+        [
+            tr!("/model [NAME]", "/model [名称]"),
+            tr!("List the models, or switch to a model, mode or provider", "列出模型，或切换模型、模式或服务商"),
+        ],
+        [
+            tr!("/scene [NAME|off]", "/scene [名称|off]"),
+            tr!("List the scenes, enter one, or leave it", "列出、进入或离开场景"),
+        ],
+        ["/tools".into(), tr!("List the tools of this scene", "列出当前场景的工具")],
+        ["/run".into(), tr!("Run the command that was just guessed or proposed", "运行刚才猜测或建议的命令")],
+        [
+            tr!("/memory [WORDS]", "/memory [词语]"),
+            tr!("List the memories, or search them and the archive", "列出记忆，或搜索记忆和归档"),
+        ],
+        [tr!("/memory add FACT", "/memory add 事实"), tr!("Remember a fact", "记住一条事实")],
+        [tr!("/memory forget ID", "/memory forget 编号"), tr!("Forget one", "遗忘一条记忆")],
+        ["/cleanup".into(), tr!("Merge duplicate memories, and archive stale ones", "合并重复的记忆，归档陈旧的记忆")],
+        ["/skills".into(), tr!("List the skills", "列出技能")],
+        ["/quit".into(), tr!("Leave, as Ctrl-D does", "退出，等同于 Ctrl-D")],
+    ]
+}
+
+fn names() -> Vec<String> {
+    let mut names: Vec<String> =
+        help().iter().filter_map(|[usage, _]| usage.split(' ').next().map(Into::into)).collect();
+    names.dedup();
+    names
+}
+
+/// A command's name and its argument. A line that starts with a path is no command.
+pub(super) fn split(line: &str) -> Option<(&str, &str)> {
+    let rest = line.strip_prefix(['/', '／'])?;
+    let (name, argument) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    name.chars().all(|letter| letter.is_ascii_alphabetic()).then_some((name, argument.trim()))
+}
+
+/// Rows whose columns line up, however wide their characters are.
+fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUMNS]>) -> String {
+    let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| visible_line(&cell))).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..COLUMNS).map(width).collect();
+    let cell = |(cell, width): (&String, &usize)| format!("{cell}{}", " ".repeat(width - cell.width() + 2));
+    let line = |row: &[String; COLUMNS]| row.iter().zip(&widths).map(cell).collect::<String>().trim_end().to_owned();
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn stored<T>(result: Result<T, StoreError>) -> Result<T, String> {
+    result.map_err(|error| error.to_string())
+}
+
+impl Chat<'_> {
+    pub(super) fn command(&mut self, line: &str, name: &str, argument: &str) -> Result<(), Fatal> {
+        let said = match fold(name).as_str() {
+            "" | "help" => Ok(table(help())),
+            "status" => self.status(),
+            "new" => Ok(self.start_afresh()),
+            "model" | "models" if argument.is_empty() => Ok(self.models()),
+            "model" => self.switch_model(argument),
+            "scene" => self.enter_scene(argument),
+            "tools" => Ok(self.tools()),
+            "run" => Err(tr!("there is nothing to run", "没有可运行的命令")),
+            "memory" => self.memory(argument),
+            "cleanup" => {
+                let stale_days = self.assistant.background().settings.stale_days;
+                stored(clean_up(&**self.assistant.store(), now(), stale_days)).map(|done| done.to_string())
+            }
+            "skills" => Ok(self.skills()),
+            _ => Err(match closest(&format!("/{name}"), names().iter().map(String::as_str)) {
+                Some(meant) => {
+                    tr!("there is no /{name}; did you mean {meant}?", "没有 /{name} 命令；是否想输入 {meant}？")
+                }
+                None => tr!("there is no /{name}; /help lists the commands", "没有 /{name} 命令；/help 可列出所有命令"),
+            }),
+        };
+        if !self.output.is_json() {
+            return self.output.text(&(said.unwrap_or_else(|why| tr!("error: {why}", "错误：{why}")) + "\n"));
+        }
+        let mut answer = said.map_or_else(|why| Decision::error(Failure::new("bad_command", why)), Decision::reply);
+        (answer.input, answer.tier) = (line.to_owned(), Some(Tier::Fast));
+        self.write_json(answer)
+    }
+
+    pub(super) fn completions(&self) -> Vec<String> {
+        let (local, remote) = self.assistant.router().known_models();
+        let models = local.into_iter().chain(remote).chain(["auto", "local", "remote"].map(Into::into));
+        let scenes = self.scenes().into_iter().chain(["off".to_owned()]);
+        let mut lines = names();
+        lines
+            .extend(models.map(|model| format!("/model {model}")).chain(scenes.map(|scene| format!("/scene {scene}"))));
+        lines.extend(["/memory add", "/memory forget"].map(Into::into));
+        lines.iter().map(|line| visible_line(line)).collect()
+    }
+
+    fn status(&self) -> Said {
+        let (router, store) = (self.assistant.router(), self.assistant.store());
+        let (settings, none) = (router.config().settings, || tr!("none", "无"));
+        let sessions = stored(store.sessions())?;
+        let turns = sessions.iter().find(|session| session.name == self.session).map_or(0, |session| session.turns);
+        let word = |value: serde_json::Value| value.as_str().unwrap_or_default().to_owned();
+        let running = if settings.route.takeover {
+            tr!("on: commands run, with approval", "开启：命令经审批后运行")
+        } else {
+            tr!("off: commands are only proposed", "关闭：只建议命令，不运行")
+        };
+        let remote = router.config().remote_endpoint().ok().flatten().map(|endpoint| endpoint.shown());
+        Ok(table([
+            [tr!("Session", "会话"), tr!("{} (turns: {turns})", "{}（{turns} 轮）", self.session)],
+            [tr!("Model", "模型"), router.current_model().unwrap_or_else(none)],
+            [tr!("Local model", "本地模型"), settings.local.model],
+            [tr!("Endpoint", "远程端点"), remote.unwrap_or_else(none)],
+            [tr!("Mode", "模式"), settings.route.mode.as_str().to_owned()],
+            [tr!("Privacy", "隐私"), word(serde_json::json!(settings.route.privacy))],
+            [tr!("Takeover", "全局接管"), running],
+            [tr!("Scene", "场景"), self.scene().unwrap_or_else(none)],
+            [tr!("Tools", "工具"), router.catalogue().tools().len().to_string()],
+            [tr!("Memories", "记忆"), self.own_memories()?.len().to_string()],
+            [tr!("Skills", "技能"), self.assistant.background().skills().all.len().to_string()],
+        ]))
+    }
+
+    fn start_afresh(&mut self) -> String {
+        self.end_session();
+        (self.session, self.is_named, self.offer) = (new_session(), false, None);
+        tr!("This is the new session {}.", "已开始新会话 {}。", self.session)
+    }
+
+    fn models(&self) -> String {
+        let router = self.assistant.router();
+        let ((local, remote), settings) = (router.known_models(), router.config().settings);
+        let remote = if settings.remote.is_configured() {
+            remote.join(", ")
+        } else {
+            tr!("no endpoint is configured", "尚未配置端点")
+        };
+        table([
+            [tr!("Current", "当前"), router.current_model().unwrap_or_default()],
+            [tr!("Mode", "模式"), settings.route.mode.as_str().to_owned()],
+            [tr!("Local", "本地"), local.join(", ")],
+            [tr!("Remote", "远程"), remote],
+        ])
+    }
+
+    /// The fast path knows the names. Typing the command is the approval.
+    fn switch_model(&self, name: &str) -> Said {
+        let (router, caller) = (self.assistant.router(), Caller::new("chat"));
+        let sentences = [format!("switch the model to {name}"), format!("switch the backend to {name}")];
+        let answers = sentences.iter().filter_map(|sentence| router.fast_answer(sentence, &caller));
+        let command = answers
+            .filter_map(|answer| answer.calls().first().cloned())
+            .find_map(|call| Command::validate(&control_tool(&call.method)?, call.params).ok());
+        let command = command.ok_or_else(|| {
+            tr!(
+                "`{name}` is not a known model, mode or provider; /model lists the models, and `remote.models` in the config adds more",
+                "`{name}` 不是已知的模型、模式或服务商；/model 可列出模型，配置中的 `remote.models` 可添加更多"
+            )
+        })?;
+        router.control(&command).map(|said| errand_pipe::readable::value(&said))
+    }
+
+    fn scenes(&self) -> Vec<String> {
+        let catalogue = self.assistant.router().catalogue();
+        let named = catalogue.tools().iter().flat_map(|tool| tool.scenes.iter().chain(&tool.enters_scene));
+        named.cloned().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
+
+    fn enter_scene(&mut self, name: &str) -> Said {
+        let known = self.scenes();
+        let found = known.iter().find(|scene| scene.eq_ignore_ascii_case(name));
+        if !name.is_empty() {
+            // A scene that no tool names still tells a model where the user is.
+            let scene = found.cloned().or((!matches!(name, "off" | "none")).then(|| name.to_owned()));
+            self.assistant.set_scene(&self.session, scene);
+            self.offer = None;
+        }
+        let none = || tr!("none", "无");
+        Ok(table([
+            [tr!("Scene", "场景"), self.scene().unwrap_or_else(none)],
+            [tr!("In the catalogue", "工具目录中的场景"), if known.is_empty() { none() } else { known.join(", ") }],
+        ]))
+    }
+
+    fn tools(&self) -> String {
+        let scene = self.scene();
+        let tools = self.assistant.router().complete_catalogue().filter(|tool| tool.is_in_scene(scene.as_deref()));
+        if tools.tools().is_empty() {
+            return tr!("There are no tools in this scene.", "当前场景没有工具。");
+        }
+        table(tools.tools().iter().map(|tool| {
+            let description = excerpt(tool.description.lines().next().unwrap_or_default(), 60);
+            [tool.name.clone(), tool.permission.to_string(), description]
+        }))
+    }
+
+    fn own_memories(&self) -> Result<Vec<Memory>, String> {
+        let mut memories = stored(self.assistant.store().memories())?;
+        let layers = [Layer::LongTerm, Layer::Session(self.session.clone())];
+        memories.retain(|memory| layers.contains(&memory.layer));
+        Ok(memories)
+    }
+
+    fn memory(&self, argument: &str) -> Said {
+        let store = self.assistant.store();
+        let memories = match argument.split_once(' ').map_or((argument, ""), |(first, rest)| (first, rest.trim())) {
+            ("" | "list", "") => self.own_memories()?,
+            ("add", fact) => vec![self.assistant.background().remember(fact, Layer::LongTerm, false)?],
+            ("forget", id) => {
+                let unknown = || {
+                    tr!(
+                        "no memory has the id `{id}`; /memory lists them",
+                        "没有编号为 `{id}` 的记忆；/memory 可列出记忆"
+                    )
+                };
+                let count = stored(store.revise(&[id.parse().map_err(|_| unknown())?], &[]))?;
+                return (count > 0).then(|| tr!("Forgotten.", "已遗忘。")).ok_or_else(unknown);
+            }
+            (first, rest) => {
+                let text = if first == "search" { rest } else { argument };
+                stored(store.search(&Search {
+                    text,
+                    session: Some(&self.session),
+                    is_explicit: true,
+                    limit: MEMORIES_SHOWN,
+                }))?
+            }
+        };
+        let row = |memory: &Memory| [memory.id.to_string(), memory.layer.name().to_owned(), memory.text.clone()];
+        let earlier = memories.len().saturating_sub(MEMORIES_SHOWN);
+        let shown = table(memories[earlier..].iter().map(row));
+        Ok(match (memories.len(), earlier) {
+            (0, _) => tr!("No memories. Say \"remember that …\" to add one.", "没有记忆。说“记住……”即可添加。"),
+            (_, 0) => shown,
+            _ => tr!(
+                "{shown}\nOlder ones, which a search finds: {earlier}",
+                "{shown}\n另有 {earlier} 条更早的记忆，可通过搜索找到"
+            ),
+        })
+    }
+
+    fn skills(&self) -> String {
+        let background = self.assistant.background();
+        let skills = background.skills();
+        if skills.all.is_empty() {
+            let file = background.skills_folder().join("NAME/SKILL.md");
+            return tr!("No skills. Write one at {}.", "没有技能。可在 {} 编写。", file.display());
+        }
+        table(skills.all.iter().map(|skill| [skill.name.clone(), excerpt(&skill.description, 100)]))
+    }
+}

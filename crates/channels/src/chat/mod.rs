@@ -1,0 +1,166 @@
+//! The terminal assistant. It reads a line, answers it, and does nothing in between.
+
+mod commands;
+mod editor;
+mod screen;
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Instant;
+
+use editor::{Editor, Typed};
+use errand_command::{Decision, Reason, Tier};
+use errand_pipe::{Exit, Fatal, Output};
+use errand_runtime::Cancellation;
+use errand_store::Layer;
+use errand_text::{tr, visible_line};
+use screen::Screen;
+
+use crate::{Assistant, Commands, Message};
+
+/// The start of the name of each session that chat names itself.
+const OWN_SESSIONS: &str = "chat-";
+/// The up arrow reaches this many lines of each of this many earlier chats.
+const EARLIER_LINES: usize = 100;
+const EARLIER_CHATS: usize = 10;
+
+struct Chat<'a> {
+    assistant: &'a Assistant,
+    output: Output,
+    session: String,
+    /// The user named the session, so it outlasts this chat.
+    is_named: bool,
+    /// What `/run` would run, and the request that it answers.
+    offer: Option<Decision>,
+    interrupted: Arc<AtomicBool>,
+    count: u64,
+}
+
+fn new_session() -> String {
+    let now = jiff::ZonedDateTime::now();
+    format!("{OWN_SESSIONS}{}-{:05x}", now.strftime("%Y%m%d-%H%M%S"), now.subsec_nanosecond() / 1000)
+}
+
+/// Holds a chat until its input ends. `scene` outranks the one that the session was left in.
+pub fn run(assistant: &Assistant, session: Option<&str>, scene: Option<&str>, output: Output) -> Result<Exit, Fatal> {
+    let interrupted = Arc::default();
+    signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::clone(&interrupted))
+        .map_err(|error| Fatal::failed(error.to_string()))?;
+    let (is_named, session) = (session.is_some(), session.map_or_else(new_session, str::to_owned));
+    if scene.is_some() {
+        assistant.set_scene(&session, None);
+    }
+    let mut chat = Chat { assistant, output, session, is_named, offer: None, interrupted, count: 0 };
+    let ending = chat.converse();
+    chat.end_session();
+    // A person has read each error as it came. A script has only the status.
+    ending.map(|()| if std::io::stdin().is_terminal() { Exit::Success } else { chat.output.exit() })
+}
+
+impl Chat<'_> {
+    fn converse(&mut self) -> Result<(), Fatal> {
+        let mut editor = Editor::new(self.earlier_inputs()?, !self.output.is_json())?;
+        if !self.output.is_json() {
+            self.output.text(&tr!(
+                "errand, in the session {}\n/help lists the commands. Ctrl-C cancels a turn, and Ctrl-D leaves.\n",
+                "errand，当前会话 {}\n/help 列出命令。Ctrl-C 取消本轮，Ctrl-D 退出。\n",
+                self.session
+            ))?;
+        }
+        self.assistant.background().skills();
+        loop {
+            let line = match editor.read(&self.prompt(), self.completions())? {
+                Typed::Line(line) => line,
+                Typed::Unreadable(refusal) => {
+                    self.output.decision(&refusal)?;
+                    continue;
+                }
+                Typed::End => return Ok(()),
+            };
+            match commands::split(line.trim()) {
+                _ if line.trim().is_empty() => {}
+                Some(("quit" | "exit", _)) => return Ok(()),
+                Some(("run", _)) if self.offer.is_some() => {
+                    let chosen = self.offer.take();
+                    self.turn(&chosen.as_ref().map(|offer| offer.input.clone()).unwrap_or_default(), chosen)?;
+                }
+                Some((name, argument)) => self.command(line.trim(), name, argument)?,
+                None => self.turn(line.trim(), None)?,
+            }
+        }
+    }
+
+    /// The editor's history comes from the sessions, so deleting one leaves nothing of it behind.
+    fn earlier_inputs(&self) -> Result<Vec<String>, Fatal> {
+        let store = self.assistant.store();
+        let failed = |error: errand_store::StoreError| Fatal::failed(error.to_string());
+        let names = store.sessions().map_err(failed)?.into_iter().map(|session| session.name);
+        let is_own = |name: &String| if self.is_named { *name == self.session } else { name.starts_with(OWN_SESSIONS) };
+        let mut inputs = Vec::new();
+        for name in names.filter(is_own).take(EARLIER_CHATS) {
+            let turns = store.turns(&name, EARLIER_LINES).map_err(failed)?;
+            let lines = turns.iter().filter_map(|turn| serde_json::from_str::<Decision>(&turn.line).ok());
+            inputs.splice(..0, lines.map(|line| errand_text::visible(&line.input)));
+        }
+        Ok(inputs)
+    }
+
+    fn scene(&self) -> Option<String> {
+        self.assistant.scene(&self.session).or(self.assistant.router().config().settings.scene)
+    }
+
+    fn prompt(&self) -> String {
+        let model = self.assistant.router().current_model().unwrap_or_else(|| "errand".to_owned());
+        let model = model.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        visible_line(&format!("{model}{}> ", self.scene().map(|scene| format!(" [{scene}]")).unwrap_or_default()))
+    }
+
+    /// A session that the user did not name ends here, and its own memories with it.
+    fn end_session(&self) {
+        if !self.is_named
+            && let Err(error) = self.assistant.store().forget_layer(&Layer::Session(self.session.clone()))
+        {
+            errand_pipe::warn_once(&error.to_string());
+        }
+    }
+
+    fn turn(&mut self, text: &str, chosen: Option<Decision>) -> Result<(), Fatal> {
+        self.interrupted.store(false, SeqCst);
+        let (start, mut screen) = (Instant::now(), Screen::start(self.output.is_json()));
+        let mut message = Message::new(text, if chosen.is_some() { Commands::Run } else { Commands::RunOnTakeover });
+        message.session = Some(&self.session);
+        message.cancellation = Cancellation::from(Arc::clone(&self.interrupted));
+        message.on_text = Some(screen.on_text());
+        let mut line = match chosen {
+            Some(chosen) => self.assistant.run_chosen(message, chosen, &mut screen),
+            None => self.assistant.answer(message, &mut screen),
+        };
+        line.usage.get_or_insert_default().ms = start.elapsed().saturating_sub(screen.time_asking()).as_millis() as u64;
+        self.offer = self.offer_in(&line);
+        screen.finish(&line, self.offer.is_some(), self.interrupted.load(SeqCst))?;
+        self.write_json(line)
+    }
+
+    fn write_json(&mut self, mut line: Decision) -> Result<(), Fatal> {
+        self.count += 1;
+        line.id = Some(self.count.into());
+        if self.output.is_json() { self.output.decision(&line) } else { Ok(()) }
+    }
+
+    /// Commands that were only proposed, or the local model's guess if it is whole.
+    fn offer_in(&self, line: &Decision) -> Option<Decision> {
+        let is_guess = matches!(line.reason, Some(Reason::Unsure | Reason::Privacy));
+        let calls = if is_guess { &line.guess[..] } else { line.calls() };
+        if calls.is_empty() || !line.results.is_empty() {
+            return None;
+        }
+        let catalogue = self.assistant.router().catalogue();
+        let commands: Result<Vec<_>, _> = calls.iter().map(|call| catalogue.validate(call.clone())).collect();
+        let mut offer = Decision::ok(&commands.ok()?);
+        (offer.input, offer.model) = (line.input.clone(), line.model.clone());
+        (offer.tier, offer.private) = (line.tier.or(Some(Tier::Local)), line.private);
+        offer.exchanges.clone_from(&line.exchanges);
+        Some(offer)
+    }
+}
