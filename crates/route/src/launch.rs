@@ -85,7 +85,7 @@ impl Launch {
                 let most = config.settings.run.max_corrections;
                 launch
                     .arguments
-                    .extend((most < remote.corrections.into()).then(|| format!("--corrections={most}").into()));
+                    .extend((most < u32::from(remote.corrections)).then(|| format!("--corrections={most}").into()));
                 vec![
                     ("remote.provider", "provider", remote.provider.clone()),
                     ("remote.base_url", "base-url", remote.base_url.clone()),

@@ -165,7 +165,7 @@ impl Skills {
     /// The skills that a request wants: those that it, the `earlier` lines or a model in them asked for, less any that
     /// were turned down since.
     pub fn wanted<'a>(&self, earlier: impl Iterator<Item = &'a Decision>, input: &str) -> Vec<Arc<Skill>> {
-        let mut said = Vec::new();
+        let mut said: Vec<(&Arc<Skill>, bool)> = Vec::new();
         for line in earlier {
             said.extend(self.named_in(&line.input));
             let loads = line.calls().iter().filter(|call| call.method == LOAD_TOOL);

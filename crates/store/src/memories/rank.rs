@@ -22,7 +22,8 @@ pub(super) fn rank<E>(
 ) -> Result<Vec<i64>, E> {
     let terms = terms::of_query(search.text, search.is_explicit);
     let limit = HOLDERS.max(search.limit);
-    let (mut held, mut weights, mut common) = (HashMap::<i64, BTreeSet<usize>>::new(), Vec::new(), Vec::new());
+    let mut held = HashMap::<i64, BTreeSet<usize>>::new();
+    let (mut weights, mut common) = (Vec::<f64>::new(), Vec::<usize>::new());
     for (index, term) in terms.iter().enumerate() {
         let ids = holders(&[term], limit)?;
         let reach = ids.last().filter(|_| ids.len() == limit).map(|oldest| newest_id - oldest + 1);

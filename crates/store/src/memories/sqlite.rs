@@ -81,7 +81,7 @@ impl Memories for Sqlite {
             let Some(newest) = newest else { return Ok(Vec::new()) };
             let mut holders =
                 file.prepare_cached("SELECT rowid FROM memory_terms WHERE memory_terms MATCH ? ORDER BY rowid DESC")?;
-            let ids = rank::rank(search, newest, |terms, limit| {
+            let ids = rank::rank::<rusqlite::Error>(search, newest, |terms, limit| {
                 // A term is only letters and digits, so no text can reach the query's syntax.
                 let all = |prefix| terms.iter().map(|term| format!("\"{prefix}{term}\"")).collect::<Vec<_>>();
                 let any: Vec<String> = prefixes.iter().map(|prefix| all(prefix).join(" AND ")).collect();

@@ -4,9 +4,8 @@
 //! so it matches only where it stands alone in the memory or in the request, as 猫 does in 我养了一只猫.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
-use errand_text::{is_han, rank};
+use errand_text::{fold, is_han, rank};
 
 const MOST_QUERY_TERMS: usize = 96;
 /// A longer request is searched by this many characters from each of its ends.
@@ -32,8 +31,12 @@ const LIGHT: &str = "一两几个只杯些条张本件位在有和与跟不没�
 /// These are half of too many words to mean anything alone.
 const COMMON: &str = "上下大小天人家里中多好点年月日号时分子开关前后出过得地儿新老长高生行面头事样二三四五六七八九十";
 
-static EMPTY_TERMS: LazyLock<HashSet<String>> =
-    LazyLock::new(|| rank::terms(&format!("{EMPTY_WORDS} {}", LIKING.replace(is_han, ""))).into_iter().collect());
+/// Words are judged before they are stemmed, which would take "evening" for "even" and "Sam" for "same".
+fn is_empty_word(word: &str) -> bool {
+    let word = fold(word);
+    let mut listed = EMPTY_WORDS.split(' ').chain(LIKING.split(' '));
+    listed.any(|listed| word.strip_prefix(listed).is_some_and(|ending| ["", "s"].contains(&ending)))
+}
 
 /// The terms of the text outside Han.
 fn words(text: &str) -> Vec<String> {
@@ -82,9 +85,10 @@ pub(super) fn of_query(text: &str, is_explicit: bool) -> Vec<String> {
     let end = &rest[rest.len().saturating_sub(QUERY_END_CHARACTERS)..];
     let text: String = start.iter().chain(end).collect();
 
-    let is_small_number = |word: &String| word.len() < 3 && word.bytes().all(|byte| byte.is_ascii_digit());
-    let (weak, mut terms): (Vec<_>, Vec<_>) =
-        words(&text).into_iter().partition(|word| EMPTY_TERMS.contains(word) || is_small_number(word));
+    let is_small_number = |word: &str| word.len() < 3 && word.bytes().all(|byte| byte.is_ascii_digit());
+    let said = text.split(|character: char| !character.is_alphanumeric() || is_han(character));
+    let (weak, strong): (Vec<&str>, Vec<&str>) = said.partition(|word| is_empty_word(word) || is_small_number(word));
+    let (weak, mut terms) = (words(&weak.join(" ")), words(&strong.join(" ")));
     terms.extend(han_terms(&text, '1', '0'));
     if is_explicit {
         let is_all_weak = terms.is_empty();
