@@ -13,8 +13,8 @@ use errand_text::excerpt;
 use crate::skills::{LOAD_TOOL, Skill};
 
 const IDENTITY: &str = "You are errand, an assistant on the user's own computer.";
-const WITHOUT_TOOLS: &str =
-    "Answer briefly. You can use no tool in this reply, so if you are asked to do something, say that you cannot.";
+/// Any rule beside this makes the small model refuse ordinary questions.
+const SMALL_MODEL_IDENTITY: &str = "You are errand, a helpful assistant.";
 /// A small model loses the request behind more of a skill than this, in characters.
 const SMALL_MODEL_SKILL: usize = 3000;
 
@@ -75,10 +75,10 @@ impl Sources {
         let (system, surroundings) = match reader {
             Reader::LocalWithTools => (own, None),
             Reader::LocalInWords { language_rule, today } => {
-                let rules = format!("{WITHOUT_TOOLS} {language_rule}");
+                let identity = format!("{} {language_rule}", own.as_deref().unwrap_or(SMALL_MODEL_IDENTITY));
                 let scene = request.scene.as_ref().map(|scene| format!(" The current scene is {scene}."));
                 let surroundings = format!("Today is {today}.{}", scene.unwrap_or_default());
-                (joined([identity, Some(rules), self.skill_list(false)]), Some(surroundings))
+                (joined([Some(identity.trim_end().to_owned()), self.skill_list(false)]), Some(surroundings))
             }
             Reader::Remote => {
                 (joined([identity, self.rules.map(str::to_owned), self.skill_list(self.rules.is_some())]), None)
@@ -90,7 +90,12 @@ impl Sources {
         });
         let memories = self.memories.iter().map(|memory| memory.text.clone());
         let memories = list("Facts that the user told you earlier, where \"I\" is the user:", memories);
-        Layers { system, situation: joined(bodies.chain([surroundings, request.situation.clone(), memories])) }
+        let situation = joined(bodies.chain([surroundings, request.situation.clone(), memories]));
+        match reader {
+            // With no tools there is no long prefix to keep, so all of it goes in the system turn.
+            Reader::LocalInWords { .. } => Layers { system: joined([system, situation]), situation: None },
+            _ => Layers { system, situation },
+        }
     }
 
     fn skill_list(&self, can_load: bool) -> Option<String> {
@@ -121,13 +126,11 @@ mod tests {
     #[test]
     fn what_varies_stays_out_of_the_system_layer() {
         let bare = Sources { loaded: Vec::new(), memories: Vec::new(), ..sources() };
-        for reader in [Reader::Remote, Reader::LocalInWords { language_rule: "In English.", today: "Monday" }] {
-            let full = sources().build(&Request::new("a"), reader);
-            assert_eq!(full.system, bare.build(&Request::new("b"), reader).system);
-            assert!(full.system.unwrap().ends_with("\n- writing: Plain prose"));
-            let situation = full.situation.unwrap();
-            assert!(situation.contains("Use short words.") && situation.ends_with("\n- I like latte"), "{situation}");
-        }
+        let full = sources().build(&Request::new("a"), Reader::Remote);
+        assert_eq!(full.system, bare.build(&Request::new("b"), Reader::Remote).system);
+        assert!(full.system.unwrap().ends_with("\n- writing: Plain prose"));
+        let situation = full.situation.unwrap();
+        assert!(situation.contains("Use short words.") && situation.ends_with("\n- I like latte"), "{situation}");
     }
 
     #[test]

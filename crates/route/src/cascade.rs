@@ -244,7 +244,13 @@ impl Router {
             return job;
         }
         let (setup, today) = (Arc::clone(&job.setup), job.request.clock().strftime("%A, %Y-%m-%d").to_string());
-        let language_rule = errand_pipe::language_rule(&setup.config.settings);
+        // The small model follows only the shortest of rules, and unasked it keeps to the user's language.
+        let language_rule = match errand_text::language() {
+            errand_text::Language::Chinese => "请用中文回答。",
+            errand_text::Language::English => {
+                setup.config.settings.language.as_ref().map_or("", |_| "Reply in English.")
+            }
+        };
         let reader = Reader::LocalInWords { language_rule, today: &today };
         let Ok(cleared) = job.clear_for(reader, &setup.local, &Catalogue::default(), caller) else { return job };
         let (held_back, is_private) = (first.held_back.clone(), first.private);

@@ -166,6 +166,10 @@ impl Policy {
             around.extend(&kinds);
             !leaves_out || kinds.is_empty()
         };
+        if let Reader::LocalInWords { .. } = tools.reader {
+            // After a turn of calls, the small model says that it cannot answer.
+            sent.history.retain(|turn| turn.calls().is_empty());
+        }
         sent.history.retain(|turn| may_go(self.turn_kinds(turn, tools)));
         if let Some(mut sources) = tools.sources.cloned() {
             sources.screen(tools.reader, |text, is_marked| {

@@ -34,8 +34,8 @@ const COMMON: &str = "上下大小天人家里中多好点年月日号时分子�
 /// Words are judged before they are stemmed, which would take "evening" for "even" and "Sam" for "same".
 fn is_empty_word(word: &str) -> bool {
     let word = fold(word);
-    let mut listed = EMPTY_WORDS.split(' ').chain(LIKING.split(' '));
-    listed.any(|listed| word.strip_prefix(listed).is_some_and(|ending| ["", "s"].contains(&ending)))
+    EMPTY_WORDS.split(' ').any(|empty| empty == word)
+        || LIKING.split(' ').any(|verb| verb == word.trim_end_matches('s'))
 }
 
 /// The terms of the text outside Han.
