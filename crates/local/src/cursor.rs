@@ -23,6 +23,7 @@ pub struct Marks {
     /// What ends the last call, and the token that ends the turn.
     pub last: u32,
     pub end: u32,
+    pub is_trained: bool,
 }
 
 impl Marks {
@@ -38,6 +39,7 @@ impl Marks {
             close: tokens(added),
             last: tokens(frame.last).first().copied().unwrap_or(end),
             end,
+            is_trained: frame.is_trained,
         })
     }
 }

@@ -6,23 +6,24 @@ use std::time::Instant;
 
 use errand_command::{Catalogue, Decision, Failure, Request, Tier};
 use errand_config::Config;
-use errand_engine::{Decoder, Encoder, Error, Library, Step};
+use errand_engine::{Decoder, Encoder, Error, Library, Sequence, Step};
 use errand_text::tr;
 use serde_json::Value;
 
 use crate::cursor::{Ask, Marks};
 use crate::disk::DiskCache;
 use crate::frame::Frame;
-use crate::generation::{Generation, Limits};
+use crate::generation::{Ending, Generation, Limits};
 use crate::prefixes::{Lifetime, Prefixes};
 use crate::prompt::Prompt;
 use crate::selection::Selection;
 use crate::toolset::{Embedder, Toolset};
-use crate::{knob, models, verdict};
+use crate::{models, verdict};
 
 /// The most tools, and tokens of them, that a small model still chooses well among.
 const MOST_TOOLS_SHOWN: usize = 24;
 const LONGEST_WHOLE_PREFIX: usize = 2600;
+const GUESSED_TOKENS: usize = 8;
 const HISTORY_TOKENS: usize = 512;
 /// No token is longer than this on average, so a longer text need not be encoded to be refused.
 const MOST_BYTES_A_TOKEN: usize = 32;
@@ -132,6 +133,12 @@ impl Decider {
             }
             tokens.splice(..0, earlier);
         }
+        if let Some((input, call)) = &selection.example {
+            tokens.splice(..0, self.prompt().user(input).calls(std::slice::from_ref(call)).finish());
+        }
+        if let Some(situation) = &request.situation {
+            tokens.extend(self.prompt().aside(situation).finish());
+        }
         let mut notes = selection.hints.clone();
         if selection
             .candidates
@@ -157,14 +164,15 @@ impl Decider {
     /// Ranks the tools and reads the system turn, which leaves the request ready for its first pass.
     pub fn start(&mut self, request: &Request, catalogue: Arc<Catalogue>) -> Result<Job, Failure> {
         let (start, system) = (Instant::now(), request.system.as_deref());
-        if request.input.len() + system.map_or(0, str::len) > self.context.saturating_mul(MOST_BYTES_A_TOKEN) {
+        if request.input.len() + system.map_or(0, str::len) + request.situation.as_ref().map_or(0, String::len)
+            > self.context.saturating_mul(MOST_BYTES_A_TOKEN)
+        {
             return Err(self.too_long());
         }
         let toolset = self.toolset(catalogue, request.tools.is_none() || request.lasting_tools).map_err(failure)?;
         let count = toolset.entries.len();
         let whole = toolset.whole_prefix.get_or_init(|| {
-            let is_few = count <= MOST_TOOLS_SHOWN && !(count > 1 && count <= knob("FEW", 0.0) as usize);
-            is_few
+            (count <= MOST_TOOLS_SHOWN)
                 .then(|| self.system_turn(&toolset, None, 0..count))
                 .filter(|tokens| count < 2 || tokens.len() <= LONGEST_WHOLE_PREFIX)
         });
@@ -187,6 +195,17 @@ impl Decider {
         let room = self.context.checked_sub(prefix.len() + turns.len()).filter(|room| *room >= self.max_tokens.min(64));
         let room = room.ok_or_else(|| self.too_long())?;
 
+        let limits = Limits {
+            tokens: self.max_tokens.min(room),
+            must_call: self.options.must_call,
+            wants_words: !request.commands_only,
+        };
+        if request.show_prompt {
+            let mut generation = Generation::new(Sequence::default(), [prefix, turns].concat(), selection, limits);
+            generation.ending = Some(Ending::Unasked(self.decoder.tokenizer().decode(&generation.unread)));
+            return Ok(Job { request: request.clone(), toolset, generation, start });
+        }
+
         let lifetime = if toolset.is_lasting { lifetime } else { Lifetime::OneOff };
         if lifetime == Lifetime::OneOff && count > 0 && system.is_none() && !self.prefixes.has(&prefix) {
             // The words before the first tool are the same for every catalogue.
@@ -202,11 +221,6 @@ impl Decider {
                 }
             }
         }
-        let limits = Limits {
-            tokens: self.max_tokens.min(room),
-            must_call: self.options.must_call,
-            wants_words: !request.commands_only,
-        };
         let generation = Generation::new(sequence, turns, selection, limits);
         tracing::debug!(time = ?start.elapsed(), "request ready");
         Ok(Job { request: request.clone(), toolset, generation, start })
@@ -216,7 +230,7 @@ impl Decider {
     pub fn pass(&self, jobs: &mut [&mut Job]) -> Result<(), Error> {
         let start = Instant::now();
         // Alone, a request waits on memory and guesses are nearly free. In company, they cost their arithmetic.
-        let budget = if jobs.len() > 2 { knob("BUDGET_MANY", 1.0) } else { knob("BUDGET", 8.0) } as usize;
+        let budget = if jobs.len() > 2 { 1 } else { GUESSED_TOKENS };
         let mut steps = Vec::new();
         for Job { generation, .. } in jobs.iter_mut().map(|job| &mut **job) {
             let wanted = generation.plan(&self.decoder, &self.marks, budget);
@@ -247,8 +261,10 @@ impl Decider {
 
     /// The decision of a job that is done.
     pub fn finish(&self, job: &Job) -> Decision {
-        let mut decision =
-            self.label(verdict::decide(&job.request, &job.generation, &job.toolset, self.options), &job.request);
+        let mut decision = self.label(
+            verdict::decide(&job.request, &job.generation, &job.toolset, &self.encoder, self.options),
+            &job.request,
+        );
         decision.set_time(job.start);
         if let Some(usage) = &mut decision.usage {
             usage.input_tokens = Some(job.generation.prompt_length as u64);

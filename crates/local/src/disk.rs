@@ -44,8 +44,9 @@ impl DiskCache {
             drop(output);
             if partial.as_file().metadata()?.len() <= self.capacity {
                 partial.persist(self.folder.join(key))?;
+                self.trim()?;
             }
-            self.trim()
+            io::Result::Ok(())
         };
         if let Some(Err(error)) = (self.capacity > 0).then(attempt) {
             tracing::debug!(%error, folder = %self.folder.display(), "nothing was cached");

@@ -26,6 +26,8 @@ pub struct Frame {
     pub close: &'static str,
     pub between: &'static str,
     pub last: &'static str,
+    /// The model was trained to call tools, so its choice to call or not means something.
+    pub is_trained: bool,
 }
 
 const GRANITE: Frame = Frame {
@@ -44,6 +46,7 @@ const GRANITE: Frame = Frame {
     close: "\n</tool_call>",
     between: "\n<tool_call>\n",
     last: "",
+    is_trained: true,
 };
 
 const QWEN: Frame = Frame {
@@ -91,6 +94,7 @@ const CHATML_BARE: Frame = Frame {
     close: "",
     between: ", ",
     last: "]",
+    is_trained: false,
     ..QWEN
 };
 
@@ -105,6 +109,7 @@ const GRANITE_LIST: Frame = Frame {
     ),
     results: ("tool", "", ""),
     open: "<|tool_call|>[",
+    is_trained: true,
     ..CHATML_BARE
 };
 

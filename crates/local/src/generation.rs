@@ -59,6 +59,8 @@ pub enum Ending {
     /// The grammar allowed no token.
     Stuck,
     TooLong,
+    /// Only this prompt was wanted.
+    Unasked(String),
 }
 
 /// What the model may write.
@@ -249,7 +251,7 @@ impl Generation {
 
         let is_word = |token: u32| token == marks.end || !decoder.tokenizer().bytes(token).is_empty();
         if self.words.is_none() {
-            let calling = probability(marks.open[0]).clamp(1e-6, 1.0 - 1e-6);
+            let calling = probability(marks.open[0]).clamp(if marks.is_trained { 1e-6 } else { 0.5 }, 1.0 - 1e-6);
             self.trace.calling = (calling / (1.0 - calling)).ln();
             let may_call = !self.selection.candidates.is_empty();
             if may_call && (self.limits.must_call || self.selection.is_worth_a_call(self.trace.calling)) {

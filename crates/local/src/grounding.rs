@@ -58,9 +58,11 @@ const AMOUNTS: [&str; 38] = [
 const PLACEHOLDERS: [&str; 9] =
     ["", "unknown", "none", "null", "n/a", "unspecified", "not specified", "string", "未知"];
 /// A value that the request does not state is still taken as read, not invented, when the model is this sure of it.
-const SURE_NUMBER: f32 = 0.9;
-const SURE_CHOICE: f32 = 0.75;
-const SURE_TEXT: f32 = 0.4;
+const SURE_NUMBER: f32 = 0.98;
+const SURE_CHOICE: f32 = 0.5;
+const SURE_TEXT: f32 = 0.3;
+/// Text that was translated or abbreviated from the request is at least this much closer to it than to the tool.
+const DERIVED: f32 = 0.1;
 
 /// A request, in the forms that values are looked for in.
 pub struct Source {
@@ -80,7 +82,24 @@ pub struct Reading {
     pub support: Option<f32>,
     /// The model's probability of the least sure token of the value.
     pub sureness: f32,
+    /// For free text: how much closer in meaning it is to the request than to the tool's own description.
+    pub relevance: Option<f32>,
     pub is_invented: bool,
+    /// It may well be wrong all the same: a number in the place of the one stated, or a required value that nothing
+    /// supports or that is an unsure copy of words that only name the tool.
+    pub is_suspect: bool,
+}
+
+/// What is known of how one call was written.
+pub struct Writing<'a> {
+    pub tool: &'a Tool,
+    pub params: &'a Value,
+    pub text: &'a str,
+    pub choices: &'a [Choice],
+    /// Values of the example that was shown, which only that example's sentence states.
+    pub lent: &'a [Value],
+    /// Of the request's numbers, how many no call uses.
+    pub unused_numbers: usize,
 }
 
 fn leaves(value: &Value) -> Vec<&Value> {
@@ -146,37 +165,58 @@ impl Source {
         (share > 0.0 || !may_be_translated).then_some(share)
     }
 
-    /// Judges each param of one call, from its text and the choices that wrote it.
-    pub fn read(
-        &self,
-        tool: &Tool,
-        params: &Value,
-        text: &str,
-        choices: &[Choice],
-        unused_numbers: usize,
-    ) -> Vec<Reading> {
+    /// The values in `params` that this text states.
+    pub fn stated(&self, params: &Value) -> Vec<Value> {
+        leaves(params).into_iter().filter(|leaf| self.support(leaf) == Some(1.0)).cloned().collect()
+    }
+
+    /// Judges each param of one call. `relevance` is asked only about text that is required or not plainly stated.
+    pub fn read(&self, writing: &Writing, relevance: impl Fn(&str) -> Option<f32>) -> Vec<Reading> {
+        let Writing { tool, params, text, choices, lent, unused_numbers } = *writing;
         let required = tool.standard_schema()["required"].as_array();
         let judge = |(name, span): (String, Range<usize>)| {
-            let leaves = leaves(&params[&name]);
+            let (leaves, is_choice) = (leaves(&params[&name]), enum_of(tool, &name).is_some());
+            let is_required = required.is_some_and(|required| required.contains(&name.as_str().into()));
             let supports: Vec<f32> = leaves.iter().filter_map(|leaf| self.support(leaf)).collect();
             let support = (!supports.is_empty()).then(|| supports.iter().sum::<f32>() / supports.len() as f32);
-            let own = || choices.iter().filter(|choice| span.contains(&choice.offset)).map(|choice| choice.probability);
-            let sureness = own().fold(1.0, f32::min);
+            let own = choices.iter().filter(|choice| span.contains(&choice.offset));
+            let sureness = own.map(|choice| choice.probability).fold(1.0, f32::min);
+            let relevance = params[&name]
+                .as_str()
+                .filter(|_| !is_choice && (is_required || support != Some(1.0)))
+                .and_then(&relevance);
             let is_placeholder =
                 |leaf: &&Value| leaf.as_str().is_some_and(|text| PLACEHOLDERS.contains(&fold(text).trim()));
-            let is_invented = if leaves.is_empty() || support.is_some_and(|support| support > 0.0) {
+            let (is_stated, is_number) =
+                (support.is_some_and(|support| support > 0.3), leaves.iter().all(|leaf| leaf.is_number()));
+            let is_invented = if leaves.is_empty() || is_stated {
                 false
-            } else if enum_of(tool, &name).is_some() {
+            } else if is_choice {
                 sureness < SURE_CHOICE
-            } else if leaves.iter().all(|leaf| leaf.is_number()) {
+            } else if leaves.iter().all(|leaf| lent.contains(leaf)) {
+                relevance.is_none_or(|relevance| relevance < 3.0 * DERIVED)
+            } else if is_number {
                 unused_numbers == 0
                     && sureness < SURE_NUMBER
                     && !AMOUNTS.iter().any(|amount| self.text.contains(amount))
             } else {
-                leaves.iter().all(is_placeholder) || (support.is_some() && sureness < SURE_TEXT)
+                // A date or a code is worked out, and its meaning says little to the encoder.
+                let is_code =
+                    params[&name].as_str().is_some_and(|text| text.len() <= 4 || !text.contains(char::is_lowercase));
+                let is_unrelated = relevance.is_some_and(|relevance| relevance < DERIVED);
+                let is_doubted = sureness < if is_code && is_required { SURE_TEXT } else { SURE_NUMBER };
+                leaves.iter().all(is_placeholder)
+                    || (is_unrelated && is_doubted)
+                    || (support == Some(0.0) && sureness < SURE_TEXT / 2.0)
             };
-            let is_required = required.is_some_and(|required| required.contains(&name.as_str().into()));
-            Reading { name, is_required, support, sureness, is_invented }
+            let is_suspect = match (relevance, support) {
+                (_, Some(0.0)) if is_number && unused_numbers > 0 => true,
+                _ if !is_required => false,
+                (Some(relevance), _) if is_stated => relevance < 2.0 * DERIVED && sureness < SURE_TEXT,
+                (Some(relevance), _) => relevance < 3.0 * DERIVED && sureness < SURE_NUMBER,
+                (None, support) => !is_stated && support.is_some() && sureness < 0.75,
+            };
+            Reading { name, is_required, support, sureness, relevance, is_invented, is_suspect }
         };
         spans(text).into_iter().map(judge).collect()
     }
@@ -207,7 +247,10 @@ mod tests {
             let (source, params) = (Source::new(input), json!({"v": value}));
             let text = format!(" \"params\": {{\"v\": {value}}}}}");
             let unsure = Choice { call: 0, offset: 17, probability: 0.3, masked: 0.0 };
-            let readings = source.read(&tool, &params, &text, &[unsure], source.unused_numbers([&params]));
+            let unused_numbers = source.unused_numbers([&params]);
+            let writing =
+                Writing { tool: &tool, params: &params, text: &text, choices: &[unsure], lent: &[], unused_numbers };
+            let readings = source.read(&writing, |text| Some(if text == "Lisbon" { 0.5 } else { 0.0 }));
             assert_eq!((readings[0].is_required, readings[0].is_invented), (true, is_invented), "{input}: {value}");
         }
     }

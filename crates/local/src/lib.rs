@@ -16,6 +16,8 @@ mod grammar;
 mod grounding;
 mod json;
 mod models;
+#[cfg(test)]
+mod parity;
 pub mod parser;
 mod prefixes;
 mod prompt;
@@ -28,13 +30,4 @@ mod view;
 /// The whole program.
 pub fn main() -> std::process::ExitCode {
     errand_pipe::finish(cli::run(errand_pipe::parse_arguments()))
-}
-
-fn knob(name: &str, default: f32) -> f32 {
-    static KNOBS: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(name, value)| Some((name.strip_prefix("K_")?.to_owned(), value.parse().ok()?)))
-            .collect()
-    });
-    KNOBS.iter().find(|knob| knob.0 == name).map_or(default, |knob| knob.1)
 }

@@ -77,6 +77,11 @@ impl<'a> Prompt<'a> {
         edges.windows(2).map(|pair| pair[0]..pair[1]).collect()
     }
 
+    /// A system turn in the middle of a conversation.
+    pub fn aside(self, text: &str) -> Self {
+        self.role("system").text(text).end()
+    }
+
     pub fn user(self, text: &str) -> Self {
         self.role("user").text(text).end()
     }

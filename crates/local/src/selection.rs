@@ -2,34 +2,55 @@
 
 use std::rc::Rc;
 
-use errand_command::Request;
+use errand_command::{Call, Request, Tool};
 use errand_engine::{Result, Tokenizer};
 use errand_text::fold;
+use errand_text::rank::terms;
 use serde_json::Value;
 
 use crate::confidence::{CALIBRATOR, Evidence};
 use crate::cursor::{Candidate, Cursor, Phase};
-use crate::grammar::Grammar;
+use crate::grammar::{Choices, Grammar};
 use crate::json::spaced;
-use crate::knob;
 use crate::toolset::{Closeness, Embedder, Index, Toolset};
-use crate::view::{is_named, sayings, spoken};
+use crate::view::{is_named, mentioned, sayings, spoken};
 
 /// What joins two requests in one sentence.
 const JOINS: [&str; 17] = [
     " and ", " then ", " also ", " plus ", ", ", "; ", ". ", "? ", "，", "；", "。", "然后", "并且", "并", "再",
     "顺便", "同时",
 ];
+/// How a question starts when it wants an explanation and not an action.
+const HOW: [&str; 9] = ["how do ", "how does ", "how to ", "how can ", "how should ", "why ", "怎么", "如何", "为什么"];
 const MOST_CLAUSES: usize = 4;
+/// The model's own choice of method is strongly biased to some names, so it only settles close calls.
+const COSINE_WEIGHT: f32 = 60.0;
+const WORDS_WEIGHT: f32 = 6.0;
+/// A BM25 score past this takes several rare words, which is no chance, so the excess counts in full.
+const CHANCE_WORDS: f32 = 6.0;
+/// Differences in score: a tool this near the best is shortlisted, and one this far ahead for a clause is owed a call.
+const NEAR: f32 = 6.0;
+const CLEAR_LEAD: f32 = 12.0;
+/// A clause that is no closer than this to any tool asks for nothing.
+const CLAUSE_COSINE: f32 = 0.4;
+/// The candidates from a big catalogue, each of which must be read, and from one whose prefix is cached.
+const MOST_SHORTLISTED: usize = 3;
+const MOST_ATTENDED: usize = 4;
+/// The least chance that a tool fits for which a call is written.
+const WORTH_TRYING: f32 = 0.4;
 /// What else shows that a sentence may ask for several things.
 const LISTS: [&str; 12] = [",", "&", " both ", " each ", " or ", " after ", " before ", "、", "和", "跟", "还", "分别"];
 /// A longer sentence may hold two requests with nothing to join them. In bytes.
 const LONGEST_SINGLE: usize = 80;
+const LIKE_AN_EXAMPLE: f32 = 0.55;
 const VALUES_OFFERED: usize = 5;
 
 /// The tools that the model may call for one request.
 pub struct Selection {
     pub input: String,
+    pub embedding: Vec<f32>,
+    /// An example of the best tool that is much like the request, to be shown as an earlier turn.
+    pub example: Option<(String, Call)>,
     pub candidates: Vec<Candidate>,
     /// Each candidate's closeness to the whole request.
     pub closeness: Vec<Closeness>,
@@ -46,7 +67,7 @@ pub struct Selection {
 impl Closeness {
     /// In the units of a logit, so that it can be added to the model's own.
     pub fn score(self) -> f32 {
-        knob("COS", 60.0) * self.cosine + knob("WORDS", 6.0) * self.words.ln_1p()
+        COSINE_WEIGHT * self.cosine + WORDS_WEIGHT * self.words.ln_1p() + (self.words - CHANCE_WORDS).max(0.0)
     }
 }
 
@@ -66,6 +87,13 @@ fn best_first(closeness: &[Closeness]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..closeness.len()).collect();
     order.sort_by(|left, right| closeness[*right].score().total_cmp(&closeness[*left].score()));
     order
+}
+
+/// Shown with every request, examples would lend the model their values.
+fn like_example(tool: &Tool, closeness: Closeness) -> Option<(String, Call)> {
+    let example = tool.examples.get(closeness.text.checked_sub(1)?).filter(|_| closeness.cosine >= LIKE_AN_EXAMPLE)?;
+    let params = example.params.clone().filter(|params| params.as_object().is_some_and(|params| !params.is_empty()))?;
+    Some((example.input.clone(), Call::new(&tool.name, params)))
 }
 
 impl Selection {
@@ -95,18 +123,19 @@ impl Selection {
         let mut tools = best_first(&whole);
         let best = tools.first().map_or(0.0, |best| whole[*best].score());
         if shortlists {
-            tools.retain(|tool| whole[*tool].score() >= best - knob("SHORT", 6.0));
+            tools.retain(|tool| whole[*tool].score() >= best - NEAR);
         }
-        tools.truncate(if shortlists { knob("MOST", 3.0) } else { knob("KEEP", 4.0) } as usize);
+        tools.truncate(if shortlists { MOST_SHORTLISTED } else { MOST_ATTENDED });
         for clause in &clauses {
-            let closest =
-                best_first(clause).first().copied().filter(|tool| clause[*tool].score() >= best - knob("CLAUSE", 6.0));
+            let closest = best_first(clause).first().copied().filter(|tool| clause[*tool].score() >= best - NEAR);
             tools.extend(closest.filter(|tool| !tools.contains(tool)));
         }
 
         let lower = input.to_lowercase();
         let mut selection = Self {
             input: input.to_owned(),
+            embedding: embeddings[0].clone(),
+            example: tools.first().and_then(|best| like_example(&toolset.catalogue.tools()[*best], whole[*best])),
             candidates: Vec::new(),
             closeness: tools.iter().map(|tool| whole[*tool]).collect(),
             clauses: clauses.iter().map(|clause| tools.iter().map(|tool| clause[*tool]).collect()).collect(),
@@ -116,7 +145,7 @@ impl Selection {
             is_only_tool: toolset.entries.len() == 1,
         };
         for tool in tools {
-            let grammar = selection.grammar(toolset, tool, &embeddings[0], embedder)?;
+            let grammar = selection.grammar(toolset, tool, embedder)?;
             let quoted = Value::from(toolset.catalogue.tools()[tool].name.as_str()).to_string();
             let name =
                 toolset.entries[tool].name.get_or_init(|| tokenizer.encode(&format!("{},", &quoted[1..]))).clone();
@@ -126,15 +155,10 @@ impl Selection {
     }
 
     /// The tool's grammar, with each long enum cut to the values closest to the request.
-    fn grammar(
-        &mut self,
-        toolset: &Toolset,
-        index: usize,
-        embedding: &[f32],
-        embedder: Embedder,
-    ) -> Result<Rc<Grammar>> {
+    fn grammar(&mut self, toolset: &Toolset, index: usize, embedder: Embedder) -> Result<Rc<Grammar>> {
         let (tool, entry, view) = (&toolset.catalogue.tools()[index], &toolset.entries[index], toolset.view(index));
-        if view.long_enums.is_empty() {
+        let required = mentioned(tool, &terms(&self.input).into_iter().collect());
+        if view.long_enums.is_empty() && required.is_empty() {
             return Ok(Rc::clone(
                 entry.grammar.get_or_init(|| Rc::new(Grammar::new(tool.standard_schema(), &view.choices))),
             ));
@@ -152,18 +176,17 @@ impl Selection {
                 entry.long_enums.get_or_init(|| indexes)
             }
         };
-        let (mut choices, folded) = (view.choices.clone(), fold(&self.input));
+        let (mut choices, folded) = (Choices { required, ..view.choices.clone() }, fold(&self.input));
         for (long_enum, index) in view.long_enums.iter().zip(indexes) {
-            let (said, closeness) = (said(long_enum), index.closeness(&self.input, embedding));
+            let (said, closeness) = (said(long_enum), index.closeness(&self.input, &self.embedding));
             let mut order = best_first(&closeness);
             order.sort_by_key(|value| !(said[*value].to_string().len() > 4 && is_named(&said[*value], &folded)));
             let offered: Vec<Value> = order.into_iter().take(VALUES_OFFERED).map(|value| said[value].clone()).collect();
             let hint = format!("{} is one of {}", long_enum.0, spaced(&offered.clone().into()));
             // Hints for tools that the request is far from would only mislead.
-            let is_close =
-                self.closeness[self.candidates.len()].score() + knob("SHORT", 6.0) * 2.0 >= self.closeness[0].score();
+            let is_close = self.closeness[self.candidates.len()].score() + NEAR * 2.0 >= self.closeness[0].score();
             self.hints.extend((is_close && !self.hints.contains(&hint)).then_some(hint));
-            choices.insert(long_enum.0.clone(), offered);
+            choices.values.insert(long_enum.0.clone(), offered);
         }
         Ok(Rc::new(Grammar::new(tool.standard_schema(), &choices)))
     }
@@ -183,6 +206,11 @@ impl Selection {
             .fold(self.closeness[candidate], |best, other| if other.score() > best.score() { other } else { best })
     }
 
+    /// The clause that a candidate is closest to.
+    pub fn clause_of(&self, candidate: usize) -> Option<usize> {
+        best_first(&self.clauses.iter().map(|clause| clause[candidate]).collect::<Vec<_>>()).first().copied()
+    }
+
     /// Whether it is worth guessing ahead that the model will call.
     pub fn expects_call(&self) -> bool {
         !self.candidates.is_empty() && self.is_worth_a_call(-1.0)
@@ -190,7 +218,7 @@ impl Selection {
 
     /// Whether a call might fit, given the model's own log odds of calling. The finished call is judged again.
     pub fn is_worth_a_call(&self, calling: f32) -> bool {
-        CALIBRATOR.worth_trying.chance(&self.opening_evidence(calling)) >= knob("TRY", 0.3)
+        CALIBRATOR.worth_trying.chance(&self.opening_evidence(calling)) >= WORTH_TRYING
     }
 
     /// What is known before a call is written.
@@ -199,6 +227,7 @@ impl Selection {
             ("calling", calling.clamp(-8.0, 8.0) / 4.0),
             ("best_cosine", self.best_cosine()),
             ("chinese", f32::from(self.input.chars().any(errand_text::is_han))),
+            ("asks_how", f32::from(HOW.iter().any(|how| self.input.to_lowercase().starts_with(how)))),
             ("only_tool", f32::from(self.is_only_tool)),
         ])
     }
@@ -219,15 +248,13 @@ impl Selection {
         self.clauses.iter().filter_map(|clause| {
             let best = clause[*best_first(clause).first()?];
             let served = cursor.calls.iter().map(|(candidate, _)| clause[*candidate].score()).fold(f32::MIN, f32::max);
-            (best.cosine > knob("CLAUSE_COS", 0.4) && best.score() > served)
-                .then(|| (clause.as_slice(), best.score() - served))
+            (best.cosine > CLAUSE_COSINE && best.score() > served).then(|| (clause.as_slice(), best.score() - served))
         })
     }
 
     /// What is added to the logit of each candidate as the next method.
     pub fn preferences(&self, cursor: &Cursor) -> Vec<f32> {
-        let unserved =
-            self.unserved(cursor).find(|(_, lead)| *lead > knob("LEAD", 12.0)).filter(|_| !cursor.calls.is_empty());
+        let unserved = self.unserved(cursor).find(|(_, lead)| *lead > CLEAR_LEAD).filter(|_| !cursor.calls.is_empty());
         match unserved {
             Some((clause, _)) => clause.iter().map(|closeness| closeness.score()).collect(),
             None => (0..self.candidates.len()).map(|candidate| self.closest(candidate).score()).collect(),
@@ -236,7 +263,6 @@ impl Selection {
 
     /// What is added to the logit of writing another call.
     pub fn leaning_to_go_on(&self, cursor: &Cursor) -> f32 {
-        self.unserved(cursor).map(|(_, lead)| (lead - knob("LEAD", 12.0)) * knob("GO", 1.0)).fold(0.0, f32::max)
-            + knob("NEXT", 0.0)
+        self.unserved(cursor).map(|(_, lead)| lead - CLEAR_LEAD).fold(0.0, f32::max)
     }
 }

@@ -57,13 +57,14 @@ pub fn serve(
 fn admit(decider: &mut Decider, catalogues: &Catalogues, request: &Request) -> Slot {
     let started = if request.time_left().is_some_and(|left| left.is_zero()) {
         Err(Failure::new(
-            "deadline_exceeded",
+            "deadline_passed",
             tr!("the deadline has passed; allow more time", "已超过截止时间；请放宽时限"),
         ))
     } else {
         catalogues.for_request(request).and_then(|catalogue| decider.start(request, catalogue))
     };
     match started {
+        Ok(job) if job.is_done() => Slot::Answered(Box::new(decider.finish(&job))),
         Ok(job) => Slot::Working(Box::new(job)),
         Err(failure) => Slot::Answered(Box::new(decider.label(Decision::error(failure), request))),
     }

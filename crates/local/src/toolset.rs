@@ -20,8 +20,8 @@ const TEXTS_AT_ONCE: usize = 64;
 
 /// Texts that can be ranked against a request by meaning and by words.
 pub struct Index {
-    /// Each text's embedding, and the item that it describes.
-    embeddings: Vec<(usize, Vec<f32>)>,
+    /// For each item, the embedding of each of its texts.
+    embeddings: Vec<Vec<Vec<f32>>>,
     words: Bm25,
 }
 
@@ -29,6 +29,8 @@ pub struct Index {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Closeness {
     pub cosine: f32,
+    /// Which of the item's texts has that cosine.
+    pub text: usize,
     /// Its BM25 score.
     pub words: f32,
 }
@@ -77,21 +79,29 @@ pub fn dot(left: &[f32], right: &[f32]) -> f32 {
 impl Index {
     /// Each item has texts to embed, and one text of all its words.
     pub fn new(items: &[(Vec<String>, String)], embedder: Embedder) -> Result<Self> {
-        let texts =
-            items.iter().enumerate().flat_map(|(item, (texts, _))| texts.iter().map(move |text| (item, text.as_str())));
-        let (owners, texts): (Vec<usize>, Vec<&str>) = texts.unzip();
-        let embeddings = owners.into_iter().zip(embedder.embed(&texts)?).collect();
+        let texts: Vec<&str> = items.iter().flat_map(|(texts, _)| texts).map(String::as_str).collect();
+        let mut embedded = embedder.embed(&texts)?.into_iter();
+        let embeddings = items.iter().map(|(texts, _)| embedded.by_ref().take(texts.len()).collect()).collect();
         Ok(Self { embeddings, words: Bm25::new(items.iter().map(|(_, words)| words)) })
     }
 
     /// Each item's closeness to a text with this embedding.
     pub fn closeness(&self, text: &str, embedding: &[f32]) -> Vec<Closeness> {
         let mut all: Vec<Closeness> =
-            self.words.scores(text).into_iter().map(|words| Closeness { cosine: -1.0, words }).collect();
-        for (item, known) in &self.embeddings {
-            all[*item].cosine = all[*item].cosine.max(dot(known, embedding));
+            self.words.scores(text).into_iter().map(|words| Closeness { cosine: -1.0, text: 0, words }).collect();
+        for (closeness, known) in all.iter_mut().zip(&self.embeddings) {
+            for (text, cosine) in known.iter().map(|known| dot(known, embedding)).enumerate() {
+                if cosine > closeness.cosine {
+                    (closeness.cosine, closeness.text) = (cosine, text);
+                }
+            }
         }
         all
+    }
+
+    /// The embedding of an item's first text.
+    pub fn embedding(&self, item: usize) -> &[f32] {
+        &self.embeddings[item][0]
     }
 }
 

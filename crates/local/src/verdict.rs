@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use errand_command::{Call, Command, Decision, Failure, Reason, Request, Tool};
+use errand_engine::Encoder;
 use errand_text::rank::terms;
 use errand_text::tr;
 use serde_json::{Value, json};
@@ -11,22 +12,39 @@ use serde_json::{Value, json};
 use crate::confidence::{CALIBRATOR, Evidence};
 use crate::decider::Options;
 use crate::generation::{Choice, Ending, Generation};
-use crate::grounding::{Reading, Source};
+use crate::grounding::{Reading, Source, Writing};
 use crate::parser;
-use crate::toolset::{Toolset, words_of};
+use crate::toolset::{Toolset, dot, words_of};
 use crate::view::resolve_aliases;
+
+/// Commands are printed unless the chance that they are right is below this share of the chance that no tool fits.
+const KEENNESS: f32 = 0.5;
+const PROHIBITIONS: [&str; 10] =
+    ["don't ", "do not ", "dont ", "never ", "please don't ", "别", "不要", "不用", "请不要", "先别"];
 
 /// One call as the model wrote it.
 struct Written<'a> {
+    candidate: usize,
     tool: &'a Arc<Tool>,
     params: Value,
     readings: Vec<Reading>,
 }
 
-pub fn decide(request: &Request, generation: &Generation, toolset: &Toolset, options: Options) -> Decision {
+pub fn decide(
+    request: &Request,
+    generation: &Generation,
+    toolset: &Toolset,
+    encoder: &Encoder,
+    options: Options,
+) -> Decision {
     match &generation.ending {
-        Some(Ending::Calls) => judge(request, generation, toolset, options).unwrap_or_else(Decision::error),
+        Some(Ending::Calls) => judge(request, generation, toolset, encoder, options).unwrap_or_else(Decision::error),
         Some(Ending::Words(words)) => Decision::reply(words),
+        Some(Ending::Unasked(prompt)) => {
+            let mut decision = Decision::reply(prompt);
+            decision.other.insert("prompt".into(), prompt.as_str().into());
+            decision
+        }
         Some(Ending::Nothing) => Decision::declined(Reason::NoTool),
         Some(Ending::Stuck) | None => Decision::declined(Reason::Unsure),
         Some(Ending::TooLong) => {
@@ -47,30 +65,56 @@ fn source(request: &Request) -> Source {
         let parts = [turn.input.clone()].into_iter().chain(turn.calls().iter().map(|call| call.params.to_string()));
         parts.chain(results).chain(turn.reply.clone()).collect::<Vec<_>>().join("\n")
     };
-    let earlier = request.history.iter().rev().take(3).map(turn).chain(request.system.clone());
+    let earlier =
+        request.history.iter().rev().take(3).map(turn).chain(request.system.clone()).chain(request.situation.clone());
     Source::new(&[request.input.clone()].into_iter().chain(earlier).collect::<Vec<_>>().join("\n"))
 }
 
-fn judge(request: &Request, generation: &Generation, toolset: &Toolset, options: Options) -> Result<Decision, Failure> {
+fn judge(
+    request: &Request,
+    generation: &Generation,
+    toolset: &Toolset,
+    encoder: &Encoder,
+    options: Options,
+) -> Result<Decision, Failure> {
+    let Generation { selection, cursor, trace, .. } = generation;
     let (mut written, mut texts) = (Vec::new(), Vec::new());
-    for (candidate, text) in &generation.cursor.calls {
-        let tool = &toolset.catalogue.tools()[generation.selection.candidates[*candidate].tool];
+    for (candidate, text) in &cursor.calls {
+        let tool = &toolset.catalogue.tools()[selection.candidates[*candidate].tool];
         let text = String::from_utf8_lossy(text);
         let (calls, _) = parser::calls(&format!("{{\"method\": {},{text}", Value::from(tool.name.as_str())))?;
-        written.extend(calls.into_iter().map(|call| Written { tool, params: call.params, readings: Vec::new() }));
+        written.extend(calls.into_iter().map(|call| Written {
+            candidate: *candidate,
+            tool,
+            params: call.params,
+            readings: Vec::new(),
+        }));
         texts.push(text);
     }
     let (own, source) = (Source::new(&request.input), source(request));
     let unused_numbers = own.unused_numbers(written.iter().map(|call| &call.params));
+    let lent =
+        selection.example.as_ref().map(|(input, call)| Source::new(input).stated(&call.params)).unwrap_or_default();
     for (index, (call, text)) in written.iter_mut().zip(&texts).enumerate() {
-        let choices: Vec<Choice> =
-            generation.trace.choices.iter().copied().filter(|choice| choice.call == index).collect();
-        call.readings = source.read(call.tool, &call.params, text, &choices, unused_numbers);
+        let choices: Vec<Choice> = trace.choices.iter().copied().filter(|choice| choice.call == index).collect();
+        let described = toolset.index.embedding(selection.candidates[call.candidate].tool);
+        let relevance = |text: &str| {
+            let meaning = encoder.embed(&[text]).ok()?.pop()?;
+            Some(dot(&meaning, &selection.embedding) - dot(&meaning, described))
+        };
+        let writing =
+            Writing { tool: call.tool, params: &call.params, text, choices: &choices, lent: &lent, unused_numbers };
+        call.readings = source.read(&writing, relevance);
     }
 
+    // Commands run in order, and the model may have started with a later clause.
+    written.sort_by_key(|call| selection.clause_of(call.candidate));
+
     let evidence = evidence(generation, &written, &own, unused_numbers);
-    let confidence = (f64::from(CALIBRATOR.right.chance(&evidence)) * 1000.0).round() / 1000.0;
-    let mut decision = if options.must_call || CALIBRATOR.fits.chance(&evidence) >= crate::knob("FITS", 0.5) {
+    let right = CALIBRATOR.right.chance(&evidence);
+    let confidence = (f64::from(right * doubt(request, &written, &trace.choices)) * 1000.0).round() / 1000.0;
+    let is_likelier_than_nothing = right >= KEENNESS * (1.0 - CALIBRATOR.fits.chance(&evidence));
+    let mut decision = if options.must_call || is_likelier_than_nothing {
         settle(&written, confidence, options.min_confidence)
     } else {
         Decision::declined(Reason::NoTool)
@@ -78,27 +122,27 @@ fn judge(request: &Request, generation: &Generation, toolset: &Toolset, options:
     decision.private |= written.iter().any(|call| call.tool.private) && decision.reason != Some(Reason::NoTool);
     if options.shows_evidence {
         decision.other.insert("evidence".into(), json!(evidence));
-        decision.other.insert(
-            "readings".into(),
-            json!(
-                written
-                    .iter()
-                    .map(|call| format!(
-                        "{} {:?}",
-                        call.params,
-                        call.readings.iter().map(|r| (r.support, r.sureness, r.is_invented)).collect::<Vec<_>>()
-                    ))
-                    .collect::<Vec<_>>()
-            ),
-        );
     }
     Ok(decision)
+}
+
+/// A factor for three grave signs that too few cases teach the calibrator.
+fn doubt(request: &Request, written: &[Written], choices: &[Choice]) -> f32 {
+    let readings = || written.iter().flat_map(|call| &call.readings);
+    let start = request.input.trim_start().to_lowercase().replace('’', "'");
+    let mut forbidden = PROHIBITIONS.iter().filter_map(|word| start.strip_prefix(word));
+    let forbids = forbidden.any(|rest| !rest.starts_with("forget") && !rest.starts_with('忘'));
+    // The schema may have forced a value in the place of the one asked for.
+    let is_unstated = readings().any(|reading| reading.support.is_some_and(|support| support < 1.0));
+    let masked = choices.iter().filter(|_| is_unstated).map(|choice| choice.masked).fold(0.0, f32::max);
+    let is_suspect = readings().any(|reading| reading.is_suspect);
+    (1.0 - masked) * if forbids { 0.25 } else { 1.0 } * if is_suspect { 0.5 } else { 1.0 }
 }
 
 /// Leaves out what the model invented. If that was required, the request is missing it.
 fn settle(written: &[Written], confidence: f64, cut: f64) -> Decision {
     let (mut calls, mut commands, mut missing) = (Vec::new(), Vec::new(), Vec::new());
-    for Written { tool, params, readings } in written {
+    for Written { tool, params, readings, .. } in written {
         let mut params = params.clone();
         for reading in readings.iter().filter(|reading| reading.is_invented) {
             params.as_object_mut().and_then(|params| params.shift_remove(&reading.name));
@@ -169,7 +213,10 @@ fn evidence(generation: &Generation, written: &[Written], source: &Source, unuse
         ("weakest_value", least(kept().map(|reading| reading.sureness))),
         ("weakest_required", least(kept().filter(|reading| reading.is_required).map(|reading| reading.sureness))),
         ("weakest_choice", least(trace.choices.iter().map(|choice| choice.probability))),
-        ("masked", trace.choices.iter().map(|choice| choice.masked).fold(0.0, f32::max)),
+        (
+            "least_relevant_text",
+            least(kept().filter_map(|reading| reading.relevance).map(|relevance| (relevance * 4.0).max(-0.5))),
+        ),
         ("unstated_required", kept().filter(|reading| reading.is_required).map(lacking).fold(0.0, f32::max)),
         ("unstated_optional", kept().filter(|reading| !reading.is_required).map(lacking).fold(0.0, f32::max)),
         ("unchecked_required", f32::from(kept().any(|reading| reading.is_required && reading.support.is_none()))),

@@ -1,19 +1,20 @@
 //! A tool as the small model sees it: spoken aliases in place of enum values, and long enums left out.
 
+use std::collections::HashSet;
+
 use errand_command::Tool;
 use errand_command::schema::{facets, for_each_subschema};
+use errand_text::rank::terms;
 use errand_text::{excerpt, fold};
 use serde_json::{Value, json};
 
 use crate::grammar::Choices;
-use crate::json::spaced;
 
 /// A longer enum is shortlisted for each request.
 const LONGEST_ENUM: usize = 24;
 /// Some servers put a manual in a description. These are in characters.
 const LONGEST_DESCRIPTION: usize = 600;
 const LONGEST_PARAM_DESCRIPTION: usize = 240;
-const EXAMPLES_SHOWN: usize = 2;
 
 pub struct View {
     /// `name`, `description` and `parameters`, for the prompt.
@@ -76,9 +77,28 @@ pub fn is_named(saying: &Value, folded_input: &str) -> bool {
     [fold(&text), spoken(&text)].iter().any(|text| !text.is_empty() && folded_input.contains(text))
 }
 
+/// The optional params that a request speaks of: by a value of the enum, or by the whole name of a flag. A small
+/// model tends to stop at the required ones.
+pub fn mentioned(tool: &Tool, request: &HashSet<String>) -> Vec<String> {
+    let (schema, own) = (tool.standard_schema(), terms(&tool.name));
+    let is_said = |text: &str| {
+        let terms = terms(text);
+        terms.iter().all(|term| request.contains(term))
+            && terms.iter().any(|term| term.len() > 2 && !own.contains(term))
+    };
+    let is_mentioned = |(name, param): &(&String, &Value)| match enum_of(tool, name) {
+        _ if schema["required"].as_array().is_some_and(|required| required.contains(&name.as_str().into())) => false,
+        Some(values) => {
+            values.iter().flat_map(|value| sayings(tool, name, value)).any(|said| said.as_str().is_some_and(is_said))
+        }
+        None => param["type"] == "boolean" && is_said(name),
+    };
+    schema["properties"].as_object().into_iter().flatten().filter(is_mentioned).map(|(name, _)| name.clone()).collect()
+}
+
 impl View {
     pub fn new(tool: &Tool) -> Self {
-        let (mut choices, mut long_enums) = (Choices::new(), Vec::new());
+        let (mut choices, mut long_enums) = (Choices::default(), Vec::new());
         let mut parameters = tool.standard_schema().clone();
         for param in tool.standard_schema()["properties"].as_object().into_iter().flat_map(|params| params.keys()) {
             let Some(values) = enum_of(tool, param) else { continue };
@@ -87,16 +107,12 @@ impl View {
                 long_enums.push((param.clone(), values.clone()));
             } else if said != *values {
                 replace_enum(&mut parameters, values, &said);
-                choices.insert(param.clone(), said);
+                choices.values.insert(param.clone(), said);
             }
         }
         shorten(&mut parameters);
 
-        let mut description = excerpt(&tool.description, LONGEST_DESCRIPTION);
-        let examples = tool.examples.iter().filter_map(|example| Some((&example.input, example.params.as_ref()?)));
-        for (input, params) in examples.take(crate::knob("EXAMPLES", EXAMPLES_SHOWN as f32) as usize) {
-            description += &format!(" Example: '{input}' gives {}.", spaced(params).replace('"', "'"));
-        }
+        let description = excerpt(&tool.description, LONGEST_DESCRIPTION);
         Self {
             shown: json!({"name": tool.name, "description": description, "parameters": parameters}),
             choices,

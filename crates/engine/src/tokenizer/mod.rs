@@ -90,6 +90,13 @@ impl Tokenizer {
         }
     }
 
+    /// The text of tokens, added ones included.
+    pub fn decode(&self, tokens: &[u32]) -> String {
+        let added = |id: u32| self.rules.added.iter().find(|(_, other)| **other == id).map(|(text, _)| text.as_bytes());
+        let pieces: Vec<&[u8]> = tokens.iter().map(|id| added(*id).unwrap_or(self.bytes(*id))).collect();
+        String::from_utf8_lossy(&pieces.concat()).into_owned()
+    }
+
     /// The ordinary tokens in the order of their bytes, so that those with one prefix are a run.
     pub fn sorted(&self) -> &[u32] {
         self.file.slice(&self.sorted)

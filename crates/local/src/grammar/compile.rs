@@ -16,8 +16,14 @@ pub(super) const ANY_STRING: NodeId = 1;
 const MAX_NODES: usize = 4096;
 const MAX_DEPTH: usize = 48;
 
-/// For some of a tool's params, by name, the values to offer in place of their enum's.
-pub type Choices = BTreeMap<String, Vec<Value>>;
+/// How a grammar is narrower than its schema. Both go by the names of top-level params.
+#[derive(Clone, Debug, Default)]
+pub struct Choices {
+    /// The values to offer in place of an enum's own.
+    pub values: BTreeMap<String, Vec<Value>>,
+    /// Optional params that must be written.
+    pub required: Vec<String>,
+}
 
 struct Compiler<'a> {
     root: &'a Value,
@@ -120,7 +126,7 @@ impl<'a> Compiler<'a> {
         if let Some(values) =
             all(schemas, "enum").into_iter().filter_map(Value::as_array).min_by_key(|values| values.len())
         {
-            let chosen = if let Position::Param(name) = position { self.choices.get(name) } else { None };
+            let chosen = if let Position::Param(name) = position { self.choices.values.get(name) } else { None };
             return texts(chosen.unwrap_or(values));
         }
         let types = if position == Position::Root { vec!["object"] } else { types(schemas) };
@@ -141,12 +147,13 @@ impl<'a> Compiler<'a> {
 
     fn object(&mut self, schemas: &[&'a Value], position: Position<'a>) -> Node {
         let properties = all(schemas, "properties");
-        let required: Vec<&str> = all(schemas, "required")
+        let mut required: Vec<&str> = all(schemas, "required")
             .into_iter()
             .filter_map(Value::as_array)
             .flatten()
             .filter_map(Value::as_str)
             .collect();
+        required.extend(self.choices.required.iter().filter(|_| position == Position::Root).map(String::as_str));
         let named =
             properties.iter().filter_map(|names| names.as_object()).flat_map(|names| names.keys().map(String::as_str));
         let mut names: Vec<&str> = Vec::new();

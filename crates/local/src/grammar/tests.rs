@@ -8,7 +8,7 @@ use super::*;
 fn start(param: &Value) -> (Arc<Tool>, State) {
     let definitions = json!({"Tree": {"type": "object", "properties": {"kids": {"type": "array", "items": {"$ref": "#/$defs/Tree"}}}}});
     let tool = Tool::new("t", "", json!({"$defs": definitions, "properties": {"v": param}, "required": ["v"]}));
-    let state = Rc::new(Grammar::new(tool.standard_schema(), &Choices::new())).start("", "");
+    let state = Rc::new(Grammar::new(tool.standard_schema(), &Choices::default())).start("", "");
     (Arc::new(tool), state)
 }
 

@@ -1,0 +1,144 @@
+//! Our tokenizers, prompts and models against what `transformers` gave: see `fixtures/models/make.py`.
+
+use std::path::{Path, PathBuf};
+
+use errand_config::{Config, Flags};
+use errand_engine::{Backend, Decoder, Level, Library, Sequence, Step};
+use serde_json::{Value, from_value, json};
+
+use crate::frame::Frame;
+use crate::models;
+use crate::prompt::Prompt;
+use crate::toolset::dot;
+
+fn fixtures() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/models")
+}
+
+fn expected(key: &str) -> Value {
+    serde_json::from_slice::<Value>(&std::fs::read(fixtures().join("transformers.json")).unwrap()).unwrap()[key].take()
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().filter(|items| !items.is_empty()).unwrap()
+}
+
+fn tokens(case: &Value) -> Vec<u32> {
+    from_value(case["tokens"].clone()).unwrap()
+}
+
+/// A library for the reference path and for every level that this processor has.
+fn libraries(prepared: Option<&Path>) -> impl Iterator<Item = (Backend, Library)> {
+    let empty = tempfile::NamedTempFile::new().unwrap();
+    let mut config = Config::load(Some(empty.path()), &Flags::default()).unwrap();
+    config.folders.models = prepared.map_or(config.folders.models, Path::to_owned);
+    Backend::all().filter_map(move |backend| Some((backend, models::library(&config, backend).ok()?)))
+}
+
+fn last_state(decoder: &Decoder, sequence: &mut Sequence, tokens: &[u32]) -> Vec<f32> {
+    decoder.forward(&mut [Step { sequence, tokens, wanted: 1 }]).unwrap().remove(0).remove(0)
+}
+
+/// The reference path must match closely. `tolerance`, in logits, allows for the noise of quantizing.
+fn check_model(name: &str, expected: &Value, prepared: Option<&Path>, tolerance: f32) {
+    for (backend, library) in libraries(prepared) {
+        let decoder = library.decoder(name).unwrap();
+        for case in list(&expected["texts"]) {
+            assert_eq!(decoder.tokenizer().encode(case["text"].as_str().unwrap()), tokens(case), "{name}: {case}");
+        }
+        let tolerance = if backend == Backend::Reference { 0.005 } else { tolerance };
+        let slow = matches!(backend, Backend::Tuned(Level::Portable) | Backend::Reference);
+        for chat in list(&expected["chats"]).iter().take(if slow { 2 } else { usize::MAX }) {
+            // The prompt is read in two parts, with a wrong guess between them that is taken back.
+            let (tokens, mut sequence) = (tokens(chat), Sequence::default());
+            let (first, second) = tokens.split_at(tokens.len() - 5);
+            last_state(&decoder, &mut sequence, &[first, &[9, 9]].concat());
+            sequence.truncate(first.len());
+            let state = last_state(&decoder, &mut sequence, second);
+
+            let (ids, due): (Vec<u32>, Vec<f32>) =
+                from_value::<Vec<(u32, f32)>>(chat["top"].clone()).unwrap().into_iter().unzip();
+            let (all, some) = (decoder.logits(&[&state]).unwrap(), decoder.logits_of(&state, &ids).unwrap());
+            let worst = some.iter().zip(&due).map(|(found, due)| (found - due).abs()).fold(0.0, f32::max);
+            eprintln!("{name} on {}: off by at most {worst}", backend.name());
+            assert!(worst < tolerance, "{name} on {backend:?}: {some:?} is not {due:?}");
+            let best = (0..).zip(&all).max_by(|left, right| left.1.total_cmp(right.1)).unwrap().0;
+            assert!(best == ids[0] || due[0] - due[1] < tolerance, "{name} on {backend:?} prefers {best}");
+            assert!((all[ids[0] as usize] - some[0]).abs() < 1e-3);
+            assert!(all.iter().all(|logit| *logit < due[0] + tolerance), "{name} on {backend:?} prefers another token");
+        }
+    }
+}
+
+fn check_published(key: &str, tolerance: f32) {
+    let expected = expected(key);
+    let name = expected["model"].as_str().unwrap();
+    let decoder = libraries(None).next().unwrap().1.decoder(name).unwrap();
+    let tokenizer = decoder.tokenizer();
+    for chat in list(&expected["chats"]) {
+        let tools: Vec<&Value> = chat["tools"].as_array().unwrap().iter().collect();
+        let mut prompt = Prompt::new(tokenizer, Frame::of(tokenizer).unwrap()).system(chat["system"].as_str(), &tools);
+        if let Some(earlier) = chat.get("earlier") {
+            let commands = json!([{"method": tools[0]["name"], "params": earlier["params"]}]);
+            let results = json!([{"status": "done", "output": "ok"}]);
+            let turn = json!({"status": "ok", "input": earlier["input"], "commands": commands, "results": results});
+            prompt = prompt.turn(&from_value(turn).unwrap());
+        }
+        let found = prompt.user(chat["input"].as_str().unwrap()).assistant().finish();
+        assert_eq!(tokenizer.decode(&found), chat["text"].as_str().unwrap());
+        assert_eq!(found, tokens(chat));
+    }
+    check_model(name, &expected, None, tolerance);
+}
+
+#[test]
+fn the_default_model() {
+    check_published("granite", 2.0);
+}
+
+#[test]
+fn smollm() {
+    check_published("smol", 1.0);
+}
+
+#[test]
+fn tiny_models_of_every_architecture_and_format() {
+    let prepared = tempfile::tempdir().unwrap();
+    for expected in list(&expected("tiny")) {
+        let path = fixtures().join(expected["model"].as_str().unwrap());
+        check_model(path.to_str().unwrap(), expected, Some(prepared.path()), 0.25);
+    }
+}
+
+#[test]
+fn both_paths_agree_on_hidden_tokens() {
+    let (prepared, tokens) = (tempfile::tempdir().unwrap(), Vec::from_iter(10..150));
+    let logits = |(_, library): &(Backend, Library), hidden| {
+        let (decoder, mut sequence) =
+            (library.decoder(fixtures().join("tiny-qwen2").to_str().unwrap()).unwrap(), Sequence::default());
+        last_state(&decoder, &mut sequence, &tokens);
+        sequence.hide(hidden);
+        decoder.logits(&[&last_state(&decoder, &mut sequence, &[20, 21])]).unwrap()
+    };
+    let distance = |left: &[f32], right: &[f32]| {
+        left.iter().zip(right).map(|(left, right)| (left - right).abs()).fold(0.0, f32::max)
+    };
+    let libraries: Vec<_> = libraries(Some(prepared.path())).collect();
+    let (whole, partial) = (logits(libraries.last().unwrap(), 0..0), logits(libraries.last().unwrap(), 3..135));
+    assert!(distance(&whole, &partial) > 0.5);
+    libraries.iter().for_each(|library| assert!(distance(&logits(library, 3..135), &partial) < 0.15));
+}
+
+#[test]
+fn the_encoder() {
+    let expected = expected("encoder");
+    let texts: Vec<&str> = list(&expected).iter().map(|case| case["text"].as_str().unwrap()).collect();
+    for (backend, library) in libraries(None) {
+        let encoder = library.encoder(models::ENCODER).unwrap();
+        for ((case, text), embedding) in list(&expected).iter().zip(&texts).zip(encoder.embed(&texts).unwrap()) {
+            assert_eq!(encoder.tokens(text), tokens(case), "{text}");
+            let cosine = dot(&embedding, &from_value::<Vec<f32>>(case["embedding"].clone()).unwrap());
+            assert!(cosine > 0.995, "{text} on {backend:?}: {cosine}");
+        }
+    }
+}
