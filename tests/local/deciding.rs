@@ -1,0 +1,185 @@
+//! What the default model decides.
+
+use errand_config::local::DEFAULT_CUT;
+use serde_json::{Value, json};
+
+use super::{decide, methods, with_lamp};
+use crate::support::{Home, repository};
+
+fn passes(decision: &Value) -> bool {
+    decision["status"] == "ok" && decision["confidence"].as_f64().unwrap() >= DEFAULT_CUT
+}
+
+fn with_household(home: &Home) -> assert_cmd::Command {
+    let mut command = home.command("agent-local");
+    command.arg("--tools").arg(repository("fixtures/evaluation/tools.json"));
+    command
+}
+
+#[test]
+fn every_path_gives_the_same_commands() {
+    let (home, mut paths) = (Home::new(), 0);
+    for kernels in ["avx512-vnni", "avx512", "avx2", "neon-dot", "neon", "portable", "reference"] {
+        let status = with_lamp(&home).env("ERRAND_KERNELS", kernels).arg("status").output().unwrap();
+        if !status.status.success() {
+            assert!(String::from_utf8_lossy(&status.stderr).contains("this processor cannot run"));
+            continue;
+        }
+        let [english, chinese] =
+            decide(with_lamp(&home).env("ERRAND_KERNELS", kernels), ["set the lamp to 30", "把灯的亮度调到80"]);
+        assert_eq!(english["commands"], json!([{"method": "set_lamp", "params": {"level": 30}}]), "{kernels}");
+        assert_eq!(chinese["commands"], json!([{"method": "set_lamp", "params": {"level": 80}}]), "{kernels}");
+        paths += 1;
+    }
+    assert!(paths >= 2);
+}
+
+#[test]
+fn the_builtin_tools_pass_the_default_cut() {
+    let requests = ["what is 17 times 23?", "convert 5 miles to kilometres", "现在几点了", "read README.md"];
+    let decisions = decide(&mut Home::new().command("agent-local"), requests);
+    assert_eq!(
+        decisions.iter().flat_map(methods).collect::<Vec<_>>(),
+        ["calculate", "convert_units", "current_time", "read_file"]
+    );
+    assert!(decisions.iter().all(passes), "{decisions:?}");
+    assert_eq!(decisions[0]["commands"][0]["params"], json!({"expression": "17 * 23"}));
+    assert_eq!(decisions[2]["commands"][0]["params"], json!({}), "a time zone was invented");
+    assert_eq!((&decisions[0]["private"], &decisions[3]["private"]), (&Value::Null, &json!(true)));
+}
+
+#[test]
+fn it_declines_what_no_tool_fits_unless_a_call_is_required() {
+    let (home, request) = (Home::new(), ["can you sell my shares for me"]);
+    let [declined] = decide(&mut with_lamp(&home), request);
+    assert_eq!((&declined["status"], &declined["reason"]), (&json!("declined"), &json!("no_tool")));
+
+    let tools = json!([{"name": "billing", "description": "A question about an invoice."}, {"name": "other", "description": "Anything else."}]);
+    let messages = ["my invoice is wrong", "good morning"].map(|input| json!({"input": input, "tools": tools}));
+    let decisions = decide(with_lamp(&home).arg("--require-call"), messages);
+    assert_eq!(decisions.iter().flat_map(methods).collect::<Vec<_>>(), ["billing", "other"]);
+}
+
+#[test]
+fn with_no_tools_it_replies_in_words() {
+    let [decision] =
+        decide(&mut with_lamp(&Home::new()), [json!({"input": "What is the capital of France?", "tools": []})]);
+    assert!(decision["status"] == "reply" && decision["reply"].as_str().unwrap().contains("Paris"), "{decision}");
+}
+
+#[test]
+fn what_the_request_leaves_out_is_named_and_not_invented() {
+    let requests = ["Start a timer", "给小王转账", "change the oven temperature", "start navigation"];
+    let decisions = decide(&mut with_household(&Home::new()), requests);
+    for (decision, missing) in decisions.iter().zip(["minutes", "amount", "degrees", "destination"]) {
+        assert_eq!(
+            (&decision["reason"], &decision["missing"]),
+            (&json!("missing_param"), &json!([missing])),
+            "{decision}"
+        );
+        assert!(methods(decision).is_empty() && decision["guess"][0]["params"].get(missing).is_none());
+    }
+}
+
+#[test]
+fn a_value_that_the_schema_forced_and_a_request_not_to_act_do_not_pass_the_cut() {
+    let decisions = decide(&mut with_lamp(&Home::new()), ["set the lamp to 900", "don't lock the door", "别锁门"]);
+    assert!(!decisions.iter().any(passes), "{decisions:?}");
+}
+
+#[test]
+fn below_the_given_confidence_a_command_is_only_a_guess() {
+    let [decision] = decide(with_lamp(&Home::new()).args(["--min-confidence", "1"]), ["lock the door"]);
+    assert_eq!((&decision["reason"], &decision["guess"][0]["method"]), (&json!("unsure"), &json!("lock_door")));
+}
+
+#[test]
+fn one_sentence_can_give_two_commands_and_examples_reach_indirect_ones() {
+    let requests =
+        ["set the oven to 200 and start a timer for 25 minutes", "给花浇水，再喂一下猫", "my basil is wilting"];
+    let [english, chinese, indirect] = decide(&mut with_household(&Home::new()), requests);
+    let expected = json!([{"method": "set_oven", "params": {"degrees": 200}}, {"method": "start_timer", "params": {"minutes": 25}}]);
+    assert_eq!(english["commands"], expected);
+    assert_eq!((methods(&chinese).len(), methods(&indirect)), (2, vec!["water_plants"]));
+}
+
+#[test]
+fn history_gives_a_follow_up_its_meaning() {
+    let earlier = json!({"input": "set the lamp to 30", "status": "ok", "private": true, "commands": [{"method": "set_lamp", "params": {"level": 30}}]});
+    let [decision] =
+        decide(&mut with_lamp(&Home::new()), [json!({"input": "make it 70 instead", "history": [earlier]})]);
+    assert_eq!(decision["commands"], json!([{"method": "set_lamp", "params": {"level": 70}}]));
+    assert_eq!(decision["private"], true);
+}
+
+#[test]
+fn hundreds_of_tools_and_enum_values_are_shortlisted() {
+    let rooms = ["attic", "cellar", "garage", "hall", "kitchen", "office", "porch", "study", "nursery", "pantry"];
+    let devices: Vec<String> =
+        rooms.iter().flat_map(|room| (0..20).map(move |number| format!("light.{room}_{number}"))).collect();
+    let mut tools = vec![json!({
+        "name": "turn_on", "description": "Turn on a light.",
+        "parameters": {"properties": {"device": {"enum": devices}}, "required": ["device"]},
+        "aliases": {"device": {"light.study_7": ["reading lamp", "台灯"]}},
+    })];
+    let report = |room: &str, topic: &str| json!({"name": format!("{room}_{topic}"), "description": format!("Report the {topic} in the {room}.")});
+    for topic in
+        ["humidity", "temperature", "noise", "motion", "power", "smoke", "draught", "pollen", "dust", "radon", "damp"]
+    {
+        tools.extend(rooms.map(|room| report(room, topic)));
+    }
+    let home = Home::new();
+    home.write("tools.json", json!(tools).to_string());
+    let requests =
+        ["how humid is the cellar? report it", "turn on the reading lamp", "打开台灯", "turn on porch light 12"];
+    let decisions = decide(home.command("agent-local").args(["--tools", "tools.json"]), requests);
+    assert_eq!(methods(&decisions[0]), ["cellar_humidity"]);
+    for (decision, device) in decisions[1..].iter().zip(["light.study_7", "light.study_7", "light.porch_12"]) {
+        assert_eq!(decision["commands"], json!([{"method": "turn_on", "params": {"device": device}}]), "{decision}");
+    }
+    assert!(decisions.iter().all(|decision| decision["usage"]["input_tokens"].as_u64() < Some(500)));
+}
+
+#[test]
+fn schemas_as_libraries_emit_them_get_commands() {
+    let pet = |kind: &str| json!({"type": "object", "properties": {"kind": {"const": kind}, "name": {"type": "string"}}, "required": ["kind", "name"]});
+    let table = [
+        (
+            "Register a pet.",
+            json!({"oneOf": [{"$ref": "#/$defs/Cat"}, {"$ref": "#/$defs/Dog"}], "discriminator": {"propertyName": "kind"}}),
+            "Register my dog, whose name is Biscuit.",
+            json!({"kind": "dog", "name": "Biscuit"}),
+        ),
+        (
+            "Book a desk for a day.",
+            json!({"type": "string", "format": "date"}),
+            "Book a desk for 4 March 2027.",
+            json!("2027-03-04"),
+        ),
+        (
+            "Set the fan speed.",
+            json!({"type": "integer", "multipleOf": 5, "nullable": true}),
+            "Set the fan speed to 35.",
+            json!(35),
+        ),
+        (
+            "Look up a ticket by its code.",
+            json!({"type": "string", "pattern": "^(?=.*\\d)[A-Z0-9]+$"}),
+            "Look up ticket QX42.",
+            json!("QX42"),
+        ),
+        (
+            "Sort some numbers.",
+            json!({"type": "array", "items": {"type": "number"}, "uniqueItems": true}),
+            "Sort 8, -2 and 0.5.",
+            json!([8, -2, 0.5]),
+        ),
+    ];
+    let requests = table.each_ref().map(|(description, param, input, _)| {
+        let parameters = json!({"$defs": {"Cat": pet("cat"), "Dog": pet("dog")}, "type": "object", "properties": {"value": param}, "required": ["value"]});
+        json!({"input": input, "tools": [{"name": description.split(' ').next().unwrap().to_lowercase(), "description": description, "parameters": parameters}]})
+    });
+    for (decision, (.., value)) in decide(&mut with_lamp(&Home::new()), requests).iter().zip(&table) {
+        assert_eq!(&decision["commands"][0]["params"]["value"], value, "{decision}");
+    }
+}

@@ -1,0 +1,66 @@
+//! Models other than the default one.
+
+use serde_json::json;
+
+use super::{decide, home_with_only_the_encoder, methods, with_lamp};
+use crate::support::{Home, repository};
+
+#[test]
+fn smollm_writes_a_bare_array() {
+    let (home, model) = (Home::new(), "HuggingFaceTB/SmolLM2-135M-Instruct");
+    let [decision] = decide(with_lamp(&home).args(["--model", model]), ["set the lamp to 30"]);
+    assert_eq!((methods(&decision), &decision["model"]), (vec!["set_lamp"], &json!(model)), "{decision}");
+}
+
+/// Random weights choose nothing sensible, but each family's frame and the grammar must still give a valid call.
+#[test]
+fn every_family_and_format_loads_in_its_own_frame() {
+    let home = home_with_only_the_encoder();
+    let table = [
+        ("tiny-granite", "<|start_of_role|>available_tools<|end_of_role|>"),
+        ("tiny-llama", "<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n"),
+        ("tiny-llama.gguf", "<|begin_of_text|><|start_header_id|>system"),
+        ("tiny-qwen2", "</tool_call><|im_end|>\n<|im_start|>user\n"),
+        ("tiny-qwen3", "<|im_start|>assistant\n<think>\n\n</think>\n\n"),
+        ("tiny-qwen3.gguf", "<|im_start|>system\n# Tools"),
+    ];
+    for (model, mark) in table {
+        let mut command = with_lamp(&home);
+        command
+            .env("ERRAND_MODEL_DIR", home.path().join("models"))
+            .arg("--require-call")
+            .arg("--model")
+            .arg(repository("fixtures/models").join(model));
+        let requests =
+            [true, false].map(|shows| json!({"input": "lock up", "tools": [{"name": "lock"}], "show_prompt": shows}));
+        let [shown, decided] = decide(&mut command, requests);
+        assert!(shown["prompt"].as_str().unwrap().contains(mark), "{shown}");
+        assert_eq!(decided["commands"], json!([{"method": "lock", "params": {}}]), "{model}: {decided}");
+    }
+}
+
+#[test]
+fn an_unsupported_model_gets_a_clear_error() {
+    let home = Home::new();
+    home.write("gpt/config.json", r#"{"model_type": "gpt2"}"#);
+    home.write("mamba/config.json", r#"{"model_type": "granitemoehybrid", "layer_types": ["mamba", "attention"]}"#);
+    home.write("empty/notes.txt", "");
+    home.write("cut.gguf", &std::fs::read(repository("fixtures/models/tiny-llama.gguf")).unwrap()[..300]);
+    let table = [
+        ("gpt", "not supported: `model_type` = \"gpt2\""),
+        ("mamba", "not supported: `layer_types`"),
+        ("empty", "has no config.json"),
+        ("cut.gguf", "is not a GGUF file that can be read"),
+        ("./absent/model.gguf", "is not a folder or file"),
+    ];
+    for (model, cause) in table {
+        let output = home
+            .command("agent-local")
+            .env("ERRAND_MODEL_DIR", home.path())
+            .args(["--model", model, "hi"])
+            .output()
+            .unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && stderr.contains(cause), "{model}: {stderr}");
+    }
+}
