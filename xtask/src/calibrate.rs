@@ -15,7 +15,23 @@ use crate::Result;
 use crate::workspace::{build_release, root};
 
 /// The features that are known before a call is written.
-const OPENING: [&str; 4] = ["calling", "best_cosine", "chinese", "only_tool"];
+const OPENING: [&str; 5] = ["asks_how", "calling", "best_cosine", "chinese", "only_tool"];
+/// Features that can only count for a call, and features that may count either way. All others can only count against
+/// it. Without these bounds, features that rise together take opposite signs that no other cases bear out.
+const FOR: [&str; 11] = [
+    "best_cosine",
+    "calling",
+    "cosine",
+    "least_relevant_text",
+    "method",
+    "name_stated",
+    "shared_words",
+    "stated_values",
+    "weakest_choice",
+    "weakest_required",
+    "weakest_value",
+];
+const EITHER: [&str; 3] = ["chinese", "only_tool", "several_calls"];
 /// The weight of the penalty on large coefficients, in cases.
 const RIDGE: f64 = 0.5;
 
@@ -59,7 +75,12 @@ impl Logistic {
             let ridge = if index < names.len() { RIDGE } else { 0.0 };
             let slope: f64 = rows.iter().map(|(row, label)| (model.chance(row) - label) * row[index]).sum();
             let curve: f64 = rows.iter().map(|(row, _)| row[index] * row[index] / 4.0).sum();
-            model.weights[index] -= (slope + ridge * model.weights[index]) / (curve + RIDGE);
+            let weight = model.weights[index] - (slope + ridge * model.weights[index]) / (curve + RIDGE);
+            model.weights[index] = match names.get(index).map(String::as_str) {
+                Some(name) if FOR.contains(&name) => weight.max(0.0),
+                Some(name) if !EITHER.contains(&name) => weight.min(0.0),
+                _ => weight,
+            };
         }
         model
     }

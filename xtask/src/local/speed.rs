@@ -126,12 +126,22 @@ pub fn bandwidth(bench: &Bench) -> Result<()> {
     };
     let step = (time_of("84")? - time_of("20")?) / 64.0;
 
-    let memory = vec![1u64; STEP_BYTES as usize / 8];
+    // The weights are mapped with huge pages, so the yardstick is too.
+    let mut map = memmap2::MmapMut::map_anon(STEP_BYTES as usize)?;
+    #[cfg(target_os = "linux")]
+    map.advise(memmap2::Advice::HugePage).ok();
+    map.fill(1);
+    let memory = map.as_chunks::<64>().0;
+    // One byte of each cache line, from four streams at once, leaves nothing but the memory to wait for.
+    let touch = |part: &[[u8; 64]]| {
+        let quarter = part.len() / 4;
+        (0..quarter)
+            .flat_map(|line| [0, 1, 2, 3].map(|stream| part[stream * quarter + line][0]))
+            .fold(0, |all, byte| all ^ byte)
+    };
     let read = || {
         let parts = memory.chunks(memory.len().div_ceil(bench.peer.threads));
-        std::thread::scope(|scope| {
-            parts.for_each(|part| drop(scope.spawn(|| std::hint::black_box(part.iter().sum::<u64>()))))
-        });
+        std::thread::scope(|scope| parts.for_each(|part| drop(scope.spawn(|| std::hint::black_box(touch(part))))));
         Ok(())
     };
     let fastest =
