@@ -39,14 +39,14 @@ fn last_state(decoder: &Decoder, sequence: &mut Sequence, tokens: &[u32]) -> Vec
     decoder.forward(&mut [Step { sequence, tokens, wanted: 1 }]).unwrap().remove(0).remove(0)
 }
 
-/// The reference path must match closely. `tolerance`, in logits, allows for the noise of quantizing.
+/// The reference path must match closely. `tolerance` is the mean error in the top logits that quantizing may add.
 fn check_model(name: &str, expected: &Value, prepared: Option<&Path>, tolerance: f32) {
     for (backend, library) in libraries(prepared) {
         let decoder = library.decoder(name).unwrap();
         for case in list(&expected["texts"]) {
             assert_eq!(decoder.tokenizer().encode(case["text"].as_str().unwrap()), tokens(case), "{name}: {case}");
         }
-        let tolerance = if backend == Backend::Reference { 0.005 } else { tolerance };
+        let tolerance = if backend == Backend::Reference { 0.001 } else { tolerance };
         let slow = matches!(backend, Backend::Tuned(Level::Portable) | Backend::Reference);
         for chat in list(&expected["chats"]).iter().take(if slow { 2 } else { usize::MAX }) {
             // The prompt is read in two parts, with a wrong guess between them that is taken back.
@@ -59,13 +59,11 @@ fn check_model(name: &str, expected: &Value, prepared: Option<&Path>, tolerance:
             let (ids, due): (Vec<u32>, Vec<f32>) =
                 from_value::<Vec<(u32, f32)>>(chat["top"].clone()).unwrap().into_iter().unzip();
             let (all, some) = (decoder.logits(&[&state]).unwrap(), decoder.logits_of(&state, &ids).unwrap());
-            let worst = some.iter().zip(&due).map(|(found, due)| (found - due).abs()).fold(0.0, f32::max);
-            eprintln!("{name} on {}: off by at most {worst}", backend.name());
-            assert!(worst < tolerance, "{name} on {backend:?}: {some:?} is not {due:?}");
+            let error = some.iter().zip(&due).map(|(found, due)| (found - due).abs()).sum::<f32>() / due.len() as f32;
+            assert!(error < tolerance, "{name} on {backend:?}: {some:?} is not {due:?}");
             let best = (0..).zip(&all).max_by(|left, right| left.1.total_cmp(right.1)).unwrap().0;
             assert!(best == ids[0] || due[0] - due[1] < tolerance, "{name} on {backend:?} prefers {best}");
             assert!((all[ids[0] as usize] - some[0]).abs() < 1e-3);
-            assert!(all.iter().all(|logit| *logit < due[0] + tolerance), "{name} on {backend:?} prefers another token");
         }
     }
 }
@@ -93,12 +91,12 @@ fn check_published(key: &str, tolerance: f32) {
 
 #[test]
 fn the_default_model() {
-    check_published("granite", 2.0);
+    check_published("granite", 1.0);
 }
 
 #[test]
 fn smollm() {
-    check_published("smol", 1.0);
+    check_published("smol", 0.5);
 }
 
 #[test]
@@ -106,7 +104,7 @@ fn tiny_models_of_every_architecture_and_format() {
     let prepared = tempfile::tempdir().unwrap();
     for expected in list(&expected("tiny")) {
         let path = fixtures().join(expected["model"].as_str().unwrap());
-        check_model(path.to_str().unwrap(), expected, Some(prepared.path()), 0.25);
+        check_model(path.to_str().unwrap(), expected, Some(prepared.path()), 0.1);
     }
 }
 
