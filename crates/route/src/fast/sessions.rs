@@ -49,7 +49,7 @@ pub(super) fn this_session(asked: &Asked) -> Option<Decision> {
     };
     let is_private = |line: &Decision| line.private || asked.router.must_stay(&json!(line).to_string());
     let lines = turns.iter().rev().filter_map(|turn| serde_json::from_str::<Decision>(&turn.line).ok());
-    let lines = lines.filter(|line| !is_about_sessions(line) && !(asked.caller.is_off_machine && is_private(line)));
+    let lines = lines.filter(|line| !(is_about_sessions(line) || (asked.caller.is_off_machine && is_private(line))));
     let latest: Vec<Decision> = lines.take(TURNS_TOLD).collect();
     let heading = match turns.last().filter(|_| !latest.is_empty()).map(|turn| asked.ago(turn.unix_seconds)) {
         Some(ago) => {
