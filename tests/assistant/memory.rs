@@ -63,7 +63,10 @@ fn cleanup_merges_true_duplicates_and_archives_what_is_stale() {
     let rig = Rig::new();
     let old = |text: &str| json!({"text": text, "used": "2001-01-01T00:00:00Z"}).to_string();
     let facts = ["I like tea", "i like tea.", "I don't like tea", "Room 12", "Room 13", &old("a fax"), &old("a kite")];
-    assert_eq!(line(&rig.setup.route(&["memory", "import"], facts.join("\r\n")))["imported"], 7);
+    assert_eq!(
+        line(&rig.setup.route(&["memory", "import"], format!("# mine\n```\n{}", facts.join("\r\n"))))["imported"],
+        7
+    );
     rig.ask(&["fly my kite"]);
     assert_eq!(rig.ask(&["memory", "cleanup"]), json!({"merged": 1, "archived": 1, "active": 5}));
     assert_eq!(rig.each(&["memory"], "text"), ["I like tea", "I don't like tea", "Room 12", "Room 13", "a kite"]);

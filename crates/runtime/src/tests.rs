@@ -97,7 +97,7 @@ fn a_cancelled_turn_leaves_the_runner_ready_for_the_next() {
     let mut chat = Chat::new();
     assert_eq!(chat.turn(Tier::Remote, "wait", Answer::Yes).error.unwrap().code, "interrupted");
     let line = chat.turn(Tier::Remote, "remember", Answer::Yes);
-    assert_eq!((&line.results[0].output, line.reply.as_deref()), (&json!("kept"), Some("remember errand_plan ")));
+    assert_eq!((&line.results[0].output, line.reply.as_deref()), (&json!("kept"), Some("remember ")));
 }
 
 #[test]

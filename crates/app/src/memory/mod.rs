@@ -127,7 +127,8 @@ fn import(store: &dyn Store, file: Option<&Path>) -> Result<usize, Fatal> {
         ),
     };
     let (now, mut memories) = (now(), Vec::new());
-    for line in Lines::new(reader) {
+    let is_remark = |text: &String| ["# ", "// ", "```"].iter().any(|mark| text.trim_start().starts_with(mark));
+    for line in Lines::new(reader).filter(|line| !line.text.as_ref().is_ok_and(is_remark)) {
         let memory = line.text.map_err(|failure| failure.message).and_then(|text| line::read(&text, now));
         memories.push(memory.map_err(|why| {
             Fatal::failed(tr!("{name}, line {}: {why}", "{name} 第 {} 行：{why}", line.number))
