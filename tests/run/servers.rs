@@ -147,7 +147,8 @@ fn no_server_outlives_errand() {
 #[test]
 fn a_server_that_hung_does_not_hold_up_the_next_process() {
     let setup = serving("hang", json!({"startup_timeout_s": 2}));
-    let ask = || String::from_utf8(setup.route(&["what is the current model"], "").stderr).unwrap();
+    setup.configure("route.mode = 'remote'\nroute.remote_worker.command = ['true']");
+    let ask = || String::from_utf8(setup.route(&["something for a model"], "").stderr).unwrap();
     assert_holds(&ask().into(), "timed out after 2 s");
     let started = starts(&setup);
     assert_holds(&ask().into(), "timed out a moment ago");

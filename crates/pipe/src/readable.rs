@@ -104,7 +104,8 @@ pub fn decision(decision: &Decision) -> String {
 
 /// What would have been sent to each model, if the request asked for that.
 pub fn prompts(decision: &Decision) -> impl Iterator<Item = String> {
-    ["local_prompt", "prompt"].into_iter().filter_map(|field| decision.other.get(field)).map(value)
+    let prompts = ["local_prompt", "prompt"].into_iter().filter_map(|field| decision.other.get(field));
+    prompts.filter(|prompt| prompt.as_str().is_none_or(|text| decision.reply.as_deref() != Some(text))).map(value)
 }
 
 /// What follows a decision's commands and its reply.
