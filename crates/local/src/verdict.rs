@@ -126,7 +126,8 @@ fn judge(
     Ok(decision)
 }
 
-/// A factor for three grave signs that too few cases teach the calibrator.
+/// A factor for three grave signs that too few cases teach the calibrator. A prohibition or a suspect value
+/// alone keeps a command below the default cut.
 fn doubt(request: &Request, written: &[Written], choices: &[Choice]) -> f32 {
     let readings = || written.iter().flat_map(|call| &call.readings);
     let start = request.input.trim_start().to_lowercase().replace('’', "'");
@@ -136,7 +137,7 @@ fn doubt(request: &Request, written: &[Written], choices: &[Choice]) -> f32 {
     let is_unstated = readings().any(|reading| reading.support.is_some_and(|support| support < 1.0));
     let masked = choices.iter().filter(|_| is_unstated).map(|choice| choice.masked).fold(0.0, f32::max);
     let is_suspect = readings().any(|reading| reading.is_suspect);
-    (1.0 - masked) * if forbids { 0.25 } else { 1.0 } * if is_suspect { 0.5 } else { 1.0 }
+    (1.0 - masked) * if forbids { 0.25 } else { 1.0 } * if is_suspect { 0.44 } else { 1.0 }
 }
 
 /// Leaves out what the model invented. If that was required, the request is missing it.
