@@ -62,6 +62,14 @@ fn only_the_servers_own_flags_approve_and_runs_keep_their_order() {
 }
 
 #[test]
+fn a_client_stores_a_memory_only_with_approval() {
+    for (flags, status) in [(&["--run"][..], "denied"), (&["--run", "--yes"], "done")] {
+        let ran = decisions(&setup(), flags, "run", &["remember that the gate sticks"]);
+        assert_eq!(statuses(&ran[0]["results"]), status);
+    }
+}
+
+#[test]
 fn private_things_reach_only_a_client_on_the_machine() {
     let setup = setup();
     let one = |flags: &[&str], tool, input| decisions(&setup, flags, tool, &[input]).remove(0);

@@ -5,6 +5,7 @@ mod dist;
 mod generate;
 mod local;
 mod measure;
+mod memory;
 mod programs;
 mod remote;
 mod route;
@@ -29,6 +30,8 @@ enum Job {
     BenchRemote,
     /// Measure the tiers of agent-route that load no model
     BenchRoute,
+    /// Measure recall as memories grow
+    BenchMemory,
 }
 
 fn main() -> std::process::ExitCode {
@@ -39,6 +42,7 @@ fn main() -> std::process::ExitCode {
         Job::Calibrate(arguments) => calibrate::run(&arguments),
         Job::BenchRemote => remote::bench(),
         Job::BenchRoute => route::bench(),
+        Job::BenchMemory => memory::bench(),
     };
     result.inspect_err(|error| eprintln!("error: {error}")).map_or(1, |()| 0).into()
 }

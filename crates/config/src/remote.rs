@@ -32,7 +32,9 @@ pub(crate) const ENVIRONMENT: &[(&str, &str)] = &[
 pub struct Remote {
     /// A preset, or a provider named in this file.
     pub provider: Option<String>,
+    /// The address of the API, in place of the provider's.
     pub base_url: Option<String>,
+    /// The model, in place of the provider's.
     pub model: Option<String>,
     /// More models to offer by name.
     pub models: Vec<String>,
@@ -82,7 +84,9 @@ pub struct Remote {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
+    /// For a million tokens read.
     pub input: f64,
+    /// For a million tokens written.
     pub output: f64,
     /// For input that the provider read from its cache. By default, the same as `input`.
     pub cached_input: Option<f64>,

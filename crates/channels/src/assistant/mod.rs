@@ -184,7 +184,9 @@ impl Assistant {
         (request.scene, request.show_prompt) = (message.scene.map(str::to_owned), self.channel.shows_prompts);
         let caller = self.caller(&message);
         let runs = caller.runs_commands;
-        let mut turn = Turn::new(&self.router, &self.background, caller);
+        // Takeover governs the front ends in which a person talks. A program's "remember that" needs approval.
+        let begin = if message.commands == Commands::RunOnTakeover { Turn::new } else { Turn::for_given_lines };
+        let mut turn = begin(&self.router, &self.background, caller);
         let stored_scene = match turn.recall(&mut request) {
             Ok(scene) => scene,
             Err(refusal) => return *refusal,

@@ -26,9 +26,11 @@ pub struct Provider {
     /// The preset that gives whatever is not set here. Its key variable holds only for its own address.
     pub preset: Option<String>,
     pub api: Option<Api>,
+    /// The address of its API.
     pub base_url: Option<String>,
     /// By default, the first of `models`.
     pub model: Option<String>,
+    /// The models to offer by name.
     pub models: Vec<String>,
     /// The endpoint runs on this machine, so it may see private things.
     pub on_machine: bool,
