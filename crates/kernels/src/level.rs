@@ -90,7 +90,9 @@ impl Kernels {
             Level::NeonDot => unsafe { simd::neon::run_with_dot(kernel) },
             #[cfg(target_arch = "aarch64")]
             Level::Neon => simd::neon::run(kernel),
-            _ => kernel.run(simd::portable::Portable),
+            #[cfg(test)]
+            _ if self.is_wide => kernel.run(simd::portable::Portable::<true>),
+            _ => kernel.run(simd::portable::Portable::<false>),
         }
     }
 }

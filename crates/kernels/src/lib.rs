@@ -30,12 +30,19 @@ pub use product::{Activation, Projection};
 pub struct Kernels {
     level: Level,
     pool: pool::Pool,
+    #[cfg(test)]
+    is_wide: bool,
 }
 
 impl Kernels {
     /// `None` if this processor lacks the level.
     pub fn new(level: Level, threads: usize) -> Option<Self> {
-        level.is_supported().then(|| Self { level, pool: pool::Pool::new(threads) })
+        level.is_supported().then(|| Self {
+            level,
+            pool: pool::Pool::new(threads),
+            #[cfg(test)]
+            is_wide: false,
+        })
     }
 
     pub fn level(&self) -> Level {

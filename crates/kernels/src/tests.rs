@@ -3,7 +3,8 @@
 use super::*;
 
 fn levels() -> impl Iterator<Item = Kernels> {
-    Level::ALL.into_iter().filter_map(|level| Kernels::new(level, 3))
+    let wide = Kernels::new(Level::Portable, 3).map(|kernels| Kernels { is_wide: true, ..kernels });
+    Level::ALL.into_iter().filter_map(|level| Kernels::new(level, 3)).chain(wide)
 }
 
 fn random(seed: u64, count: usize) -> Vec<f32> {

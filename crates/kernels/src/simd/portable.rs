@@ -8,13 +8,15 @@ use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 use super::{LANES, Simd};
 use crate::matrix::InputBlock;
 
+/// With `WIDE` it takes the tiles of AVX-512, so that any processor can test those.
 #[derive(Clone, Copy)]
-pub(crate) struct Portable;
+pub(crate) struct Portable<const WIDE: bool>;
 
 type Floats = [f32; LANES];
 
-impl Simd for Portable {
-    const TOKENS: usize = 2;
+impl<const WIDE: bool> Simd for Portable<WIDE> {
+    const IS_WIDE: bool = WIDE;
+    const TOKENS: usize = if WIDE { 6 } else { 2 };
 
     type Floats = Floats;
     /// One sum for each of a row's four weights. They wrap, and the totals fit: see the format's bounds.
