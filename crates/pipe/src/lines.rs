@@ -102,6 +102,14 @@ impl<R: Read> Iterator for Lines<R> {
                 )),
                 Ok((encoding, bytes, _)) => match encoding.decode(&bytes) {
                     Ok(text) if text.trim().is_empty() => continue,
+                    // Read as one line, a file of such requests would become a single sentence.
+                    Ok(text) if text.trim_end().contains('\r') => Err(Failure::new(
+                        "bad_encoding",
+                        tr!(
+                            "line {number} has a carriage return in it; save the file with LF or CRLF line ends",
+                            "第 {number} 行中间有回车符；请用 LF 或 CRLF 换行保存文件"
+                        ),
+                    )),
                     Ok(mut text) => {
                         text.truncate(text.trim_end_matches(['\r', '\n']).len());
                         Ok(text)
@@ -157,6 +165,11 @@ mod tests {
         for bytes in [text.as_bytes(), &little, &big] {
             assert_eq!(read(bytes), [(1, Ok("one".into())), (4, Ok("上 two".into()))]);
         }
+    }
+
+    #[test]
+    fn lines_that_end_in_a_bare_carriage_return_are_not_run_together() {
+        assert_eq!(read(b"one\rtwo\r"), [(1, Err("bad_encoding".into()))]);
     }
 
     #[test]
