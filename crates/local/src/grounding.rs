@@ -213,6 +213,8 @@ impl Source {
                 (_, Some(0.0)) if is_number && unused_numbers > 0 => true,
                 _ if !is_required => false,
                 (Some(relevance), _) if is_stated => relevance < 2.0 * DERIVED && sureness < SURE_TEXT,
+                // No words could have shown a translation, so their absence counts for less.
+                (Some(relevance), None) => relevance < 2.0 * DERIVED && sureness < SURE_NUMBER,
                 (Some(relevance), _) => relevance < 3.0 * DERIVED && sureness < SURE_NUMBER,
                 (None, support) => !is_stated && support.is_some() && sureness < 0.75,
             };
@@ -250,8 +252,9 @@ mod tests {
             let unused_numbers = source.unused_numbers([&params]);
             let writing =
                 Writing { tool: &tool, params: &params, text: &text, choices: &[unsure], lent: &[], unused_numbers };
-            let readings = source.read(&writing, |text| Some(if text == "Lisbon" { 0.5 } else { 0.0 }));
+            let readings = source.read(&writing, |text| Some(if text == "Lisbon" { 0.25 } else { 0.0 }));
             assert_eq!((readings[0].is_required, readings[0].is_invented), (true, is_invented), "{input}: {value}");
+            assert!(value != "Lisbon" || !readings[0].is_suspect);
         }
     }
 }
