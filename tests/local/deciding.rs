@@ -4,7 +4,7 @@ use errand_config::local::DEFAULT_CUT;
 use serde_json::{Value, json};
 
 use super::{decide, methods, with_lamp};
-use crate::support::{Home, repository};
+use crate::support::{Home, lines, repository};
 
 fn passes(decision: &Value) -> bool {
     decision["status"] == "ok" && decision["confidence"].as_f64().unwrap() >= DEFAULT_CUT
@@ -65,6 +65,22 @@ fn with_no_tools_it_replies_in_words() {
     let [decision] =
         decide(&mut with_lamp(&Home::new()), [json!({"input": "What is the capital of France?", "tools": []})]);
     assert!(decision["status"] == "reply" && decision["reply"].as_str().unwrap().contains("Paris"), "{decision}");
+}
+
+#[test]
+fn events_spell_out_the_reply_before_its_decision() {
+    let requests =
+        ["用一句话介绍长城。", "Name three rivers."].map(|input| json!({"id": input, "input": input, "tools": []}));
+    let input = format!("{}\n{}\nlock the door", requests[0], requests[1]);
+    let written = lines(&with_lamp(&Home::new()).arg("--events").write_stdin(input).output().unwrap());
+    let answers: Vec<&[Value]> = written.split_inclusive(|line| line["status"].is_string()).collect();
+    for answer in &answers[..2] {
+        let (decision, events) = answer.split_last().unwrap();
+        assert!(events.iter().all(|event| event["event"] == "text" && event["id"] == decision["id"]));
+        let text: String = events.iter().map(|event| event["text"].as_str().unwrap()).collect();
+        assert!(events.is_empty() || text == decision["reply"], "{answer:?}");
+    }
+    assert!(answers[0].len() > 3 && answers[2].len() == 1);
 }
 
 #[test]

@@ -15,11 +15,14 @@ use crate::Result;
 use crate::workspace::{build_release, root};
 
 /// The features that are known before a call is written.
-const OPENING: [&str; 5] = ["asks_how", "calling", "best_cosine", "chinese", "only_tool"];
+const OPENING: [&str; 6] = ["asks_how", "calling", "best_cosine", "best_overlap", "chinese", "only_tool"];
 /// Features that can only count for a call, and features that may count either way. All others can only count against
 /// it. Without these bounds, features that rise together take opposite signs that no other cases bear out.
-const FOR: [&str; 11] = [
+const FOR: [&str; 14] = [
     "best_cosine",
+    "best_overlap",
+    "request_overlap",
+    "tool_overlap",
     "calling",
     "cosine",
     "least_relevant_text",
@@ -33,7 +36,7 @@ const FOR: [&str; 11] = [
 ];
 const EITHER: [&str; 3] = ["chinese", "only_tool", "several_calls"];
 /// The weight of the penalty on large coefficients, in cases.
-const RIDGE: f64 = 0.5;
+const RIDGE: f64 = 1.0;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -44,8 +44,8 @@ pub struct Arguments {
     ))]
     pub(crate) explain: bool,
     #[arg(long, help = tr!(
-        "Write a remote model's text as event lines while it arrives",
-        "在远程模型的文字到达时以事件行输出"
+        "Write a model's reply as event lines while it arrives",
+        "在模型的回复到达时以事件行输出"
     ))]
     pub(crate) events: bool,
     #[arg(long, global = true, value_name = "NAME", value_parser = errand_channels::session_name, help = tr!(

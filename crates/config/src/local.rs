@@ -42,4 +42,4 @@ impl Default for Local {
 
 /// The confidence at or above which a command of the local model stands, unless the user sets another.
 /// Commands this unsure are few, so most of those that pass are far surer.
-pub const DEFAULT_CUT: f64 = 0.45;
+pub const DEFAULT_CUT: f64 = 0.5;

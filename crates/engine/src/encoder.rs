@@ -1,4 +1,4 @@
-//! A BERT sentence encoder with mean pooling, over the tuned kernels.
+//! A BERT sentence encoder over the tuned kernels.
 
 use std::sync::Arc;
 
@@ -102,16 +102,21 @@ impl Encoder {
         self.tokenizer.added("<s>").into_iter().chain(tokens).chain(self.tokenizer.added("</s>")).collect()
     }
 
-    /// A vector of length 1 for each text, so that a dot product is a cosine.
-    pub fn embed(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Vec<f32>>> {
-        let (mut embeddings, mut pass) = (Vec::new(), Vec::new());
+    pub fn tokenizer(&self) -> &Tokenizer {
+        &self.tokenizer
+    }
+
+    /// Each text's tokens, with the last layer's state at each. The mean of those is the text's embedding.
+    pub fn states(&self, texts: &[&str]) -> Result<Vec<Vec<(u32, Vec<f32>)>>> {
+        let (mut states, mut pass) = (Vec::new(), Vec::new());
         for (index, text) in texts.iter().enumerate() {
-            pass.push(self.tokens(text.as_ref()));
+            pass.push(self.tokens(text));
             if index + 1 == texts.len() || pass.iter().map(Vec::len).sum::<usize>() >= PASS_TOKENS {
-                embeddings.extend(self.forward(&std::mem::take(&mut pass))?);
+                let mut rows = self.forward(&pass)?.into_iter();
+                states.extend(pass.drain(..).map(|tokens| tokens.into_iter().zip(rows.by_ref()).collect()));
             }
         }
-        Ok(embeddings)
+        Ok(states)
     }
 
     fn vector(&self, name: &str) -> Result<&[f32]> {
@@ -181,17 +186,7 @@ impl Encoder {
                 linear("down", Activation::None)?.add_to(&hidden, &linear("up", Activation::Gelu)?.apply(&hidden)?)?;
             hidden = self.layer_norm(&format!("{index}.down_norm"), &hidden)?;
         }
-
-        let mut rows = hidden.to_vec2::<f32>()?.into_iter();
-        let pool = |tokens: &Vec<u32>| {
-            let mut sum = vec![0.0f32; width];
-            rows.by_ref()
-                .take(tokens.len())
-                .for_each(|row| sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value));
-            let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-            sum.into_iter().map(|value| value / length).collect()
-        };
-        Ok(texts.iter().map(pool).collect())
+        Ok(hidden.to_vec2()?)
     }
 }
 

@@ -56,6 +56,11 @@ pub struct Arguments {
         "以 `evidence` 字段给出置信度所依据的特征"
     ))]
     evidence: bool,
+    #[arg(long, help = tr!(
+        "For a request with no tools, write the reply as event lines while it is made",
+        "对没有工具的请求，在生成回复的同时以事件行输出"
+    ))]
+    events: bool,
     #[command(subcommand)]
     job: Option<Job>,
 }
@@ -96,7 +101,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<Exit, Fatal> {
                     "只有 agent-route 会向 `mcpServers` 获取工具"
                 ));
             }
-            serve::serve(requests(arguments.request), &catalogues, load, &mut output)?;
+            let streams = arguments.events && output.is_json();
+            serve::serve(requests(arguments.request), &catalogues, load, streams, &mut output)?;
         }
         Some(Job::Parse) => output.decision(&parse(&config)?)?,
         Some(job) => {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use errand_command::{Catalogue, Decision, Failure, Request, Tier};
+use errand_command::{Catalogue, Decision, Failure, Reason, Request, Tier};
 use errand_config::Config;
 use errand_engine::{Decoder, Encoder, Error, Library, Sequence, Step};
 use errand_text::tr;
@@ -14,11 +14,12 @@ use crate::cursor::{Ask, Marks};
 use crate::disk::DiskCache;
 use crate::frame::Frame;
 use crate::generation::{Ending, Generation, Limits};
+use crate::index::Embedder;
 use crate::prefixes::{Lifetime, Prefixes};
 use crate::prompt::Prompt;
 use crate::selection::Selection;
-use crate::toolset::{Embedder, Toolset};
-use crate::{models, verdict};
+use crate::toolset::Toolset;
+use crate::{models, notes, verdict};
 
 /// The most tools, and tokens of them, that a small model still chooses well among.
 const MOST_TOOLS_SHOWN: usize = 24;
@@ -49,12 +50,11 @@ pub struct Decider {
     options: Options,
 }
 
-/// A request that is being decided.
+/// One generation for a request, or for a part of one.
 pub struct Job {
-    request: Request,
+    pub request: Request,
     toolset: Rc<Toolset>,
-    generation: Generation,
-    start: Instant,
+    pub generation: Generation,
 }
 
 impl Job {
@@ -139,14 +139,9 @@ impl Decider {
         if let Some(situation) = &request.situation {
             tokens.extend(self.prompt().aside(situation).finish());
         }
-        let mut notes = selection.hints.clone();
-        if selection
-            .candidates
-            .first()
-            .is_some_and(|best| toolset.view(best.tool).shown.to_string().contains("\"format\":\"date"))
-        {
-            notes.push(request.clock().strftime("today is %A %Y-%m-%d").to_string());
-        }
+        let best = selection.candidates.first().map(|best| toolset.view(best.tool).shown.to_string());
+        let notes =
+            [selection.hints.clone(), best.map(|best| notes::for_tool(request, &best)).unwrap_or_default()].concat();
         let text = notes.iter().fold(request.input.clone(), |text, note| format!("{text}\n({note})"));
         tokens.extend(self.prompt().user(&text).assistant().finish());
         tokens
@@ -203,7 +198,7 @@ impl Decider {
         if request.show_prompt {
             let mut generation = Generation::new(Sequence::default(), [prefix, turns].concat(), selection, limits);
             generation.ending = Some(Ending::Unasked(self.decoder.tokenizer().decode(&generation.unread)));
-            return Ok(Job { request: request.clone(), toolset, generation, start });
+            return Ok(Job { request: request.clone(), toolset, generation });
         }
 
         let lifetime = if toolset.is_lasting { lifetime } else { Lifetime::OneOff };
@@ -223,7 +218,7 @@ impl Decider {
         }
         let generation = Generation::new(sequence, turns, selection, limits);
         tracing::debug!(time = ?start.elapsed(), "request ready");
-        Ok(Job { request: request.clone(), toolset, generation, start })
+        Ok(Job { request: request.clone(), toolset, generation })
     }
 
     /// One pass over the weights, and at most one over the head, for all of these jobs.
@@ -261,20 +256,19 @@ impl Decider {
 
     /// The decision of a job that is done.
     pub fn finish(&self, job: &Job) -> Decision {
-        let mut decision = self.label(
-            verdict::decide(&job.request, &job.generation, &job.toolset, &self.encoder, self.options),
-            &job.request,
-        );
-        decision.set_time(job.start);
-        if let Some(usage) = &mut decision.usage {
-            usage.input_tokens = Some(job.generation.prompt_length as u64);
-            usage.output_tokens = Some(job.generation.written() as u64);
-        }
+        let Job { request, toolset, generation } = job;
+        let mut decision =
+            verdict::decide(request, generation, toolset, &self.encoder, self.options).answering(request);
+        let usage = decision.usage.get_or_insert_default();
+        usage.input_tokens = Some(generation.prompt_length as u64);
+        usage.output_tokens = Some(generation.written() as u64);
         decision
     }
 
+    /// Makes a decision the final one for a request.
     pub fn label(&self, decision: Decision, request: &Request) -> Decision {
-        let mut decision = decision.answering(request);
+        let is_unsure = decision.confidence.is_some_and(|confidence| confidence < self.options.min_confidence);
+        let mut decision = if is_unsure { decision.decline(Reason::Unsure) } else { decision }.answering(request);
         decision.private |= request.history.iter().any(|turn| turn.private);
         (decision.tier, decision.model) = (Some(Tier::Local), Some(self.name.clone()));
         decision

@@ -10,7 +10,7 @@ use crate::selection::Selection;
 const NEAR_THE_TOP: f32 = 8.0;
 
 /// The model and the encoder are each far surer of a method than they have reason to be.
-const SOFTENING: f32 = 5.0;
+const SOFTENING: f32 = 4.0;
 
 /// One place in a pass where a token is chosen.
 pub struct Position {
@@ -130,6 +130,12 @@ impl Generation {
         self.settled - self.prompt_length
     }
 
+    /// As much of a reply as is sure to stand. Beside tools none is, since it may yet turn out to be a refusal.
+    pub fn settled_words(&self) -> &str {
+        let words = self.words.as_deref().filter(|_| self.selection.candidates.is_empty()).unwrap_or_default();
+        words.utf8_chunks().next().map_or("", |chunk| chunk.valid().trim())
+    }
+
     /// Plans the next pass with guesses of about `budget` tokens, and says how many states it wants.
     pub fn plan(&mut self, decoder: &Decoder, marks: &Marks, budget: usize) -> usize {
         let syntax = syntax(decoder, marks, &self.selection.candidates);
@@ -141,7 +147,7 @@ impl Generation {
                 Phase::Method { .. } => true,
                 _ => guessed < budget,
             };
-            let preferences = self.selection.preferences(&cursor);
+            let preferences = self.selection.preferences();
             let guess =
                 is_worth_guessing.then(|| draft::guess(&cursor, syntax, &self.selection.input, &preferences)).flatten();
             let ask = cursor.ask(syntax);
@@ -194,7 +200,7 @@ impl Generation {
         let syntax = syntax(decoder, marks, &self.selection.candidates);
         let leanings: Vec<f32> = match &self.cursor.phase {
             Phase::Method { left, depth } => {
-                let preferences = self.selection.preferences(&self.cursor);
+                let preferences = self.selection.preferences();
                 let under = |token: u32| {
                     left.iter().filter(move |index| syntax.candidates[**index].name.get(*depth) == Some(&token))
                 };
@@ -203,7 +209,6 @@ impl Generation {
                     .map(|token| under(*token).map(|index| preferences[*index]).fold(f32::MIN, f32::max))
                     .collect()
             }
-            Phase::Next => vec![0.0, self.selection.leaning_to_go_on(&self.cursor)],
             _ => vec![0.0; tokens.len()],
         };
         let best = (0..tokens.len())

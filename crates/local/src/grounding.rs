@@ -15,7 +15,7 @@ use crate::view::enum_of;
 /// Ratios by which a stated number is commonly restated: percentages, times and metric prefixes.
 const RESTATEMENTS: [f64; 9] = [1.0, 100.0, 0.01, 60.0, 3600.0, 1e3, 1e-3, 1e6, 1e-6];
 /// Words that give an amount without a numeral.
-const AMOUNTS: [&str; 38] = [
+const AMOUNTS: [&str; 45] = [
     "half",
     "quarter",
     "dozen",
@@ -46,6 +46,10 @@ const AMOUNTS: [&str; 38] = [
     "at rest",
     "from rest",
     "this year",
+    "next year",
+    "next month",
+    "next week",
+    "fortnight",
     "半",
     "最大",
     "最小",
@@ -54,6 +58,9 @@ const AMOUNTS: [&str; 38] = [
     "静音",
     "今年",
     "去年",
+    "明年",
+    "下个月",
+    "下周",
 ];
 const PLACEHOLDERS: [&str; 9] =
     ["", "unknown", "none", "null", "n/a", "unspecified", "not specified", "string", "未知"];
@@ -102,7 +109,7 @@ pub struct Writing<'a> {
     pub unused_numbers: usize,
 }
 
-fn leaves(value: &Value) -> Vec<&Value> {
+pub fn leaves(value: &Value) -> Vec<&Value> {
     match value {
         Value::Array(items) => items.iter().flat_map(leaves).collect(),
         Value::Object(members) => members.values().flat_map(leaves).collect(),
@@ -141,6 +148,16 @@ impl Source {
         };
         let used: Vec<f64> = params.into_iter().flat_map(leaves).flat_map(in_leaf).collect();
         self.numbers.iter().filter(|stated| !used.iter().any(|value| restates(**stated, *value))).count()
+    }
+
+    /// Whether a number is one of the request's on another scale, as 0.05 is of 5%.
+    pub fn restates(&self, value: f64) -> bool {
+        !self.numbers.iter().any(|stated| stated.abs() == value.abs())
+            && self.numbers.iter().any(|stated| restates(*stated, value))
+    }
+
+    pub fn quotes(&self, text: &str) -> bool {
+        self.text.contains(fold(text).trim())
     }
 
     fn support(&self, leaf: &Value) -> Option<f32> {

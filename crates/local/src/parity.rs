@@ -7,9 +7,9 @@ use errand_engine::{Backend, Decoder, Level, Library, Sequence, Step};
 use serde_json::{Value, from_value, json};
 
 use crate::frame::Frame;
+use crate::meaning::Meaning;
 use crate::models;
 use crate::prompt::Prompt;
-use crate::toolset::dot;
 
 fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/models")
@@ -133,9 +133,11 @@ fn the_encoder() {
     let texts: Vec<&str> = list(&expected).iter().map(|case| case["text"].as_str().unwrap()).collect();
     for (backend, library) in libraries(None) {
         let encoder = library.encoder(models::ENCODER).unwrap();
-        for ((case, text), embedding) in list(&expected).iter().zip(&texts).zip(encoder.embed(&texts).unwrap()) {
+        let meanings = Meaning::of_all(&encoder, &texts).unwrap();
+        for ((case, text), meaning) in list(&expected).iter().zip(&texts).zip(meanings) {
             assert_eq!(encoder.tokens(text), tokens(case), "{text}");
-            let cosine = dot(&embedding, &from_value::<Vec<f32>>(case["embedding"].clone()).unwrap());
+            let published: Vec<f32> = from_value(case["embedding"].clone()).unwrap();
+            let cosine: f32 = meaning.whole().iter().zip(published).map(|(ours, theirs)| ours * theirs).sum();
             assert!(cosine > 0.995, "{text} on {backend:?}: {cosine}");
         }
     }

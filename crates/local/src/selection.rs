@@ -1,5 +1,6 @@
 //! The second opinion: which tools the sentence encoder and the words of a request point to.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use errand_command::{Call, Request, Tool};
@@ -8,47 +9,37 @@ use errand_text::fold;
 use errand_text::rank::terms;
 use serde_json::Value;
 
+use crate::clauses;
 use crate::confidence::{CALIBRATOR, Evidence};
 use crate::cursor::{Candidate, Cursor, Phase};
 use crate::grammar::{Choices, Grammar};
+use crate::index::{Closeness, Embedder, Index, best_first};
 use crate::json::spaced;
-use crate::toolset::{Closeness, Embedder, Index, Toolset};
+use crate::meaning::Meaning;
+use crate::toolset::Toolset;
 use crate::view::{is_named, mentioned, sayings, spoken};
 
-/// What joins two requests in one sentence.
-const JOINS: [&str; 17] = [
-    " and ", " then ", " also ", " plus ", ", ", "; ", ". ", "? ", "，", "；", "。", "然后", "并且", "并", "再",
-    "顺便", "同时",
-];
 /// How a question starts when it wants an explanation and not an action.
 const HOW: [&str; 9] = ["how do ", "how does ", "how to ", "how can ", "how should ", "why ", "怎么", "如何", "为什么"];
-const MOST_CLAUSES: usize = 4;
-/// The model's own choice of method is strongly biased to some names, so it only settles close calls.
-const COSINE_WEIGHT: f32 = 60.0;
-const WORDS_WEIGHT: f32 = 6.0;
-/// A BM25 score past this takes several rare words, which is no chance, so the excess counts in full.
-const CHANCE_WORDS: f32 = 6.0;
-/// Differences in score: a tool this near the best is shortlisted, and one this far ahead for a clause is owed a call.
+/// A tool whose score is this near the best is shortlisted.
 const NEAR: f32 = 6.0;
-const CLEAR_LEAD: f32 = 12.0;
-/// A clause that is no closer than this to any tool asks for nothing.
-const CLAUSE_COSINE: f32 = 0.4;
+/// A clause may be a request of its own if its best tool has this score, and this lead over that of the clause before.
+const PART_SCORE: f32 = 22.0;
+const PART_LEAD: f32 = 2.0;
 /// The candidates from a big catalogue, each of which must be read, and from one whose prefix is cached.
 const MOST_SHORTLISTED: usize = 3;
 const MOST_ATTENDED: usize = 4;
 /// The least chance that a tool fits for which a call is written.
 const WORTH_TRYING: f32 = 0.4;
-/// What else shows that a sentence may ask for several things.
-const LISTS: [&str; 12] = [",", "&", " both ", " each ", " or ", " after ", " before ", "、", "和", "跟", "还", "分别"];
-/// A longer sentence may hold two requests with nothing to join them. In bytes.
-const LONGEST_SINGLE: usize = 80;
+/// What counts of the closeness of a request together with the turn before it.
+const CONTINUED: f32 = 0.6;
 const LIKE_AN_EXAMPLE: f32 = 0.55;
 const VALUES_OFFERED: usize = 5;
 
 /// The tools that the model may call for one request.
 pub struct Selection {
     pub input: String,
-    pub embedding: Vec<f32>,
+    pub meaning: Meaning,
     /// An example of the best tool that is much like the request, to be shown as an earlier turn.
     pub example: Option<(String, Call)>,
     pub candidates: Vec<Candidate>,
@@ -56,6 +47,7 @@ pub struct Selection {
     pub closeness: Vec<Closeness>,
     /// For each clause of a request that has several, each candidate's closeness to it.
     clauses: Vec<Vec<Closeness>>,
+    pub parts: Vec<Part>,
     /// The values offered for long enums, to follow the request in the prompt.
     pub hints: Vec<String>,
     /// The sentence shows no sign of asking for more than one thing.
@@ -64,29 +56,35 @@ pub struct Selection {
     is_only_tool: bool,
 }
 
-impl Closeness {
-    /// In the units of a logit, so that it can be added to the model's own.
-    pub fn score(self) -> f32 {
-        COSINE_WEIGHT * self.cosine + WORDS_WEIGHT * self.words.ln_1p() + (self.words - CHANCE_WORDS).max(0.0)
-    }
+/// A stretch of a sentence that seems to ask for a tool of its own.
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub text: String,
+    pub tool: String,
 }
 
-fn clauses(input: &str) -> Vec<&str> {
-    let mut parts = vec![input];
-    for join in JOINS {
-        parts = parts.into_iter().flat_map(|part| part.split(join)).collect();
+/// The sentence cut before each clause that points to another tool than the one before. None, unless there are two.
+fn parts(input: &str, clauses: &[Range<usize>], closeness: &[Vec<Closeness>], toolset: &Toolset) -> Vec<Part> {
+    let mut parts: Vec<(Range<usize>, usize)> = Vec::new();
+    for (clause, closeness) in clauses.iter().zip(closeness) {
+        let best = best_first(closeness)[0];
+        let score = closeness[best].score();
+        match parts.last_mut() {
+            Some((part, tool)) if score < PART_SCORE || score < closeness[*tool].score() + PART_LEAD => {
+                part.end = clause.end
+            }
+            Some(_) => parts.push((clause.clone(), best)),
+            None => parts.extend((score >= PART_SCORE).then_some((0..clause.end, best))),
+        }
     }
-    parts.retain(|part| {
-        part.split_whitespace().count() > 1
-            || part.chars().filter(|character| errand_text::is_han(*character)).count() > 2
-    });
-    if (2..=MOST_CLAUSES).contains(&parts.len()) { parts } else { Vec::new() }
-}
-
-fn best_first(closeness: &[Closeness]) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..closeness.len()).collect();
-    order.sort_by(|left, right| closeness[*right].score().total_cmp(&closeness[*left].score()));
-    order
+    if let Some((last, _)) = parts.last_mut() {
+        last.end = input.len();
+    }
+    let part = |(range, tool): (Range<usize>, usize)| Part {
+        text: input[range].trim().to_owned(),
+        tool: toolset.catalogue.tools()[tool].name.clone(),
+    };
+    if parts.len() > 1 { parts.into_iter().map(part).collect() } else { Vec::new() }
 }
 
 /// Shown with every request, examples would lend the model their values.
@@ -106,18 +104,21 @@ impl Selection {
         embedder: Embedder,
     ) -> Result<Self> {
         let input = request.input.as_str();
-        let clauses = if toolset.entries.len() > 1 { clauses(input) } else { Vec::new() };
+        let stretches = if toolset.entries.len() > 1 { clauses::clauses(input) } else { Vec::new() };
         // A request such as "undo that" means what the turn before it did.
         let with_earlier = request.history.last().map(|turn| format!("{} {input}", turn.input));
-        let texts: Vec<&str> =
-            [input].into_iter().chain(clauses.iter().copied()).chain(with_earlier.as_deref()).collect();
-        let embeddings = embedder.encoder.embed(&texts)?;
-        let mut ranked =
-            texts.iter().zip(&embeddings).map(|(text, embedding)| toolset.index.closeness(text, embedding));
+        let texts: Vec<&str> = [input]
+            .into_iter()
+            .chain(stretches.iter().map(|clause| &input[clause.clone()]))
+            .chain(with_earlier.as_deref())
+            .collect();
+        let mut meanings = Meaning::of_all(embedder.encoder, &texts)?;
+        let mut ranked = texts.iter().zip(&meanings).map(|(text, meaning)| toolset.index.closeness(text, meaning));
         let mut whole = ranked.next().unwrap_or_default();
-        let clauses: Vec<Vec<Closeness>> = ranked.by_ref().take(clauses.len()).collect();
+        let clauses: Vec<Vec<Closeness>> = ranked.by_ref().take(stretches.len()).collect();
         for (own, continued) in whole.iter_mut().zip(ranked.flatten()) {
-            own.cosine = own.cosine.max(continued.cosine * 0.6);
+            own.cosine = own.cosine.max(continued.cosine * CONTINUED);
+            own.overlap.of_item = own.overlap.of_item.max(continued.overlap.of_item * CONTINUED);
         }
 
         let mut tools = best_first(&whole);
@@ -131,17 +132,16 @@ impl Selection {
             tools.extend(closest.filter(|tool| !tools.contains(tool)));
         }
 
-        let lower = input.to_lowercase();
         let mut selection = Self {
             input: input.to_owned(),
-            embedding: embeddings[0].clone(),
+            meaning: meanings.swap_remove(0),
             example: tools.first().and_then(|best| like_example(&toolset.catalogue.tools()[*best], whole[*best])),
             candidates: Vec::new(),
             closeness: tools.iter().map(|tool| whole[*tool]).collect(),
             clauses: clauses.iter().map(|clause| tools.iter().map(|tool| clause[*tool]).collect()).collect(),
             hints: Vec::new(),
-            is_single: input.len() <= LONGEST_SINGLE
-                && !JOINS.iter().chain(&LISTS).any(|join| lower.trim_end().contains(join)),
+            parts: parts(input, &stretches, &clauses, toolset),
+            is_single: clauses::is_single(input),
             is_only_tool: toolset.entries.len() == 1,
         };
         for tool in tools {
@@ -178,7 +178,7 @@ impl Selection {
         };
         let (mut choices, folded) = (Choices { required, ..view.choices.clone() }, fold(&self.input));
         for (long_enum, index) in view.long_enums.iter().zip(indexes) {
-            let (said, closeness) = (said(long_enum), index.closeness(&self.input, &self.embedding));
+            let (said, closeness) = (said(long_enum), index.closeness(&self.input, &self.meaning));
             let mut order = best_first(&closeness);
             order.sort_by_key(|value| !(said[*value].to_string().len() > 4 && is_named(&said[*value], &folded)));
             let offered: Vec<Value> = order.into_iter().take(VALUES_OFFERED).map(|value| said[value].clone()).collect();
@@ -191,19 +191,13 @@ impl Selection {
         Ok(Rc::new(Grammar::new(tool.standard_schema(), &choices)))
     }
 
-    pub fn best_cosine(&self) -> f32 {
-        self.closeness
-            .iter()
-            .chain(self.clauses.iter().flatten())
-            .map(|closeness| closeness.cosine)
-            .fold(-1.0, f32::max)
+    fn all_closeness(&self) -> impl Iterator<Item = &Closeness> {
+        self.closeness.iter().chain(self.clauses.iter().flatten())
     }
 
     /// A candidate's best closeness, to the request or to a clause of it.
     pub fn closest(&self, candidate: usize) -> Closeness {
-        let of_clauses = self.clauses.iter().map(|clause| clause[candidate]);
-        of_clauses
-            .fold(self.closeness[candidate], |best, other| if other.score() > best.score() { other } else { best })
+        self.clauses.iter().map(|clause| clause[candidate]).fold(self.closeness[candidate], Closeness::better)
     }
 
     /// The clause that a candidate is closest to.
@@ -225,7 +219,8 @@ impl Selection {
     pub fn opening_evidence(&self, calling: f32) -> Evidence {
         Evidence::from([
             ("calling", calling.clamp(-8.0, 8.0) / 4.0),
-            ("best_cosine", self.best_cosine()),
+            ("best_cosine", self.all_closeness().map(|close| close.cosine).fold(-1.0, f32::max)),
+            ("best_overlap", 2.0 * self.all_closeness().map(|close| close.overlap.of_item).fold(0.0, f32::max)),
             ("chinese", f32::from(self.input.chars().any(errand_text::is_han))),
             ("asks_how", f32::from(HOW.iter().any(|how| self.input.to_lowercase().starts_with(how)))),
             ("only_tool", f32::from(self.is_only_tool)),
@@ -243,26 +238,8 @@ impl Selection {
         }
     }
 
-    /// The clauses whose best tool has not been called yet, as that tool and its lead over those that have.
-    fn unserved<'a>(&'a self, cursor: &'a Cursor) -> impl Iterator<Item = (&'a [Closeness], f32)> {
-        self.clauses.iter().filter_map(|clause| {
-            let best = clause[*best_first(clause).first()?];
-            let served = cursor.calls.iter().map(|(candidate, _)| clause[*candidate].score()).fold(f32::MIN, f32::max);
-            (best.cosine > CLAUSE_COSINE && best.score() > served).then(|| (clause.as_slice(), best.score() - served))
-        })
-    }
-
-    /// What is added to the logit of each candidate as the next method.
-    pub fn preferences(&self, cursor: &Cursor) -> Vec<f32> {
-        let unserved = self.unserved(cursor).find(|(_, lead)| *lead > CLEAR_LEAD).filter(|_| !cursor.calls.is_empty());
-        match unserved {
-            Some((clause, _)) => clause.iter().map(|closeness| closeness.score()).collect(),
-            None => (0..self.candidates.len()).map(|candidate| self.closest(candidate).score()).collect(),
-        }
-    }
-
-    /// What is added to the logit of writing another call.
-    pub fn leaning_to_go_on(&self, cursor: &Cursor) -> f32 {
-        self.unserved(cursor).map(|(_, lead)| lead - CLEAR_LEAD).fold(0.0, f32::max)
+    /// What is added to the logit of each candidate as a method.
+    pub fn preferences(&self) -> Vec<f32> {
+        (0..self.candidates.len()).map(|candidate| self.closest(candidate).score()).collect()
     }
 }

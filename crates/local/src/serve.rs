@@ -3,83 +3,91 @@
 use std::collections::VecDeque;
 use std::sync::mpsc;
 
-use errand_command::{Decision, Failure, Request};
+use errand_command::{Decision, Event, Failure, Id, Request};
 use errand_engine::Error;
 use errand_pipe::{Catalogues, Fatal, Incoming, Output};
 use errand_text::tr;
 
-use crate::decider::{Decider, Job, failure};
+use crate::decider::{Decider, failure};
+use crate::task::{Progress, Task};
 
 /// The most requests in a pass. With this many, arithmetic and not memory sets the pace.
 const MOST_JOBS: usize = 8;
 /// How far answers may run ahead of one that is slow.
 const MOST_WAITING: usize = 64;
 
-enum Slot {
-    Working(Box<Job>),
-    Answered(Box<Decision>),
-}
-
 /// The models are loaded for the first request that needs them. If they cannot be had, each line says so.
 pub fn serve(
     requests: impl Iterator<Item = Incoming> + Send + 'static,
     catalogues: &Catalogues,
     load: impl Fn() -> Result<Decider, Error>,
+    streams: bool,
     output: &mut Output,
 ) -> Result<(), Fatal> {
     let (sender, receiver) = mpsc::sync_channel(MOST_JOBS);
     std::thread::spawn(move || requests.into_iter().try_for_each(|request| sender.send(request).ok()));
-    let (mut slots, mut loaded) = (VecDeque::new(), None);
+    let (mut slots, mut loaded, mut told) = (VecDeque::new(), None, 0);
     loop {
-        let working = slots.iter().filter(|slot| matches!(slot, Slot::Working(_))).count();
+        let working = slots.iter().filter(|slot| matches!(slot, Progress::Working(_))).count();
         let has_room = working < MOST_JOBS && slots.len() < MOST_WAITING;
         let next =
             if slots.is_empty() { receiver.recv().ok() } else { has_room.then(|| receiver.try_recv().ok()).flatten() };
         match (next, &mut loaded) {
-            (Some(Err(refusal)), _) => slots.push_back(Slot::Answered(refusal)),
+            (Some(Err(refusal)), _) => slots.push_back(Progress::Answered(refusal)),
             (Some(Ok(request)), loaded) => match loaded.get_or_insert_with(&load) {
                 Ok(decider) => slots.push_back(admit(decider, catalogues, &request)),
                 Err(Error::Unsupported(message)) => return Err(Fatal::usage(message.as_str())),
-                Err(error) => slots
-                    .push_back(Slot::Answered(Box::new(Decision::error(failure(error.clone())).answering(&request)))),
+                Err(error) => slots.push_back(Progress::Answered(Box::new(
+                    Decision::error(failure(error.clone())).answering(&request),
+                ))),
             },
             (None, Some(Ok(decider))) if working > 0 => pass(decider, &mut slots)?,
             (None, _) if slots.is_empty() => return Ok(()),
             (None, _) => {}
         }
-        while let Some(Slot::Answered(decision)) = slots.front() {
+        while let Some(Progress::Answered(decision)) = slots.front() {
+            if told > 0
+                && let Some(reply) = &decision.reply
+            {
+                tell(output, &decision.id, reply, &mut told)?;
+            }
             output.decision(decision)?;
             slots.pop_front();
+            told = 0;
+        }
+        if streams && let Some(Progress::Working(task)) = slots.front() {
+            tell(output, &task.job.request.id, task.job.generation.settled_words(), &mut told)?;
         }
     }
 }
 
-fn admit(decider: &mut Decider, catalogues: &Catalogues, request: &Request) -> Slot {
-    let started = if request.time_left().is_some_and(|left| left.is_zero()) {
+/// Writes an event for what a reply has gained since its first `told` bytes.
+fn tell(output: &Output, id: &Option<Id>, reply: &str, told: &mut usize) -> Result<(), Fatal> {
+    let Some(text) = reply.get(*told..).filter(|text| !text.is_empty()) else { return Ok(()) };
+    *told = reply.len();
+    output.json(&Event::Text { id: id.clone(), text: text.to_owned() })
+}
+
+fn admit(decider: &mut Decider, catalogues: &Catalogues, request: &Request) -> Progress {
+    let catalogue = if request.time_left().is_some_and(|left| left.is_zero()) {
         Err(Failure::new(
             "deadline_passed",
             tr!("the deadline has passed; allow more time", "已超过截止时间；请放宽时限"),
         ))
     } else {
-        catalogues.for_request(request).and_then(|catalogue| decider.start(request, catalogue))
+        catalogues.for_request(request)
     };
-    match started {
-        Ok(job) if job.is_done() => Slot::Answered(Box::new(decider.finish(&job))),
-        Ok(job) => Slot::Working(Box::new(job)),
-        Err(failure) => Slot::Answered(Box::new(decider.label(Decision::error(failure), request))),
+    match catalogue {
+        Ok(catalogue) => Task::start(decider, request, catalogue),
+        Err(failure) => Progress::Answered(Box::new(decider.label(Decision::error(failure), request))),
     }
 }
 
-fn pass(decider: &Decider, slots: &mut VecDeque<Slot>) -> Result<(), Fatal> {
+fn pass(decider: &mut Decider, slots: &mut VecDeque<Progress>) -> Result<(), Fatal> {
     let working =
-        slots.iter_mut().filter_map(|slot| if let Slot::Working(job) = slot { Some(&mut **job) } else { None });
+        slots.iter_mut().filter_map(|slot| if let Progress::Working(task) = slot { Some(&mut task.job) } else { None });
     decider.pass(&mut working.collect::<Vec<_>>()).map_err(|error| Fatal::failed(error.to_string()))?;
-    for slot in slots {
-        if let Slot::Working(job) = slot
-            && job.is_done()
-        {
-            *slot = Slot::Answered(Box::new(decider.finish(job)));
-        }
-    }
+    let go_on = |slot| if let Progress::Working(task) = slot { task.go_on(decider) } else { slot };
+    *slots = std::mem::take(slots).into_iter().map(go_on).collect();
     Ok(())
 }

@@ -1,34 +1,24 @@
 //! From a finished generation to a decision: parsed, checked against the request, validated and given a confidence.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
-use errand_command::{Call, Command, Decision, Failure, Reason, Request, Tool};
+use errand_command::{Call, Command, Decision, Failure, Reason, Request};
 use errand_engine::Encoder;
-use errand_text::rank::terms;
 use errand_text::tr;
 use serde_json::{Value, json};
 
-use crate::confidence::{CALIBRATOR, Evidence};
+use crate::confidence::CALIBRATOR;
 use crate::decider::Options;
+use crate::evidence::{Written, evidence, leaves_a_choice};
 use crate::generation::{Choice, Ending, Generation};
-use crate::grounding::{Reading, Source, Writing};
+use crate::grounding::{Source, Writing};
+use crate::meaning::Meaning;
 use crate::parser;
-use crate::toolset::{Toolset, dot, words_of};
+use crate::toolset::Toolset;
 use crate::view::resolve_aliases;
 
 /// Commands are printed unless the chance that they are right is below this share of the chance that no tool fits.
 const KEENNESS: f32 = 0.5;
 const PROHIBITIONS: [&str; 10] =
     ["don't ", "do not ", "dont ", "never ", "please don't ", "别", "不要", "不用", "请不要", "先别"];
-
-/// One call as the model wrote it.
-struct Written<'a> {
-    candidate: usize,
-    tool: &'a Arc<Tool>,
-    params: Value,
-    readings: Vec<Reading>,
-}
 
 pub fn decide(
     request: &Request,
@@ -97,10 +87,10 @@ fn judge(
         selection.example.as_ref().map(|(input, call)| Source::new(input).stated(&call.params)).unwrap_or_default();
     for (index, (call, text)) in written.iter_mut().zip(&texts).enumerate() {
         let choices: Vec<Choice> = trace.choices.iter().copied().filter(|choice| choice.call == index).collect();
-        let described = toolset.index.embedding(selection.candidates[call.candidate].tool);
+        let described = toolset.index.meaning(selection.candidates[call.candidate].tool);
         let relevance = |text: &str| {
-            let meaning = encoder.embed(&[text]).ok()?.pop()?;
-            Some(dot(&meaning, &selection.embedding) - dot(&meaning, described))
+            let meaning = Meaning::of(encoder, text).ok()?;
+            Some(meaning.cosine(&selection.meaning) - meaning.cosine(described))
         };
         let writing =
             Writing { tool: call.tool, params: &call.params, text, choices: &choices, lent: &lent, unused_numbers };
@@ -112,10 +102,10 @@ fn judge(
 
     let evidence = evidence(generation, &written, &own, unused_numbers);
     let right = CALIBRATOR.right.chance(&evidence);
-    let confidence = (f64::from(right * doubt(request, &written, &trace.choices)) * 1000.0).round() / 1000.0;
+    let confidence = f64::from(right * doubt(request, &own, &written, &trace.choices));
     let is_likelier_than_nothing = right >= KEENNESS * (1.0 - CALIBRATOR.fits.chance(&evidence));
     let mut decision = if options.must_call || is_likelier_than_nothing {
-        settle(&written, confidence, options.min_confidence)
+        settle(&written, confidence)
     } else {
         Decision::declined(Reason::NoTool)
     };
@@ -126,9 +116,9 @@ fn judge(
     Ok(decision)
 }
 
-/// A factor for three grave signs that too few cases teach the calibrator. A prohibition or a suspect value
-/// alone keeps a command below the default cut.
-fn doubt(request: &Request, written: &[Written], choices: &[Choice]) -> f32 {
+/// A factor for three grave signs that too few cases teach the calibrator. A prohibition, or a value that is
+/// suspect or left out, alone keeps a command below the default cut.
+fn doubt(request: &Request, source: &Source, written: &[Written], choices: &[Choice]) -> f32 {
     let readings = || written.iter().flat_map(|call| &call.readings);
     let start = request.input.trim_start().to_lowercase().replace('’', "'");
     let mut forbidden = PROHIBITIONS.iter().filter_map(|word| start.strip_prefix(word));
@@ -136,12 +126,12 @@ fn doubt(request: &Request, written: &[Written], choices: &[Choice]) -> f32 {
     // The schema may have forced a value in the place of the one asked for.
     let is_unstated = readings().any(|reading| reading.support.is_some_and(|support| support < 1.0));
     let masked = choices.iter().filter(|_| is_unstated).map(|choice| choice.masked).fold(0.0, f32::max);
-    let is_suspect = readings().any(|reading| reading.is_suspect);
-    (1.0 - masked) * if forbids { 0.25 } else { 1.0 } * if is_suspect { 0.44 } else { 1.0 }
+    let is_suspect = readings().any(|reading| reading.is_suspect) || leaves_a_choice(written, source);
+    (1.0 - masked) * if forbids { 0.25 } else { 1.0 } * if is_suspect { 0.49 } else { 1.0 }
 }
 
 /// Leaves out what the model invented. If that was required, the request is missing it.
-fn settle(written: &[Written], confidence: f64, cut: f64) -> Decision {
+fn settle(written: &[Written], confidence: f64) -> Decision {
     let (mut calls, mut commands, mut missing) = (Vec::new(), Vec::new(), Vec::new());
     for Written { tool, params, readings, .. } in written {
         let mut params = params.clone();
@@ -164,74 +154,5 @@ fn settle(written: &[Written], confidence: f64, cut: f64) -> Decision {
     }
     let mut decision = Decision::ok(&commands);
     decision.confidence = Some(confidence);
-    if confidence < cut { decision.decline(Reason::Unsure) } else { decision }
-}
-
-fn least(values: impl Iterator<Item = f32>) -> f32 {
-    values.fold(1.0, f32::min)
-}
-
-/// The features, each scaled to about 0 to 1 in size.
-fn evidence(generation: &Generation, written: &[Written], source: &Source, unused_numbers: usize) -> Evidence {
-    let Generation { trace, selection, cursor, .. } = generation;
-    let readings = || written.iter().flat_map(|call| &call.readings);
-    let kept = || readings().filter(|reading| reading.is_required || !reading.is_invented);
-    let lacking = |reading: &Reading| reading.support.map_or(0.0, |support| 1.0 - support);
-    let surprise = |probability: f32| -probability.max(1e-3).ln() / 3.0;
-
-    let tool_terms: HashSet<String> = written.iter().flat_map(|call| terms(&words_of(call.tool))).collect();
-    let name_terms: HashSet<String> = written.iter().flat_map(|call| terms(&call.tool.name)).collect();
-    let values = |call: &Written| {
-        call.params
-            .as_object()
-            .into_iter()
-            .flatten()
-            .flat_map(|(_, value)| terms(&value.to_string()))
-            .collect::<Vec<_>>()
-    };
-    let value_terms: HashSet<String> = written.iter().flat_map(values).collect();
-    let words = || source.terms.iter().filter(|term| term.is_ascii());
-    let unexplained = words().filter(|term| !tool_terms.contains(*term) && !value_terms.contains(*term)).count();
-    // "Send a message" gives the text "message".
-    let echoes = |call: &Written, reading: &Reading| {
-        let (own, name) = (terms(call.params[&reading.name].as_str().unwrap_or_default()), terms(&reading.name));
-        reading.is_required
-            && !own.is_empty()
-            && own.iter().all(|term| name_terms.contains(term) || name.contains(term))
-    };
-    let offered =
-        |call: &Written| call.tool.standard_schema()["properties"].as_object().map_or(0, |params| params.len());
-    let left_out = written.iter().map(|call| offered(call).saturating_sub(call.readings.len())).max().unwrap_or(0);
-
-    let mut evidence = selection.opening_evidence(trace.calling);
-    evidence.extend([
-        ("cosine", least(cursor.calls.iter().map(|(candidate, _)| selection.closest(*candidate).cosine))),
-        ("shared_words", (words().filter(|term| tool_terms.contains(*term)).count() as f32).ln_1p()),
-        ("name_stated", name_terms.intersection(&source.terms).count() as f32 / name_terms.len().max(1) as f32),
-        ("unexplained_words", (unexplained as f32).ln_1p()),
-        ("model_doubts_method", surprise(least(trace.methods.iter().map(|method| method.alone)))),
-        ("method", least(trace.methods.iter().map(|method| method.with_encoder))),
-        ("weakest_value", least(kept().map(|reading| reading.sureness))),
-        ("weakest_required", least(kept().filter(|reading| reading.is_required).map(|reading| reading.sureness))),
-        ("weakest_choice", least(trace.choices.iter().map(|choice| choice.probability))),
-        (
-            "least_relevant_text",
-            least(kept().filter_map(|reading| reading.relevance).map(|relevance| (relevance * 4.0).max(-0.5))),
-        ),
-        ("unstated_required", kept().filter(|reading| reading.is_required).map(lacking).fold(0.0, f32::max)),
-        ("unstated_optional", kept().filter(|reading| !reading.is_required).map(lacking).fold(0.0, f32::max)),
-        ("unchecked_required", f32::from(kept().any(|reading| reading.is_required && reading.support.is_none()))),
-        ("invented", f32::from(readings().any(|reading| reading.is_invented))),
-        ("invented_required", f32::from(kept().any(|reading| reading.is_invented))),
-        (
-            "echoes_tool",
-            f32::from(written.iter().any(|call| call.readings.iter().any(|reading| echoes(call, reading)))),
-        ),
-        ("stated_values", (kept().filter(|reading| reading.support == Some(1.0)).count().min(4) as f32).ln_1p()),
-        ("unused_numbers", (unused_numbers.min(3) as f32).ln_1p()),
-        ("params_left_out", (left_out.min(3) as f32).ln_1p()),
-        ("doubts_ending", surprise(trace.ending)),
-        ("several_calls", (written.len() as f32).ln()),
-    ]);
-    evidence
+    decision
 }

@@ -77,21 +77,35 @@ pub fn is_named(saying: &Value, folded_input: &str) -> bool {
     [fold(&text), spoken(&text)].iter().any(|text| !text.is_empty() && folded_input.contains(text))
 }
 
-/// The optional params that a request speaks of: by a value of the enum, or by the whole name of a flag. A small
+/// The values that the catalogue names for a param: those of its enum, or else any that its description quotes.
+pub fn named_values(tool: &Tool, param: &str) -> Vec<String> {
+    if let Some(values) = enum_of(tool, param) {
+        let said = values.iter().flat_map(|value| sayings(tool, param, value));
+        return said.filter_map(|said| said.as_str().map(str::to_owned)).collect();
+    }
+    let description = tool.standard_schema()["properties"][param]["description"].as_str().unwrap_or_default();
+    let quoted = ['\'', '"', '`'].into_iter().flat_map(|quote| {
+        let openings = description.match_indices(quote).filter(|(at, _)| description[..*at].ends_with([' ', '(']));
+        openings.filter_map(move |(at, _)| Some(description[at + 1..].split_once(quote)?.0.to_owned()))
+    });
+    quoted.collect()
+}
+
+/// Whether the request has every word of a text, and one of them is not among those already `explained`.
+pub fn is_said(text: &str, request: &HashSet<String>, explained: &HashSet<String>) -> bool {
+    let terms = terms(text);
+    terms.iter().all(|term| request.contains(term))
+        && terms.iter().any(|term| term.len() > 2 && !explained.contains(term))
+}
+
+/// The optional params that a request speaks of: by one of their named values, or by the whole name of a flag. A small
 /// model tends to stop at the required ones.
 pub fn mentioned(tool: &Tool, request: &HashSet<String>) -> Vec<String> {
-    let (schema, own) = (tool.standard_schema(), terms(&tool.name));
-    let is_said = |text: &str| {
-        let terms = terms(text);
-        terms.iter().all(|term| request.contains(term))
-            && terms.iter().any(|term| term.len() > 2 && !own.contains(term))
-    };
-    let is_mentioned = |(name, param): &(&String, &Value)| match enum_of(tool, name) {
-        _ if schema["required"].as_array().is_some_and(|required| required.contains(&name.as_str().into())) => false,
-        Some(values) => {
-            values.iter().flat_map(|value| sayings(tool, name, value)).any(|said| said.as_str().is_some_and(is_said))
-        }
-        None => param["type"] == "boolean" && is_said(name),
+    let (schema, own) = (tool.standard_schema(), terms(&tool.name).into_iter().collect());
+    let is_mentioned = |(name, param): &(&String, &Value)| {
+        let signs = if param["type"] == "boolean" { vec![name.to_string()] } else { named_values(tool, name) };
+        !schema["required"].as_array().is_some_and(|required| required.contains(&name.as_str().into()))
+            && signs.iter().any(|sign| is_said(sign, request, &own))
     };
     schema["properties"].as_object().into_iter().flatten().filter(is_mentioned).map(|(name, _)| name.clone()).collect()
 }

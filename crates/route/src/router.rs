@@ -23,7 +23,7 @@ use crate::{Complete, Launch, Side, lock};
 pub struct Options {
     /// Its decisions will be run, so the catalogue is always read from its own files.
     pub runs: bool,
-    /// Remote replies stream, for callers that take text as it comes.
+    /// Replies stream, for callers that take text as it comes.
     pub streams: bool,
     /// The workers write diagnostic logs.
     pub verbose: bool,
@@ -135,7 +135,7 @@ impl Setup {
         });
         Ok(Self {
             policy: Policy::new(&config)?,
-            local: Arc::new(worker(&config, Side::Local, false)?),
+            local: Arc::new(worker(&config, Side::Local, streams)?),
             remote: has_remote.then(|| worker(&config, Side::Remote, streams)).transpose()?,
             hosted_fast: hosted_fast.transpose()?,
             config,

@@ -42,6 +42,11 @@ pub fn parse(text: &str) -> Option<f64> {
 
 /// Every number in a sentence, each read at its longest.
 pub fn find_all(text: &str) -> Vec<f64> {
+    find_spelt(text).into_iter().map(|(_, value)| value).collect()
+}
+
+/// The same, each with the text that spells it.
+pub fn find_spelt(text: &str) -> Vec<(&str, f64)> {
     let joins = |left: char, right: char| {
         (left.is_ascii_alphabetic() && right.is_ascii_alphabetic()) || (left.is_ascii_digit() && right.is_ascii_digit())
     };
@@ -52,7 +57,7 @@ pub fn find_all(text: &str) -> Vec<f64> {
     while start + 1 < edges.len() {
         let mut ends = (start + 1..edges.len().min(start + 20)).rev();
         let longest = ends.find_map(|end| Some((parse(&text[edges[start]..edges[end]])?, end)));
-        found.extend(longest.map(|(value, _)| value));
+        found.extend(longest.map(|(value, end)| (text[edges[start]..edges[end]].trim(), value)));
         start = longest.map_or(start + 1, |(_, end)| end);
     }
     found
