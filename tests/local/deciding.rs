@@ -199,3 +199,30 @@ fn schemas_as_libraries_emit_them_get_commands() {
         assert_eq!(&decision["commands"][0]["params"]["value"], value, "{decision}");
     }
 }
+
+#[test]
+fn the_readmes_own_tool_passes_the_default_cut() {
+    let (home, readme) = (Home::new(), std::fs::read_to_string(repository("README.md")).unwrap());
+    let (catalogue, commands) = readme.split_once("<<'END'\n").unwrap().1.split_once("\nEND\n").unwrap();
+    home.write("tools.toml", catalogue);
+    let requests = ["weather in Lisbon", "里斯本的天气怎么样", "the forecast for Oslo"];
+    assert!(requests.iter().all(|request| commands.contains(request)));
+    let decisions = decide(home.command("agent-local").args(["--tools", "tools.toml"]), requests);
+    assert!(decisions.iter().all(passes), "{decisions:?}");
+}
+
+#[test]
+fn values_keep_to_the_words_of_the_request() {
+    let requests = ["open the blinds", "给爸爸发短信说我出发了"];
+    let [blinds, message] = decide(&mut with_household(&Home::new()), requests);
+    assert_eq!(blinds["commands"][0]["params"], json!({"position": "open"}));
+    assert_eq!(message["commands"][0]["params"], json!({"to": "爸爸", "text": "我出发了"}));
+}
+
+#[test]
+fn a_remark_or_a_question_of_how_is_no_request() {
+    let requests = ["feed the cat, I already watered the plants", "how do I start the vacuum"];
+    let [remark, question] = decide(&mut with_household(&Home::new()), requests);
+    assert_eq!(methods(&remark), ["feed_pet"]);
+    assert!(!passes(&question), "{question}");
+}

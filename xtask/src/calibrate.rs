@@ -15,7 +15,7 @@ use crate::Result;
 use crate::workspace::{build_release, root};
 
 /// The features that are known before a call is written.
-const OPENING: [&str; 6] = ["asks_how", "calling", "best_cosine", "best_overlap", "chinese", "only_tool"];
+const OPENING: [&str; 5] = ["asks_how", "calling", "best_cosine", "best_overlap", "chinese"];
 /// Features that can only count for a call, and features that may count either way. All others can only count against
 /// it. Without these bounds, features that rise together take opposite signs that no other cases bear out.
 const FOR: [&str; 14] = [

@@ -96,6 +96,11 @@ impl Cursor {
         Self { phase: Phase::Opening, calls: Vec::new() }
     }
 
+    /// The text of the latest call, after its name.
+    pub fn written(&self) -> &[u8] {
+        self.calls.last().map_or(&[], |(_, text)| text)
+    }
+
     pub fn ask(&self, syntax: Syntax) -> Ask {
         match &self.phase {
             Phase::Opening | Phase::Done => Ask::Any,

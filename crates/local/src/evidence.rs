@@ -120,6 +120,7 @@ pub fn evidence(generation: &Generation, written: &[Written], source: &Source, u
 
     let mut evidence = selection.opening_evidence(trace.calling);
     evidence.extend([
+        ("only_tool", f32::from(selection.is_only_tool)),
         ("cosine", least(called().map(|close| close.cosine))),
         ("tool_overlap", 2.0 * least(called().map(|close| close.overlap.of_item))),
         ("request_overlap", 2.0 * least(called().map(|close| close.overlap.of_request))),

@@ -3,8 +3,8 @@
 use errand_engine::{Decoder, Result, Sequence};
 
 use crate::cursor::{Ask, Candidate, Cursor, Marks, Phase, Syntax};
-use crate::draft;
 use crate::selection::Selection;
+use crate::{draft, leaning};
 
 /// How far down the model's own order to look for an allowed token before sorting the whole vocabulary.
 const NEAR_THE_TOP: f32 = 8.0;
@@ -209,22 +209,26 @@ impl Generation {
                     .map(|token| under(*token).map(|index| preferences[*index]).fold(f32::MIN, f32::max))
                     .collect()
             }
+            Phase::Params(_) => tokens
+                .iter()
+                .map(|token| {
+                    leaning::to_choice(&self.selection.input, self.cursor.written(), decoder.tokenizer().bytes(*token))
+                })
+                .collect(),
             _ => vec![0.0; tokens.len()],
         };
-        let best = (0..tokens.len())
-            .max_by(|left, right| (logits[*left] + leanings[*left]).total_cmp(&(logits[*right] + leanings[*right])))?;
-        let probability = (logits[best] - decoder.log_sum_exp(logits)).exp();
+        let together: Vec<f32> = logits.iter().zip(&leanings).map(|(logit, leaning)| logit + leaning).collect();
+        let best = (0..tokens.len()).max_by(|left, right| together[*left].total_cmp(&together[*right]))?;
+        let chance = |logits: &[f32]| (logits[best] - decoder.log_sum_exp(logits)).exp();
         match self.cursor.phase {
             Phase::Method { .. } => {
-                let together: Vec<f32> =
-                    logits.iter().zip(&leanings).map(|(logit, leaning)| (logit + leaning) / SOFTENING).collect();
                 self.trace.methods.resize(self.cursor.calls.len() + 1, Method { alone: 1.0, with_encoder: 1.0 });
                 let method = &mut self.trace.methods[self.cursor.calls.len()];
-                method.alone *= probability;
-                method.with_encoder *= (together[best] - decoder.log_sum_exp(&together)).exp();
+                method.alone *= chance(logits);
+                method.with_encoder *= chance(&together.iter().map(|logit| logit / SOFTENING).collect::<Vec<_>>());
             }
-            Phase::Next => self.trace.ending = self.trace.ending.min(probability),
-            _ => self.note(probability, 0.0),
+            Phase::Next => self.trace.ending = self.trace.ending.min(chance(logits)),
+            _ => self.note(chance(&together), 0.0),
         }
         Some(tokens[best])
     }
@@ -241,6 +245,8 @@ impl Generation {
     }
 
     fn choose_from_all(&mut self, decoder: &Decoder, marks: &Marks, logits: &[f32]) -> Option<u32> {
+        let leant = leaning::to_chinese(&self.selection.input, self.cursor.written(), logits, decoder.tokenizer());
+        let logits = leant.as_deref().unwrap_or(logits);
         let total = decoder.log_sum_exp(logits);
         let probability = |token: u32| (logits[token as usize] - total).exp();
         if let Phase::Params(state) = &self.cursor.phase {

@@ -19,6 +19,7 @@ mod grammar;
 mod grounding;
 mod index;
 mod json;
+mod leaning;
 mod meaning;
 mod models;
 mod notes;

@@ -19,13 +19,11 @@ use crate::meaning::Meaning;
 use crate::toolset::Toolset;
 use crate::view::{is_named, mentioned, sayings, spoken};
 
-/// How a question starts when it wants an explanation and not an action.
-const HOW: [&str; 9] = ["how do ", "how does ", "how to ", "how can ", "how should ", "why ", "怎么", "如何", "为什么"];
 /// A tool whose score is this near the best is shortlisted.
 const NEAR: f32 = 6.0;
 /// A clause may be a request of its own if its best tool has this score, and this lead over that of the clause before.
 const PART_SCORE: f32 = 22.0;
-const PART_LEAD: f32 = 2.0;
+const PART_LEAD: f32 = 6.0;
 /// The candidates from a big catalogue, each of which must be read, and from one whose prefix is cached.
 const MOST_SHORTLISTED: usize = 3;
 const MOST_ATTENDED: usize = 4;
@@ -53,7 +51,7 @@ pub struct Selection {
     /// The sentence shows no sign of asking for more than one thing.
     is_single: bool,
     /// The catalogue has no other tool.
-    is_only_tool: bool,
+    pub is_only_tool: bool,
 }
 
 /// A stretch of a sentence that seems to ask for a tool of its own.
@@ -69,12 +67,13 @@ fn parts(input: &str, clauses: &[Range<usize>], closeness: &[Vec<Closeness>], to
     for (clause, closeness) in clauses.iter().zip(closeness) {
         let best = best_first(closeness)[0];
         let score = closeness[best].score();
+        // "Report it" is as near to many tools, and so asks for none.
+        let rivals = closeness.iter().filter(|other| other.score() >= score - NEAR).count();
+        let is_request = score >= PART_SCORE && rivals <= MOST_ATTENDED;
         match parts.last_mut() {
-            Some((part, tool)) if score < PART_SCORE || score < closeness[*tool].score() + PART_LEAD => {
-                part.end = clause.end
-            }
+            Some((part, tool)) if !is_request || score < closeness[*tool].score() + PART_LEAD => part.end = clause.end,
             Some(_) => parts.push((clause.clone(), best)),
-            None => parts.extend((score >= PART_SCORE).then_some((0..clause.end, best))),
+            None => parts.extend(is_request.then_some((0..clause.end, best))),
         }
     }
     if let Some((last, _)) = parts.last_mut() {
@@ -222,8 +221,7 @@ impl Selection {
             ("best_cosine", self.all_closeness().map(|close| close.cosine).fold(-1.0, f32::max)),
             ("best_overlap", 2.0 * self.all_closeness().map(|close| close.overlap.of_item).fold(0.0, f32::max)),
             ("chinese", f32::from(self.input.chars().any(errand_text::is_han))),
-            ("asks_how", f32::from(HOW.iter().any(|how| self.input.to_lowercase().starts_with(how)))),
-            ("only_tool", f32::from(self.is_only_tool)),
+            ("asks_how", f32::from(clauses::asks_how(&self.input))),
         ])
     }
 

@@ -5,6 +5,7 @@ use errand_engine::Encoder;
 use errand_text::tr;
 use serde_json::{Value, json};
 
+use crate::clauses::asks_how;
 use crate::confidence::CALIBRATOR;
 use crate::decider::Options;
 use crate::evidence::{Written, evidence, leaves_a_choice};
@@ -116,7 +117,7 @@ fn judge(
     Ok(decision)
 }
 
-/// A factor for three grave signs that too few cases teach the calibrator. A prohibition, or a value that is
+/// A factor for grave signs that too few cases teach the calibrator. A prohibition, or a value that is
 /// suspect or left out, alone keeps a command below the default cut.
 fn doubt(request: &Request, source: &Source, written: &[Written], choices: &[Choice]) -> f32 {
     let readings = || written.iter().flat_map(|call| &call.readings);
@@ -127,7 +128,9 @@ fn doubt(request: &Request, source: &Source, written: &[Written], choices: &[Cho
     let is_unstated = readings().any(|reading| reading.support.is_some_and(|support| support < 1.0));
     let masked = choices.iter().filter(|_| is_unstated).map(|choice| choice.masked).fold(0.0, f32::max);
     let is_suspect = readings().any(|reading| reading.is_suspect) || leaves_a_choice(written, source);
-    (1.0 - masked) * if forbids { 0.25 } else { 1.0 } * if is_suspect { 0.49 } else { 1.0 }
+    // A question that gives no value to work with, such as "how do I take a photo", asks for no action.
+    let is_idle = asks_how(&request.input) && !readings().any(|reading| reading.support == Some(1.0));
+    (1.0 - masked) * if forbids || is_idle { 0.25 } else { 1.0 } * if is_suspect { 0.49 } else { 1.0 }
 }
 
 /// Leaves out what the model invented. If that was required, the request is missing it.
