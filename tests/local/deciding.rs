@@ -226,3 +226,12 @@ fn a_remark_or_a_question_of_how_is_no_request() {
     assert_eq!(methods(&remark), ["feed_pet"]);
     assert!(!passes(&question), "{question}");
 }
+
+#[test]
+fn a_value_that_has_aliases_is_still_said_by_its_own_name() {
+    let home = Home::new();
+    let mut command = home.command("agent-local");
+    command.arg("--tools").arg(repository("examples/camera/camera.toml")).args(["--scene", "camera"]);
+    let decisions = decide(&mut command, ["apply the vivid filter", "apply the retro filter"]);
+    assert_eq!(decisions.map(|decision| decision["commands"][0]["params"]["filter"].clone()), ["vivid", "vintage"]);
+}

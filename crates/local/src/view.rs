@@ -41,13 +41,13 @@ fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-/// The ways of saying an enum value: its aliases, or else the value itself.
+/// The ways of saying an enum value: itself and its aliases. An identifier that has aliases is said only by them.
 pub fn sayings(tool: &Tool, param: &str, value: &Value) -> Vec<Value> {
-    match tool.aliases.get(param).and_then(|aliases| aliases.get(&text_of(value))).filter(|aliases| !aliases.is_empty())
-    {
-        Some(aliases) => aliases.iter().map(|alias| Value::from(alias.as_str())).collect(),
-        None => vec![value.clone()],
-    }
+    let own = text_of(value);
+    let aliases = tool.aliases.get(param).and_then(|aliases| aliases.get(&own)).map_or(&[][..], Vec::as_slice);
+    let is_plain = own.chars().all(|character| character.is_alphabetic() || character == ' ');
+    let is_said = aliases.is_empty() || (is_plain && !aliases.contains(&own));
+    is_said.then(|| value.clone()).into_iter().chain(aliases.iter().map(|alias| alias.as_str().into())).collect()
 }
 
 /// The values of a top-level param's enum, or of its items'.
