@@ -235,3 +235,16 @@ fn a_value_that_has_aliases_is_still_said_by_its_own_name() {
     let decisions = decide(&mut command, ["apply the vivid filter", "apply the retro filter"]);
     assert_eq!(decisions.map(|decision| decision["commands"][0]["params"]["filter"].clone()), ["vivid", "vintage"]);
 }
+
+#[test]
+fn an_example_teaches_a_value_that_its_sentence_does_not_state() {
+    let tools = json!([{
+        "name": "set_volume", "description": "Set the speaker volume.",
+        "parameters": {"properties": {"level": {"type": "integer"}}, "required": ["level"]},
+        "examples": [{"input": "silence, please", "params": {"level": 0}}],
+    }]);
+    let requests = ["silence, please", "change the volume"].map(|input| json!({"input": input, "tools": tools}));
+    let [taught, vague] = decide(&mut Home::new().command("agent-local"), requests);
+    assert_eq!(taught["commands"], json!([{"method": "set_volume", "params": {"level": 0}}]));
+    assert_eq!(vague["missing"], json!(["level"]));
+}

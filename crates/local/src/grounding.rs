@@ -84,8 +84,8 @@ pub struct Source {
 pub struct Reading {
     pub name: String,
     pub is_required: bool,
-    /// The share of the value that the request states, from 0 to 1. `None` where words cannot show it: a boolean, or
-    /// a value in another script.
+    /// The share of the value that the request states, from 0 to 1. `None` where words cannot show it: a boolean, a
+    /// value in another script, or one that an example teaches.
     pub support: Option<f32>,
     /// The model's probability of the least sure token of the value.
     pub sureness: f32,
@@ -105,6 +105,8 @@ pub struct Writing<'a> {
     pub choices: &'a [Choice],
     /// Values of the example that was shown, which only that example's sentence states.
     pub lent: &'a [Value],
+    /// Its other values, which it teaches: 0 for "silence".
+    pub taught: &'a [Value],
     /// Of the request's numbers, how many no call uses.
     pub unused_numbers: usize,
 }
@@ -182,19 +184,24 @@ impl Source {
         (share > 0.0 || !may_be_translated).then_some(share)
     }
 
-    /// The values in `params` that this text states.
-    pub fn stated(&self, params: &Value) -> Vec<Value> {
-        leaves(params).into_iter().filter(|leaf| self.support(leaf) == Some(1.0)).cloned().collect()
+    /// The values in `params` that this text states, and the others.
+    pub fn stated(&self, params: &Value) -> (Vec<Value>, Vec<Value>) {
+        leaves(params).into_iter().cloned().partition(|leaf| self.support(leaf) == Some(1.0))
     }
 
     /// Judges each param of one call. `relevance` is asked only about text that is required or not plainly stated.
     pub fn read(&self, writing: &Writing, relevance: impl Fn(&str) -> Option<f32>) -> Vec<Reading> {
-        let Writing { tool, params, text, choices, lent, unused_numbers } = *writing;
+        let Writing { tool, params, text, choices, lent, taught, unused_numbers } = *writing;
         let required = tool.standard_schema()["required"].as_array();
         let judge = |(name, span): (String, Range<usize>)| {
             let (leaves, is_choice) = (leaves(&params[&name]), enum_of(tool, &name).is_some());
             let is_required = required.is_some_and(|required| required.contains(&name.as_str().into()));
-            let supports: Vec<f32> = leaves.iter().filter_map(|leaf| self.support(leaf)).collect();
+            let is_taught = unused_numbers == 0 && leaves.iter().all(|leaf| taught.contains(leaf));
+            let supports: Vec<f32> = leaves
+                .iter()
+                .filter_map(|leaf| self.support(leaf))
+                .filter(|support| !is_taught || *support == 1.0)
+                .collect();
             let support = (!supports.is_empty()).then(|| supports.iter().sum::<f32>() / supports.len() as f32);
             let own = choices.iter().filter(|choice| span.contains(&choice.offset));
             let sureness = own.map(|choice| choice.probability).fold(1.0, f32::min);
@@ -206,7 +213,7 @@ impl Source {
                 |leaf: &&Value| leaf.as_str().is_some_and(|text| PLACEHOLDERS.contains(&fold(text).trim()));
             let (is_stated, is_number) =
                 (support.is_some_and(|support| support > 0.3), leaves.iter().all(|leaf| leaf.is_number()));
-            let is_invented = if leaves.is_empty() || is_stated {
+            let is_invented = if leaves.is_empty() || is_stated || is_taught {
                 false
             } else if is_choice {
                 sureness < SURE_CHOICE
@@ -228,7 +235,7 @@ impl Source {
             };
             let is_suspect = match (relevance, support) {
                 (_, Some(0.0)) if is_number && unused_numbers > 0 => true,
-                _ if !is_required => false,
+                _ if !is_required || is_taught => false,
                 (Some(relevance), _) if is_stated => relevance < 2.0 * DERIVED && sureness < SURE_TEXT,
                 // No words could have shown a translation, so their absence counts for less.
                 (Some(relevance), None) => relevance < 2.0 * DERIVED && sureness < SURE_NUMBER,
@@ -267,8 +274,15 @@ mod tests {
             let text = format!(" \"params\": {{\"v\": {value}}}}}");
             let unsure = Choice { call: 0, offset: 17, probability: 0.3, masked: 0.0 };
             let unused_numbers = source.unused_numbers([&params]);
-            let writing =
-                Writing { tool: &tool, params: &params, text: &text, choices: &[unsure], lent: &[], unused_numbers };
+            let writing = Writing {
+                tool: &tool,
+                params: &params,
+                text: &text,
+                choices: &[unsure],
+                lent: &[],
+                taught: &[],
+                unused_numbers,
+            };
             let readings = source.read(&writing, |text| Some(if text == "Lisbon" { 0.25 } else { 0.0 }));
             assert_eq!((readings[0].is_required, readings[0].is_invented), (true, is_invented), "{input}: {value}");
             assert!(value != "Lisbon" || !readings[0].is_suspect);

@@ -84,7 +84,7 @@ fn judge(
     }
     let (own, source) = (Source::new(&request.input), source(request));
     let unused_numbers = own.unused_numbers(written.iter().map(|call| &call.params));
-    let lent =
+    let (lent, taught) =
         selection.example.as_ref().map(|(input, call)| Source::new(input).stated(&call.params)).unwrap_or_default();
     for (index, (call, text)) in written.iter_mut().zip(&texts).enumerate() {
         let choices: Vec<Choice> = trace.choices.iter().copied().filter(|choice| choice.call == index).collect();
@@ -93,8 +93,15 @@ fn judge(
             let meaning = Meaning::of(encoder, text).ok()?;
             Some(meaning.cosine(&selection.meaning) - meaning.cosine(described))
         };
-        let writing =
-            Writing { tool: call.tool, params: &call.params, text, choices: &choices, lent: &lent, unused_numbers };
+        let writing = Writing {
+            tool: call.tool,
+            params: &call.params,
+            text,
+            choices: &choices,
+            lent: &lent,
+            taught: &taught,
+            unused_numbers,
+        };
         call.readings = source.read(&writing, relevance);
     }
 
