@@ -26,6 +26,9 @@ struct Shape {
     layer_norm_eps: f32,
 }
 
+/// A text's tokens, with the last layer's state at each. The mean of those is the text's embedding.
+pub type States = Vec<(u32, Vec<f32>)>;
+
 pub struct Encoder {
     file: Arc<Prepared>,
     kernels: Arc<Kernels>,
@@ -106,8 +109,7 @@ impl Encoder {
         &self.tokenizer
     }
 
-    /// Each text's tokens, with the last layer's state at each. The mean of those is the text's embedding.
-    pub fn states(&self, texts: &[&str]) -> Result<Vec<Vec<(u32, Vec<f32>)>>> {
+    pub fn states(&self, texts: &[&str]) -> Result<Vec<States>> {
         let (mut states, mut pass) = (Vec::new(), Vec::new());
         for (index, text) in texts.iter().enumerate() {
             pass.push(self.tokens(text));

@@ -15,7 +15,7 @@ mod prepared;
 mod tokenizer;
 
 pub use decoder::{Backend, Decoder, Sequence, Step};
-pub use encoder::Encoder;
+pub use encoder::{Encoder, States};
 pub use errand_kernels::Level;
 pub use error::{Error, Result};
 pub use library::{Library, Pin};

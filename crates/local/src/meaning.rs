@@ -3,7 +3,7 @@
 //! The whole is ruled by the text's subject, so "remind me to pay the rent" is far from "create a reminder". Words
 //! compared one by one bring the two together again, and do so across languages.
 
-use errand_engine::{Encoder, Result};
+use errand_engine::{Encoder, Result, States};
 use errand_text::rank::terms;
 
 /// Later words of a long text are left to the whole.
@@ -34,7 +34,7 @@ fn scaled(vector: &[f32], length: f32) -> impl Iterator<Item = f32> {
 
 impl Meaning {
     pub fn of_all(encoder: &Encoder, texts: &[&str]) -> Result<Vec<Self>> {
-        let meaning = |tokens: Vec<(u32, Vec<f32>)>| {
+        let meaning = |tokens: States| {
             let mut mean = vec![0.0; tokens[0].1.len()];
             for (_, state) in &tokens {
                 mean.iter_mut().zip(state).for_each(|(mean, value)| *mean += value / tokens.len() as f32);
