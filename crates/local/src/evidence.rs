@@ -112,9 +112,8 @@ pub fn evidence(generation: &Generation, written: &[Written], source: &Source, u
             && !own.is_empty()
             && own.iter().all(|term| name_terms.contains(term) || name.contains(term))
     };
-    let offered =
-        |call: &Written| call.tool.standard_schema()["properties"].as_object().map_or(0, |params| params.len());
-    let left_out = written.iter().map(|call| offered(call).saturating_sub(call.readings.len())).max().unwrap_or(0);
+    let left_out =
+        written.iter().map(|call| call.offered().count().saturating_sub(call.readings.len())).max().unwrap_or(0);
 
     let called = || cursor.calls.iter().map(|(candidate, _)| selection.closest(*candidate));
 

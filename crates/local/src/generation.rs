@@ -140,6 +140,7 @@ impl Generation {
     pub fn plan(&mut self, decoder: &Decoder, marks: &Marks, budget: usize) -> usize {
         let syntax = syntax(decoder, marks, &self.selection.candidates);
         let (mut cursor, mut guessed) = (self.cursor.clone(), 0);
+        let preferences = self.selection.preferences();
         self.positions.clear();
         loop {
             let is_worth_guessing = match cursor.phase {
@@ -147,7 +148,6 @@ impl Generation {
                 Phase::Method { .. } => true,
                 _ => guessed < budget,
             };
-            let preferences = self.selection.preferences();
             let guess =
                 is_worth_guessing.then(|| draft::guess(&cursor, syntax, &self.selection.input, &preferences)).flatten();
             let ask = cursor.ask(syntax);

@@ -24,8 +24,10 @@ pub fn to_choice(input: &str, written: &[u8], token: &[u8]) -> f32 {
 /// The logits of the whole vocabulary, raised for the tokens that start a copy of the request's Chinese. `None` if no
 /// value starts here, or there is none to copy.
 pub fn to_chinese(input: &str, written: &[u8], logits: &[f32], tokenizer: &Tokenizer) -> Option<Vec<f32>> {
-    let mut starts = input.match_indices(is_han).map(|(at, _)| &input.as_bytes()[at..]).peekable();
-    starts.peek().filter(|_| written.ends_with(VALUE_OPENING))?;
+    if !written.ends_with(VALUE_OPENING) || !input.contains(is_han) {
+        return None;
+    }
+    let starts = input.match_indices(is_han).map(|(at, _)| &input.as_bytes()[at..]);
     let mut leant = logits.to_vec();
     for token in starts.flat_map(|start| tokenizer.prefixes(start)) {
         leant[token as usize] = logits[token as usize] + TO_CHINESE;

@@ -17,7 +17,7 @@ use crate::index::{Closeness, Embedder, Index, best_first};
 use crate::json::spaced;
 use crate::meaning::Meaning;
 use crate::toolset::Toolset;
-use crate::view::{is_named, mentioned, sayings, spoken};
+use crate::view::{all_sayings, is_named, mentioned, spoken};
 
 /// A tool whose score is this near the best is shortlisted.
 const NEAR: f32 = 6.0;
@@ -162,9 +162,7 @@ impl Selection {
                 entry.grammar.get_or_init(|| Rc::new(Grammar::new(tool.standard_schema(), &view.choices))),
             ));
         }
-        let said = |(param, values): &(String, Vec<Value>)| {
-            values.iter().flat_map(|value| sayings(tool, param, value)).collect::<Vec<_>>()
-        };
+        let said = |(param, values): &(String, Vec<Value>)| all_sayings(tool, param, values);
         let indexes = match entry.long_enums.get() {
             Some(indexes) => indexes,
             None => {

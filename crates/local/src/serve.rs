@@ -69,18 +69,15 @@ fn tell(output: &Output, id: &Option<Id>, reply: &str, told: &mut usize) -> Resu
 }
 
 fn admit(decider: &mut Decider, catalogues: &Catalogues, request: &Request) -> Progress {
-    let catalogue = if request.time_left().is_some_and(|left| left.is_zero()) {
+    let started = if request.time_left().is_some_and(|left| left.is_zero()) {
         Err(Failure::new(
             "deadline_passed",
             tr!("the deadline has passed; allow more time", "已超过截止时间；请放宽时限"),
         ))
     } else {
-        catalogues.for_request(request)
+        catalogues.for_request(request).and_then(|catalogue| Task::start(decider, request, catalogue))
     };
-    match catalogue {
-        Ok(catalogue) => Task::start(decider, request, catalogue),
-        Err(failure) => Progress::Answered(Box::new(decider.label(Decision::error(failure), request))),
-    }
+    started.unwrap_or_else(|failure| Progress::Answered(Box::new(decider.label(Decision::error(failure), request))))
 }
 
 fn pass(decider: &mut Decider, slots: &mut VecDeque<Progress>) -> Result<(), Fatal> {

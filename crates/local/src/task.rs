@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use errand_command::{Catalogue, Decision, Reason, Request, Status, Usage};
+use errand_command::{Catalogue, Decision, Failure, Reason, Request, Status, Usage};
 use errand_text::rank::terms;
 
 use crate::decider::{Decider, Job};
@@ -34,16 +34,12 @@ pub enum Progress {
 }
 
 impl Task {
-    pub fn start(decider: &mut Decider, request: &Request, catalogue: Arc<Catalogue>) -> Progress {
+    pub fn start(decider: &mut Decider, request: &Request, catalogue: Arc<Catalogue>) -> Result<Progress, Failure> {
         let start = Instant::now();
-        match decider.start(request, Arc::clone(&catalogue)) {
-            Ok(job) => {
-                let parts = job.generation.selection.parts.clone();
-                Box::new(Self { job, request: request.clone(), catalogue, start, decisions: Vec::new(), parts })
-                    .go_on(decider)
-            }
-            Err(failure) => Progress::Answered(Box::new(decider.label(Decision::error(failure), request))),
-        }
+        let job = decider.start(request, Arc::clone(&catalogue))?;
+        let parts = job.generation.selection.parts.clone();
+        let task = Self { job, request: request.clone(), catalogue, start, decisions: Vec::new(), parts };
+        Ok(Box::new(task).go_on(decider))
     }
 
     /// If the job is done, starts the next part or gives the decision.
@@ -115,8 +111,7 @@ fn serves(whole: &Decision, part: &Part) -> bool {
         let own = terms(value.as_str().unwrap_or_default());
         said.iter().filter(|term| own.contains(term)).count() as f32 > TAKEN_UP * said.len() as f32
     };
-    let calls = whole.calls().iter().chain(whole.guess.iter().filter(|_| whole.reason == Some(Reason::MissingParam)));
-    calls
-        .into_iter()
-        .any(|call| call.method == part.tool || call.params.as_object().is_some_and(|all| all.values().any(takes_up)))
+    let mut calls =
+        whole.calls().iter().chain(whole.guess.iter().filter(|_| whole.reason == Some(Reason::MissingParam)));
+    calls.any(|call| call.method == part.tool || call.params.as_object().is_some_and(|all| all.values().any(takes_up)))
 }

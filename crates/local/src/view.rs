@@ -42,12 +42,17 @@ fn text_of(value: &Value) -> String {
 }
 
 /// The ways of saying an enum value: itself and its aliases. An identifier that has aliases is said only by them.
-pub fn sayings(tool: &Tool, param: &str, value: &Value) -> Vec<Value> {
+fn sayings(tool: &Tool, param: &str, value: &Value) -> Vec<Value> {
     let own = text_of(value);
     let aliases = tool.aliases.get(param).and_then(|aliases| aliases.get(&own)).map_or(&[][..], Vec::as_slice);
     let is_plain = own.chars().all(|character| character.is_alphabetic() || character == ' ');
     let is_said = aliases.is_empty() || (is_plain && !aliases.contains(&own));
     is_said.then(|| value.clone()).into_iter().chain(aliases.iter().map(|alias| alias.as_str().into())).collect()
+}
+
+/// Every way of saying any of these values.
+pub fn all_sayings(tool: &Tool, param: &str, values: &[Value]) -> Vec<Value> {
+    values.iter().flat_map(|value| sayings(tool, param, value)).collect()
 }
 
 /// The values of a top-level param's enum, or of its items'.
@@ -80,8 +85,7 @@ pub fn is_named(saying: &Value, folded_input: &str) -> bool {
 /// The values that the catalogue names for a param: those of its enum, or else any that its description quotes.
 pub fn named_values(tool: &Tool, param: &str) -> Vec<String> {
     if let Some(values) = enum_of(tool, param) {
-        let said = values.iter().flat_map(|value| sayings(tool, param, value));
-        return said.filter_map(|said| said.as_str().map(str::to_owned)).collect();
+        return all_sayings(tool, param, values).iter().filter_map(|said| said.as_str().map(str::to_owned)).collect();
     }
     let description = tool.standard_schema()["properties"][param]["description"].as_str().unwrap_or_default();
     let quoted = ['\'', '"', '`'].into_iter().flat_map(|quote| {
@@ -116,7 +120,7 @@ impl View {
         let mut parameters = tool.standard_schema().clone();
         for param in tool.standard_schema()["properties"].as_object().into_iter().flat_map(|params| params.keys()) {
             let Some(values) = enum_of(tool, param) else { continue };
-            let said: Vec<Value> = values.iter().flat_map(|value| sayings(tool, param, value)).collect();
+            let said = all_sayings(tool, param, values);
             if said.len() > LONGEST_ENUM {
                 long_enums.push((param.clone(), values.clone()));
             } else if said != *values {
