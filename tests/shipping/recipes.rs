@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Home, lines, repository};
 
+const WORKER: &str = "agent-route --config camera/errand.toml";
+
 /// Unpacks the distribution's own package, which needs no privileges.
 const FETCH_PARALLEL: &str = r#"
     mkdir -p lists/partial cache
@@ -97,7 +99,7 @@ impl Examples {
             "recipes/requests.txt",
             format!("\u{feff}{}", String::from_iter((0..count).map(request)).trim_end()),
         );
-        let alone = answers(&self.shell("agent-route --config camera/errand.toml < recipes/requests.txt", 1));
+        let alone = answers(&self.shell(&format!("{WORKER} < recipes/requests.txt"), 1));
         assert_eq!(alone.len(), count);
         alone
     }
@@ -154,14 +156,37 @@ fn several_workers_answer_as_one_would() {
 }
 
 #[test]
-fn a_worker_that_dies_loses_no_line_in_silence() {
+fn a_piece_that_is_lost_once_is_sent_again() {
+    let examples = Examples::with_parallel();
+    let alone = examples.many_requests(45);
+    let spread = |worker| {
+        let output = examples.shell(&format!("PIECE_LINES=10 recipes/spread.sh {worker} < recipes/requests.txt"), 0);
+        assert_eq!(answers(&output), alone, "{worker}");
+        String::from_utf8_lossy(&output.stderr).into_owned()
+    };
+    for (name, fault) in [
+        ("dies", format!("head -n 3 | {WORKER}; kill -9 $$")),
+        ("says-nothing", "exit 1".to_owned()),
+        ("stops-inside-a-line", format!("{WORKER} | perl -0pe 's/.{{9}}\\n\\z//'; exit 0")),
+    ] {
+        examples.stand_in(name, &format!("if mkdir {name}.once 2> /dev/null; then {fault}; fi; {WORKER}"));
+        spread(name.to_owned());
+    }
+    // The stand-ins come first in `PATH`. This one ends after two pieces, as if all were done.
+    let early = r#"PATH=${PATH#*:}; if mkdir ended 2> /dev/null; then head -n 22; else cat; fi | parallel "$@""#;
+    examples.stand_in("parallel", early);
+    assert!(spread(format!("'{WORKER}'")).contains("pieces to send again: 3"));
+}
+
+#[test]
+fn a_piece_that_is_never_whole_fails_the_run_and_the_others_are_kept() {
     let examples = Examples::with_parallel();
     let alone = examples.many_requests(40);
-    let worker = "agent-route --config camera/errand.toml";
-    examples.stand_in("dies-once", &format!("if mkdir died; then head -n 3 | {worker}; kill -9 $$; fi; {worker}"));
-    assert_eq!(answers(&examples.shell("recipes/spread.sh dies-once -j 2 -N 10 < recipes/requests.txt", 0)), alone);
-    let output = examples.shell(&format!("recipes/spread.sh 'sed 1d | {worker}' -N 10 < recipes/requests.txt"), 1);
-    assert!(String::from_utf8_lossy(&output.stderr).contains("40 requests, but 36 decisions"));
+    examples.stand_in("drops-one", &format!("echo a complaint >&2; grep -v 'photos of ..24' | {WORKER}"));
+    let output = examples.shell("PIECE_LINES=10 recipes/spread.sh drops-one < recipes/requests.txt", 1);
+    assert_eq!(answers(&output), [&alone[..20], &alone[30..]].concat());
+    let messages = String::from_utf8_lossy(&output.stderr);
+    assert!(messages.contains("a complaint") && messages.contains("40 requests, but 30 decisions"), "{messages}");
 }
 
 #[test]
