@@ -53,7 +53,7 @@ pub struct Decider {
 /// One generation for a request, or for a part of one.
 pub struct Job {
     pub request: Request,
-    toolset: Rc<Toolset>,
+    pub toolset: Rc<Toolset>,
     pub generation: Generation,
 }
 
@@ -156,15 +156,18 @@ impl Decider {
         Failure::new("context_exceeded", message)
     }
 
-    /// Ranks the tools and reads the system turn, which leaves the request ready for its first pass.
     pub fn start(&mut self, request: &Request, catalogue: Arc<Catalogue>) -> Result<Job, Failure> {
-        let (start, system) = (Instant::now(), request.system.as_deref());
-        if request.input.len() + system.map_or(0, str::len) + request.situation.as_ref().map_or(0, String::len)
-            > self.context.saturating_mul(MOST_BYTES_A_TOKEN)
-        {
+        let extra = [&request.system, &request.situation].into_iter().flatten().map(String::len).sum::<usize>();
+        if request.input.len() + extra > self.context.saturating_mul(MOST_BYTES_A_TOKEN) {
             return Err(self.too_long());
         }
         let toolset = self.toolset(catalogue, request.tools.is_none() || request.lasting_tools).map_err(failure)?;
+        self.start_with(request, toolset)
+    }
+
+    /// Ranks the tools and reads the system turn, which leaves the request ready for its first pass.
+    pub fn start_with(&mut self, request: &Request, toolset: Rc<Toolset>) -> Result<Job, Failure> {
+        let (start, system) = (Instant::now(), request.system.as_deref());
         let count = toolset.entries.len();
         let whole = toolset.whole_prefix.get_or_init(|| {
             (count <= MOST_TOOLS_SHOWN)

@@ -3,6 +3,7 @@
 //! The small model tends to answer only half of "close the windows and put the air on 21", or to mix the halves up.
 //! So when its answer leaves a clause unserved, each part is put to it alone, with the earlier ones as history.
 
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -21,7 +22,6 @@ pub struct Task {
     /// The whole request at first, and then one of its parts.
     pub job: Job,
     request: Request,
-    catalogue: Arc<Catalogue>,
     start: Instant,
     /// The decision for the whole, then one for each part so far.
     decisions: Vec<Decision>,
@@ -36,9 +36,9 @@ pub enum Progress {
 impl Task {
     pub fn start(decider: &mut Decider, request: &Request, catalogue: Arc<Catalogue>) -> Result<Progress, Failure> {
         let start = Instant::now();
-        let job = decider.start(request, Arc::clone(&catalogue))?;
+        let job = decider.start(request, catalogue)?;
         let parts = job.generation.selection.parts.clone();
-        let task = Self { job, request: request.clone(), catalogue, start, decisions: Vec::new(), parts };
+        let task = Self { job, request: request.clone(), start, decisions: Vec::new(), parts };
         Ok(Box::new(task).go_on(decider))
     }
 
@@ -54,7 +54,7 @@ impl Task {
             let mut request = self.request.clone();
             (request.input, request.commands_only) = (part.text.clone(), true);
             request.history.extend(answered.iter().filter(|part| part.status == Status::Ok).cloned());
-            if let Ok(job) = decider.start(&request, Arc::clone(&self.catalogue)) {
+            if let Ok(job) = decider.start_with(&request, Rc::clone(&self.job.toolset)) {
                 self.job = job;
                 return self.go_on(decider);
             }
@@ -92,7 +92,7 @@ impl Task {
         let mut commands = Vec::new();
         for part in answered {
             part.confidence.filter(|confidence| *confidence >= SURE_PART)?;
-            commands.extend(part.commands(&self.catalogue).ok()?);
+            commands.extend(part.commands(&self.job.toolset.catalogue).ok()?);
         }
         let are_different = commands.windows(2).any(|pair| pair[0].method() != pair[1].method());
         (are_different && answered.len() == self.parts.len()).then(|| {
