@@ -1,6 +1,7 @@
 //! From a finished generation to a decision: parsed, checked against the request, validated and given a confidence.
 
 use errand_command::{Call, Command, Decision, Failure, Reason, Request};
+use errand_config::local::DEFAULT_CUT;
 use errand_engine::Encoder;
 use errand_text::tr;
 use serde_json::{Value, json};
@@ -18,6 +19,8 @@ use crate::view::resolve_aliases;
 
 /// Commands are printed unless the chance that they are right is below this share of the chance that no tool fits.
 const KEENNESS: f32 = 0.5;
+/// The factor for a suspect value, which puts even a sure command just below the default cut.
+const SUSPECT: f32 = (DEFAULT_CUT - 0.01) as f32;
 const PROHIBITIONS: [&str; 10] =
     ["don't ", "do not ", "dont ", "never ", "please don't ", "别", "不要", "不用", "请不要", "先别"];
 
@@ -137,7 +140,7 @@ fn doubt(request: &Request, source: &Source, written: &[Written], choices: &[Cho
     let is_suspect = readings().any(|reading| reading.is_suspect) || leaves_a_choice(written, source);
     // A question that gives no value to work with, such as "how do I take a photo", asks for no action.
     let is_idle = asks_how(&request.input) && !readings().any(|reading| reading.support == Some(1.0));
-    (1.0 - masked) * if forbids || is_idle { 0.25 } else { 1.0 } * if is_suspect { 0.49 } else { 1.0 }
+    (1.0 - masked) * if forbids || is_idle { 0.25 } else { 1.0 } * if is_suspect { SUSPECT } else { 1.0 }
 }
 
 /// Leaves out what the model invented. If that was required, the request is missing it.
