@@ -12,7 +12,7 @@ use crate::confidence::Evidence;
 use crate::generation::Generation;
 use crate::grounding::{Reading, Source, leaves};
 use crate::toolset::words_of;
-use crate::view::{is_said, named_values};
+use crate::view::{description, is_said, named_values, params_of};
 
 /// One call as the model wrote it.
 pub struct Written<'a> {
@@ -27,13 +27,9 @@ impl Written<'_> {
     fn offered(&self) -> impl Iterator<Item = (&String, &Value, Option<&Value>)> {
         let is_dropped =
             |name: &str| self.readings.iter().any(|one| one.name == name && one.is_invented && !one.is_required);
-        let all = self.tool.standard_schema()["properties"].as_object().into_iter().flatten();
-        all.map(move |(name, schema)| (name, schema, self.params.get(name).filter(|_| !is_dropped(name))))
+        params_of(self.tool)
+            .map(move |(name, schema)| (name, schema, self.params.get(name).filter(|_| !is_dropped(name))))
     }
-}
-
-fn description(schema: &Value) -> &str {
-    schema["description"].as_str().unwrap_or_default()
 }
 
 /// Whether the request names a value that the catalogue offers for a param, and no call has it.

@@ -10,7 +10,7 @@ use errand_text::{fold, is_han, numbers};
 use serde_json::Value;
 
 use crate::generation::Choice;
-use crate::view::enum_of;
+use crate::view::{enum_of, requires};
 
 /// Ratios by which a stated number is commonly restated: percentages, times and metric prefixes.
 const RESTATEMENTS: [f64; 9] = [1.0, 100.0, 0.01, 60.0, 3600.0, 1e3, 1e-3, 1e6, 1e-6];
@@ -192,10 +192,9 @@ impl Source {
     /// Judges each param of one call. `relevance` is asked only about text that is required or not plainly stated.
     pub fn read(&self, writing: &Writing, relevance: impl Fn(&str) -> Option<f32>) -> Vec<Reading> {
         let Writing { tool, params, text, choices, lent, taught, unused_numbers } = *writing;
-        let required = tool.standard_schema()["required"].as_array();
         let judge = |(name, span): (String, Range<usize>)| {
             let (leaves, is_choice) = (leaves(&params[&name]), enum_of(tool, &name).is_some());
-            let is_required = required.is_some_and(|required| required.contains(&name.as_str().into()));
+            let is_required = requires(tool, &name);
             let is_taught = unused_numbers == 0 && leaves.iter().all(|leaf| taught.contains(leaf));
             let supports: Vec<f32> = leaves
                 .iter()

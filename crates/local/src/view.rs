@@ -55,6 +55,19 @@ pub fn all_sayings(tool: &Tool, param: &str, values: &[Value]) -> Vec<Value> {
     values.iter().flat_map(|value| sayings(tool, param, value)).collect()
 }
 
+/// The tool's top-level params, each with its schema.
+pub fn params_of(tool: &Tool) -> impl Iterator<Item = (&String, &Value)> {
+    tool.standard_schema()["properties"].as_object().into_iter().flatten()
+}
+
+pub fn requires(tool: &Tool, param: &str) -> bool {
+    tool.standard_schema()["required"].as_array().is_some_and(|required| required.iter().any(|name| name == param))
+}
+
+pub fn description(schema: &Value) -> &str {
+    schema["description"].as_str().unwrap_or_default()
+}
+
 /// The values of a top-level param's enum, or of its items'.
 pub fn enum_of<'a>(tool: &'a Tool, param: &str) -> Option<&'a Vec<Value>> {
     let root = tool.standard_schema();
@@ -87,7 +100,7 @@ pub fn named_values(tool: &Tool, param: &str) -> Vec<String> {
     if let Some(values) = enum_of(tool, param) {
         return all_sayings(tool, param, values).iter().filter_map(|said| said.as_str().map(str::to_owned)).collect();
     }
-    let description = tool.standard_schema()["properties"][param]["description"].as_str().unwrap_or_default();
+    let description = description(&tool.standard_schema()["properties"][param]);
     let quoted = ['\'', '"', '`'].into_iter().flat_map(|quote| {
         let openings = description.match_indices(quote).filter(|(at, _)| description[..*at].ends_with([' ', '(']));
         openings.filter_map(move |(at, _)| Some(description[at + 1..].split_once(quote)?.0.to_owned()))
@@ -105,20 +118,20 @@ pub fn is_said(text: &str, request: &HashSet<String>, explained: &HashSet<String
 /// The optional params that a request speaks of: by one of their named values, or by the whole name of a flag. A small
 /// model tends to stop at the required ones.
 pub fn mentioned(tool: &Tool, request: &HashSet<String>) -> Vec<String> {
-    let (schema, own) = (tool.standard_schema(), terms(&tool.name).into_iter().collect());
+    let own = terms(&tool.name).into_iter().collect();
     let is_mentioned = |(name, param): &(&String, &Value)| {
         let signs = if param["type"] == "boolean" { vec![name.to_string()] } else { named_values(tool, name) };
-        !schema["required"].as_array().is_some_and(|required| required.contains(&name.as_str().into()))
-            && signs.iter().any(|sign| is_said(sign, request, &own))
+        signs.iter().any(|sign| is_said(sign, request, &own))
     };
-    schema["properties"].as_object().into_iter().flatten().filter(is_mentioned).map(|(name, _)| name.clone()).collect()
+    let optional = params_of(tool).filter(|(name, _)| !requires(tool, name));
+    optional.filter(is_mentioned).map(|(name, _)| name.clone()).collect()
 }
 
 impl View {
     pub fn new(tool: &Tool) -> Self {
         let (mut choices, mut long_enums) = (Choices::default(), Vec::new());
         let mut parameters = tool.standard_schema().clone();
-        for param in tool.standard_schema()["properties"].as_object().into_iter().flat_map(|params| params.keys()) {
+        for (param, _) in params_of(tool) {
             let Some(values) = enum_of(tool, param) else { continue };
             let said = all_sayings(tool, param, values);
             if said.len() > LONGEST_ENUM {
