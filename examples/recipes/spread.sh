@@ -21,6 +21,9 @@ split -d -a 6 -l "$size" "$work/requests" "$work/waiting/"
 # The first line of a piece is its name, which the job repeats. Status 1 means only that some line is an error; a job
 # that ends any other way is tried again, on another machine if there is one.
 job="read -r piece; echo \"\$piece\"; $worker || test \$? = 1"
+# Another machine would run the job with its $SHELL, which may be fish or csh. Where it is unset, the job says nothing
+# and succeeds.
+export PARALLEL_SHELL=${PARALLEL_SHELL:-/bin/sh}
 
 # A piece can be lost with no job failing, so each is counted here, and those that are not whole go out again.
 for round in 1 2 3; do

@@ -19,6 +19,9 @@ const FETCH_PARALLEL: &str = r#"
     mv unpacked/usr/bin bin
 "#;
 
+/// Stands in for `ssh`: `box1` is this machine, and every other is down.
+const SSH: &str = r#"[ "$1" = box1 ] || exit 255; shift; [ "$1" != -- ] || shift; cd; exec sh -c "$*""#;
+
 /// The folder for GNU parallel, which is put there on first use unless the machine has it.
 fn parallel_folder() -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("parallel");
@@ -79,7 +82,8 @@ impl Examples {
         }
         let inherited = std::env::var_os("PATH").unwrap();
         let path = std::env::join_paths(self.folders.iter().cloned().chain(std::env::split_paths(&inherited)));
-        shell.env("PATH", path.unwrap()).env("PARALLEL_HOME", self.home.path()).env_remove("PARALLEL");
+        shell.env("PATH", path.unwrap()).env("PARALLEL_HOME", self.home.path());
+        shell.env_remove("PARALLEL").env_remove("PARALLEL_SHELL").env_remove("SHELL");
         shell.env("PARALLEL_SSH", self.home.path().join("stand-ins/ssh"));
         let output = shell.args(["-euo", "pipefail", "-c", script]).current_dir(self.home.path()).output().unwrap();
         assert_eq!(output.status.code(), Some(status), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
@@ -193,11 +197,21 @@ fn a_piece_that_is_never_whole_fails_the_run_and_the_others_are_kept() {
 fn many_machines_answer_as_one_would_although_one_is_down() {
     let examples = Examples::with_parallel();
     let alone = examples.many_requests(2200);
-    let ssh = r#"[ "$1" = box1 ] || exit 255; shift; [ "$1" != -- ] || shift; cd; exec sh -c "$*""#;
-    examples.stand_in("ssh", ssh);
+    examples.stand_in("ssh", SSH);
     let block = blocks("Many machines")[0];
     assert_eq!(answers(&examples.shell(block, 0)), alone);
     // This machine could take every piece that the others fail, so only a run without it shows that they work.
     assert!(block.contains(",2/: "));
     assert_eq!(answers(&examples.shell(&block.replace(",2/: ", " "), 0)), alone);
+}
+
+#[test]
+fn a_machine_answers_whatever_its_login_shell() {
+    let examples = Examples::with_parallel();
+    let alone = examples.many_requests(20);
+    let spread = format!("recipes/spread.sh '{WORKER}' --sshlogin 1/box1 --workdir . < recipes/requests.txt");
+    for login in ["unset SHELL", "export SHELL=/bin/bash", "export SHELL=/bin/false"] {
+        examples.stand_in("ssh", &format!("{login}; {SSH}"));
+        assert_eq!(answers(&examples.shell(&spread, 0)), alone, "{login}");
+    }
 }
