@@ -109,7 +109,7 @@ pub fn evidence(generation: &Generation, written: &[Written], source: &Source, u
             && own.iter().all(|term| name_terms.contains(term) || name.contains(term))
     };
     let left_out =
-        written.iter().map(|call| call.offered().count().saturating_sub(call.readings.len())).max().unwrap_or(0);
+        written.iter().map(|call| params_of(call.tool).count().saturating_sub(call.readings.len())).max().unwrap_or(0);
 
     let called = || cursor.calls.iter().map(|(candidate, _)| selection.closest(*candidate));
 
