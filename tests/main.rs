@@ -5,9 +5,13 @@ mod channels;
 mod inputs;
 #[cfg(feature = "local")]
 mod local;
+mod python;
 mod remote;
 mod route;
 mod run;
 mod serve;
+mod shell;
 mod shipping;
 mod support;
+#[cfg(feature = "local")]
+mod trust;

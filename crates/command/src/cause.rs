@@ -37,6 +37,10 @@ words! {
         Ambiguous = "ambiguous",
         /// It gives no value for a required param.
         Unstated = "unstated",
+        /// The best command does not account for the words in `unexplained`.
+        Unexplained = "unexplained",
+        /// The command passed the review, and its tier has not yet proved itself against the hosted model.
+        Unproven = "unproven",
         /// The confidence is below the cut.
         LowConfidence = "low_confidence"
     }

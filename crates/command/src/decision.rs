@@ -37,6 +37,12 @@ pub struct Decision {
     /// With `missing_param`: the required params that the request does not give.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<String>,
+    /// On a declined line: the words of the request that the guess does not account for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unexplained: Vec<String>,
+    /// On a declined line: the name of the review's rule that the guess broke. More may be added.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
     /// On a declined line: the best guess, which never runs and may lack params.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guess: Vec<Call>,
@@ -242,6 +248,8 @@ impl Decision {
             reason: None,
             cause: None,
             missing: Vec::new(),
+            unexplained: Vec::new(),
+            rule: None,
             guess: Vec::new(),
             held_back: Vec::new(),
             error: None,

@@ -1,0 +1,1 @@
+//! The Python package, driving the built programs.

@@ -1,0 +1,1 @@
+//! errand at a shell prompt.

@@ -1,0 +1,1 @@
+//! Trust that is earned against a hosted model.
