@@ -3,8 +3,8 @@
 use errand_text::fold;
 use serde_json::Value;
 
-use crate::script::simplify;
 use crate::{Action, Fit, Form, Kind, Offer, Sentence, Span, Takes};
+use errand_language::simplify;
 
 /// Where a value came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

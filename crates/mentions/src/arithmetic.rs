@@ -1,8 +1,8 @@
 //! The arithmetic that a sentence states, as a plain expression.
 
 use crate::exact::Number;
-use crate::token::{Class, Cursor};
 use crate::{Sentence, Span, measure, number, unit};
+use errand_language::{Class, Cursor};
 
 /// Brackets and roots within each other, and terms in a row, beyond which nothing is read.
 const MAX_DEPTH: u8 = 8;

@@ -5,8 +5,8 @@ use errand_command::Tool;
 use crate::number::{chinese, english};
 use crate::scan::Reading;
 use crate::slot::words_of;
-use crate::token::{Class, Tokens, is_among};
 use crate::{Fit, Offer, Sentence, Slot, Span};
+use errand_language::{Class, Tokens, is_among};
 
 /// Values that sentences are full of, whatever they mean.
 const GRAMMAR_WORDS: &str = "on|off|in|out|up|down|all|any|an|the|to|at|by|of|for|and|or|no|not|yes|is|it|me|my|us|do|be|as|if|so|am|this|that|with|from|none|other|set|get";

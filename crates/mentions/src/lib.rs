@@ -19,22 +19,17 @@ mod offer;
 mod purpose;
 mod review;
 mod scan;
-mod script;
 mod sentence;
 mod slot;
-mod token;
 mod unit;
 
 pub use action::{Action, Agreement};
 pub use align::*;
 pub use arithmetic::arithmetic;
 pub use cue::{Cue, CueKind, cues};
+pub use errand_language::{Span, simplify};
 pub use form::{Fit, Form, Offer};
 pub use purpose::Side;
 pub use review::{Leftover, LeftoverKind, Rest, review, without};
-pub use script::simplify;
 pub use sentence::{Kind, Mention, Sentence};
 pub use slot::{Slot, Takes};
-
-/// Byte offsets in the text as it was typed.
-pub type Span = std::ops::Range<usize>;

@@ -3,7 +3,7 @@
 use errand_text::is_han;
 
 use crate::Span;
-use crate::token::is_among;
+use errand_language::is_among;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Literal {

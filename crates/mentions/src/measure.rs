@@ -3,8 +3,8 @@
 use crate::Span;
 use crate::exact::Number;
 use crate::number::{self, Numeral, chinese, english};
-use crate::token::{Class, Cursor};
 use crate::unit::{self, Dimension, Unit};
+use errand_language::{Class, Cursor};
 
 const MAX_PARTS: usize = 6;
 

@@ -8,7 +8,7 @@ use crate::exact::Number;
 use crate::literal::{self, Literal};
 use crate::measure::{self, Measure};
 use crate::number::{self, Numeral, english};
-use crate::token::{Class, Cursor, Tokens, is_among};
+use errand_language::{Class, Cursor, Tokens, is_among};
 
 #[derive(Clone, Debug)]
 pub struct Found {

@@ -4,7 +4,7 @@ use jiff::ZonedDateTime;
 
 use crate::Span;
 use crate::scan::{self, Found, Reading};
-use crate::token::Tokens;
+use errand_language::Tokens;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -1,7 +1,7 @@
 //! Units of measure by their names, and conversion between them.
 
 use crate::exact::Number;
-use crate::token::{Class, Cursor};
+use errand_language::{Class, Cursor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dimension {

@@ -5,7 +5,7 @@ use jiff::civil::Weekday;
 use super::day::{self, Day, Period, add_days, date, day_of, in_week};
 use super::{Clock, holiday};
 use crate::number::{self, chinese};
-use crate::token::{Class, Cursor};
+use errand_language::{Class, Cursor};
 
 const NAMED: &[(&str, i64)] = &[
     ("今天|今日|今儿|本日", 0),

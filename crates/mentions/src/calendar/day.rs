@@ -4,7 +4,7 @@ use jiff::civil::{Date, Weekday};
 
 use super::{Clock, chinese, english, holiday};
 use crate::measure::{self, Measure};
-use crate::token::{Class, Cursor};
+use errand_language::{Class, Cursor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Day {

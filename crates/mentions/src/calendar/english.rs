@@ -5,8 +5,8 @@ use jiff::civil::{Date, Weekday};
 use super::Clock;
 use super::day::{self, Day, Period, add_days, date, day_of, in_week};
 use crate::number::{self, english};
-use crate::token::{Class, Cursor};
 use crate::unit;
+use errand_language::{Class, Cursor};
 
 const MONTHS: [&str; 12] = [
     "january|jan",

@@ -4,7 +4,7 @@ use jiff::civil::{Date, Weekday};
 
 use super::day::{Day, add_days, date};
 use super::{Clock, english};
-use crate::token::Cursor;
+use errand_language::Cursor;
 
 #[derive(Clone, Copy)]
 enum Rule {

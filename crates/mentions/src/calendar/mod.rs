@@ -15,8 +15,8 @@ pub use day::Day;
 pub use range::range;
 use time::{PartOfDay, Time};
 
-use crate::token::{Class, Cursor};
 use crate::{Kind, Span, measure};
+use errand_language::{Class, Cursor};
 
 /// What words are read against.
 #[derive(Clone, Copy)]

@@ -2,8 +2,8 @@
 
 use super::day::{Day, add_months, day_of};
 use super::{Clock, Moment, english, time};
-use crate::token::{Class, Cursor};
 use crate::{Span, unit};
+use errand_language::{Class, Cursor};
 
 const LINKS: &str = "to|until|till|through|thru|-|~|—|到|至";
 /// No first end is longer.

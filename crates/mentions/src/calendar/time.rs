@@ -7,8 +7,8 @@ use jiff::tz::Offset;
 use super::Clock;
 use super::day::add_days;
 use crate::number::{self, chinese, english};
-use crate::token::{Class, Cursor};
 use crate::unit;
+use errand_language::{Class, Cursor};
 
 const HOUR: i32 = 3600;
 /// The hours in which a time with no half of the day is looked for.

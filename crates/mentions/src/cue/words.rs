@@ -5,7 +5,7 @@ use std::ops::Range;
 use errand_text::is_han;
 
 use crate::Span;
-use crate::script::simplify;
+use errand_language::simplify;
 
 /// No rule looks further than this many words from where it stands, which keeps the time linear.
 const REACH: usize = 16;

@@ -2,7 +2,7 @@
 
 use super::{Numeral, digits};
 use crate::exact::Number;
-use crate::token::{Class, Cursor};
+use errand_language::{Class, Cursor};
 
 const SCALES: &[(&str, i128)] =
     &[("十|拾", 10), ("百|佰", 100), ("千|仟", 1_000), ("万", 10_000), ("亿", 100_000_000)];

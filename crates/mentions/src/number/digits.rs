@@ -1,7 +1,7 @@
 //! Numbers written in digits, with separators of either convention.
 
 use crate::exact::Number;
-use crate::token::{Class, Cursor};
+use errand_language::{Class, Cursor};
 
 /// More groups than this are a list.
 const MAX_GROUPS: usize = 12;

@@ -2,8 +2,8 @@
 
 use super::{Numeral, digits};
 use crate::exact::Number;
-use crate::token::{Class, Cursor, is_among};
 use crate::unit;
+use errand_language::{Class, Cursor, is_among};
 
 const ONES: [&str; 20] = [
     "zero",

@@ -5,7 +5,7 @@ mod digits;
 pub mod english;
 
 use crate::exact::Number;
-use crate::token::{Class, Cursor};
+use errand_language::{Class, Cursor};
 
 /// A number, and how it was said.
 #[derive(Clone, Copy, Debug)]

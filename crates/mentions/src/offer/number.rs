@@ -215,7 +215,7 @@ fn bounds(amount: &Amount, sentence: &Sentence) -> Vec<(Span, Number, Fit)> {
     let said = sentence.tokens.cursors().filter_map(|start| {
         let mut cursor = start;
         let value = cursor.pick(&words)??;
-        (!start.back(1).is(crate::token::Class::Digits))
+        (!start.back(1).is(errand_language::Class::Digits))
             .then(|| (cursor.since(start), value, Fit::Possible))
     });
     said.collect()

@@ -3,8 +3,8 @@
 use super::Candidate;
 use crate::literal::{self, Literal};
 use crate::scan::Reading;
-use crate::token::{Class, Cursor, Tokens};
 use crate::{Fit, Kind, Sentence, Slot, Span, arithmetic};
+use errand_language::{Class, Cursor, Tokens};
 
 const ABOUT_DAYS: &str =
     "when|date|dates|day|datetime|due|deadline|since|until|period|timeframe|日期|时间";

@@ -3,9 +3,9 @@
 use super::Candidate;
 use crate::measure::{self, Measure};
 use crate::scan::Reading;
-use crate::token::{Tokens, is_among};
 use crate::unit::{self, Dimension};
 use crate::{Fit, Sentence, Slot};
+use errand_language::{Tokens, is_among};
 
 /// A longer enum is a list of names.
 const MOST_CHOICES: usize = 32;

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::{has_type, keyword};
 use crate::exact::Number;
-use crate::token::{Class, Cursor, Tokens};
 use crate::unit::{self, Dimension, Unit};
+use errand_language::{Class, Cursor, Tokens};
 
 /// How a slot wants five per cent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

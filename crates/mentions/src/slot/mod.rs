@@ -11,7 +11,7 @@ pub use shape::{Shape, Wants};
 
 use crate::literal::Literal;
 use crate::scan::End;
-use crate::token::{Tokens, is_among};
+use errand_language::{Tokens, is_among};
 
 const MAX_DEPTH: usize = 4;
 /// A recursive schema with many members has more slots than any call fills.

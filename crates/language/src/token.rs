@@ -2,7 +2,7 @@
 
 use errand_text::is_han;
 
-use crate::{Span, simplify};
+use crate::{Span, fold_character};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -27,21 +27,19 @@ pub struct Tokens {
     list: Vec<Token>,
 }
 
-/// A character without its case, width or script.
-fn fold(character: char) -> char {
-    match character {
-        _ if character.is_ascii() => character.to_ascii_lowercase(),
-        '！'..='～' => char::from((character as u32 - 0xfee0) as u8).to_ascii_lowercase(),
-        '‘' | '’' | '′' => '\'',
-        '“' | '”' | '″' => '"',
-        '−' | '–' | '‐' | '‑' => '-',
-        '⁄' => '/',
-        '￥' => '¥',
-        'º' => '°',
-        '○' => '〇',
-        _ if is_han(character) => simplify(character),
-        _ => character.to_lowercase().next().unwrap_or(character),
+/// The words of a name in any of the styles of code, in lower case and with spaces between.
+pub fn words_of_name(name: &str) -> String {
+    let mut words = String::new();
+    let mut last = ' ';
+    for character in name.chars() {
+        let character = if character.is_alphanumeric() { character } else { ' ' };
+        if character.is_uppercase() && last.is_lowercase() {
+            words.push(' ');
+        }
+        words.extend(character.to_lowercase());
+        last = character;
     }
+    words
 }
 
 impl Tokens {
@@ -49,7 +47,7 @@ impl Tokens {
         let mut folded = String::with_capacity(text.len());
         let mut list: Vec<Token> = Vec::new();
         for (start, typed) in text.char_indices().filter(|(_, typed)| !typed.is_whitespace()) {
-            let character = fold(typed);
+            let character = fold_character(typed);
             let class = match character {
                 '0'..='9' => Class::Digits,
                 _ if is_han(character) => Class::Han,
