@@ -1,11 +1,16 @@
 //! Turns the lexicon files of each language into constants, so that no process reads or parses them as it starts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
 use std::path::Path;
 
-/// Each is a folder beside this file.
-const LANGUAGES: &[&str] = &["en", "zh"];
+#[path = "src/stem.rs"]
+mod stem;
+
+/// Each is a folder beside this file. Of all but the first two, we know only how they say "not".
+const LANGUAGES: &[&str] = &["en", "zh", "de", "es", "fr", "it", "ja", "ko", "nl", "pt", "ru"];
+/// The files whose tables are looked up by phrase, and are no constants.
+const DICTIONARY: [&str; 2] = ["grammar", "meanings"];
 
 /// The rows of a list or table, as keys and phrases. A list has one row, with an empty key.
 type Rows = Vec<(String, Vec<String>)>;
@@ -53,9 +58,27 @@ fn constants(sections: &BTreeMap<String, Rows>) -> String {
     code
 }
 
+/// A line for each phrase of each table. A meaning is also found by the stems of its phrase, after a tilde.
+fn entries(sections: &BTreeMap<String, Rows>, has_stems: bool) -> Vec<String> {
+    let mut entries = Vec::new();
+    for (table, rows) in sections {
+        for (key, phrase) in
+            rows.iter().flat_map(|(key, all)| all.iter().map(move |one| (key, one)))
+        {
+            entries.push(format!("{phrase}\t{table}{key}\n"));
+            if has_stems && phrase.is_ascii() {
+                let stems: Vec<&str> = phrase.split(' ').map(stem::stem).collect();
+                entries.push(format!("~{}\t{table}{key}\n", stems.join(" ")));
+            }
+        }
+    }
+    entries
+}
+
 fn main() {
     // For each file name: the sections of all languages together, and the code of each alone.
     let mut files = BTreeMap::<String, (BTreeMap<String, Rows>, String)>::new();
+    let mut dictionary = BTreeSet::new();
     for language in LANGUAGES {
         println!("cargo::rerun-if-changed={language}");
         for entry in std::fs::read_dir(language).expect("a language has a folder") {
@@ -63,6 +86,10 @@ fn main() {
             let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".txt"));
             let Some(name) = name else { continue };
             let sections = read(&path);
+            if DICTIONARY.contains(&name) {
+                dictionary.extend(entries(&sections, name == "meanings"));
+                continue;
+            }
             let (together, alone) = files.entry(name.to_owned()).or_default();
             let _ = writeln!(alone, "pub mod {language} {{\n{}}}", constants(&sections));
             for (section, rows) in sections {
@@ -76,6 +103,9 @@ fn main() {
         format!("pub mod {name} {{\n{}{alone}}}\n", constants(together))
     };
     let folder = std::env::var("OUT_DIR").expect("Cargo sets it");
-    let code: String = files.iter().map(module).collect();
-    std::fs::write(Path::new(&folder).join("lexicon.rs"), code).expect("OUT_DIR can be written");
+    let write = |name, text: String| {
+        std::fs::write(Path::new(&folder).join(name), text).expect("it is ours")
+    };
+    write("lexicon.rs", files.iter().map(module).collect());
+    write("dictionary.txt", dictionary.into_iter().collect());
 }

@@ -1,8 +1,9 @@
 //! Words, and what we know of each language. Internal to errand: no stability is promised.
 //!
 //! [`fold`] is the one normaliser, [`Tokens`] the one word splitter and [`stem`] the one stemmer. Each language has a
-//! folder of word lists, which become the constants of [`lexicon`].
+//! folder of word lists, which become the constants of [`lexicon`] and the entries of the [`dictionary`].
 
+pub mod dictionary;
 mod fold;
 pub mod rank;
 mod script;
