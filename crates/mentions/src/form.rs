@@ -65,6 +65,17 @@ impl Form {
         self.slots.iter().position(|slot| slot.path == path)
     }
 
+    /// Whether a top-level param needs a value. One that is required and may be null does not.
+    pub fn requires(&self, param: &str) -> bool {
+        slot::requires(self.tool.standard_schema(), param)
+    }
+
+    /// Gives `null` to each param, at any depth, that is absent, required and nullable.
+    pub fn fill_nulls(&self, params: &mut Value) {
+        let root = self.tool.standard_schema();
+        slot::fill_nulls(root, &[root], params);
+    }
+
     /// Every value that the sentence states for any slot, by slot and then in the sentence's order.
     pub fn offers(&self, sentence: &Sentence) -> Vec<Offer> {
         let index = self.choices.get_or_init(|| Index::new(&self.tool, &self.slots));

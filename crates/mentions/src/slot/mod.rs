@@ -1,12 +1,15 @@
 //! A schema's scalar params, and what each says of the values that it wants.
 
 mod amount;
+mod nulls;
 mod shape;
 
 use errand_command::schema::facets;
 use serde_json::Value;
 
 pub use amount::{Amount, Component, Percent};
+pub use nulls::{fill_nulls, requires};
+use nulls::{is_nullable, required};
 pub use shape::{Shape, Wants};
 
 use crate::literal::Literal;
@@ -37,7 +40,7 @@ pub struct Slot {
     /// The names of the members that lead to it. Arrays add none.
     pub path: Vec<String>,
     pub takes: Vec<Takes>,
-    /// It is required in the object that holds it.
+    /// It is required in the object that holds it, and may not be null.
     pub is_required: bool,
     /// It is in an array, and so may take several values.
     pub is_repeated: bool,
@@ -183,11 +186,8 @@ fn walk<'a>(root: &'a Value, mut member: Member<'a>, slots: &mut Vec<Slot>) {
         if member.path.len() >= MAX_DEPTH || (slots.len() >= MAX_SLOTS && !member.path.is_empty()) {
             return;
         }
-        let is_required = all
-            .iter()
-            .filter_map(|facet| facet["required"].as_array())
-            .flatten()
-            .any(|known| known == name);
+        let is_required = required(&all).any(|known| known == name)
+            && !schemas.iter().any(|schema| is_nullable(root, schema));
         let path = [&member.path[..], std::slice::from_ref(name)].concat();
         walk(root, Member { schemas, path, is_required, is_repeated: member.is_repeated }, slots);
     }

@@ -338,3 +338,29 @@ fn what_is_dictated_is_a_messages_body() {
          send the 9:15 notice =>",
     );
 }
+
+#[test]
+fn a_required_param_that_may_be_null_is_optional_and_gets_null() {
+    let stop = json!({
+        "properties": {"name": {"type": "string"}, "wait": {"type": ["integer", "null"]}},
+        "required": ["name", "wait"],
+    });
+    let schema = json!({
+        "properties": {
+            "city": {"type": "string"},
+            "days": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
+            "note": {"type": ["string", "null"]},
+            "stops": {"type": "array", "items": stop},
+        },
+        "required": ["city", "days", "stops"],
+    });
+    let form = errand_mentions::Form::new(&errand_command::Tool::new("t", "", schema).into());
+    assert_eq!(["city", "days", "note"].map(|name| form.requires(name)), [true, false, false]);
+    assert!(!form.slots()[form.slot_at(&["days"]).unwrap()].is_required);
+    let mut params = json!({"city": "Graz", "stops": [{"name": "Linz"}]});
+    form.fill_nulls(&mut params);
+    assert_eq!(
+        params,
+        json!({"city": "Graz", "stops": [{"name": "Linz", "wait": null}], "days": null})
+    );
+}
