@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::meta::{self, LongMeta};
 use crate::{Call, Catalogue, Cause, Command, Id, Invalid, Request, is_false};
 
 /// The answer to one request. Only `status` is needed to read one, and unknown fields are kept.
@@ -25,8 +26,29 @@ pub struct Decision {
     /// The local model's estimated chance that every command, or else every guess, is right.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
+    /// The cut that `teach` fitted for the small model, when the request's tools have a student.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut: Option<f64>,
+    /// From a local worker: the cause to give if its commands turn out to be below the cut.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    doubt: Option<String>,
+    /// From a student's worker: it leaves the request to the small model.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub passed: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reply: Option<String>,
+    /// On a reply about errand itself: the name with which the reply starts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// On a reply about sessions: those that it names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sessions: Option<Vec<String>>,
+    /// With `show_prompt`: what the model would have been sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<Box<Value>>,
+    /// The same for the local model, where `prompt` is the remote one's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub local_prompt: Option<Box<Value>>,
     /// Why the request was declined.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
@@ -46,11 +68,26 @@ pub struct Decision {
     /// On a declined line: the best guess, which never runs and may lack params.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guess: Vec<Call>,
+    /// The commands were a guess, to which a person said yes. No reader takes it for an approval.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub confirmed: bool,
     /// The kinds of private matter that kept something from leaving the machine.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub held_back: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
+    /// Why the remote side gave no answer, on a line that a local model answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote_error: Option<Failure>,
+    /// The earlier command that this line corrects too late. It can only make approval stricter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub corrects: Option<Corrected>,
+    /// How often a remote model corrected its own call.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub corrections: u64,
+    /// In a request's `so_far`: how many more corrections the model may make.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub corrections_left: Option<u64>,
     /// What was mended in the model's reply, as stable codes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repairs: Vec<String>,
@@ -60,6 +97,9 @@ pub struct Decision {
     /// The line holds, or was derived from, something that must stay on the machine.
     #[serde(default, skip_serializing_if = "is_false")]
     pub private: bool,
+    /// The line stands in for one that must stay on the machine.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub withheld: bool,
     /// The scene in which the commands were decided, or that running them entered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scene: Option<String>,
@@ -77,9 +117,36 @@ pub struct Decision {
     /// The request's `meta`, echoed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub meta: Option<Value>,
+    #[doc(hidden)]
+    #[serde(rename = "meta", skip_deserializing, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub long_meta: Option<LongMeta>,
     /// Any other fields.
     #[serde(flatten)]
     pub other: Map<String, Value>,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+/// A command that is not `safe`, and that a person corrected when it was too late to stop it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Corrected {
+    pub method: String,
+    /// False if it was only handed on, to a program that may have run it.
+    pub has_run: bool,
+}
+
+impl Corrected {
+    pub fn of(line: &Decision) -> Option<Self> {
+        line.corrects.clone()
+    }
+
+    pub fn mark(&self, line: &mut Decision) {
+        line.corrects = Some(self.clone());
+    }
 }
 
 /// Declares an enum of plain words, with each word as its JSON form and its `Display`.
@@ -244,26 +311,46 @@ impl Decision {
             model: None,
             commands: Vec::new(),
             confidence: None,
+            cut: None,
+            doubt: None,
+            passed: false,
             reply: None,
+            label: None,
+            sessions: None,
+            prompt: None,
+            local_prompt: None,
             reason: None,
             cause: None,
             missing: Vec::new(),
             unexplained: Vec::new(),
             rule: None,
             guess: Vec::new(),
+            confirmed: false,
             held_back: Vec::new(),
             error: None,
+            remote_error: None,
+            corrects: None,
+            corrections: 0,
+            corrections_left: None,
             repairs: Vec::new(),
             results: Vec::new(),
             private: false,
+            withheld: false,
             scene: None,
             deadline: None,
             exchanges: Vec::new(),
             explain: Vec::new(),
             usage: None,
             meta: None,
+            long_meta: None,
             other: Map::new(),
         }
+    }
+
+    /// Reads a decision line. A `meta` of over 64 KiB is not parsed: it is only written out again.
+    pub fn from_line(line: &str) -> serde_json::Result<Self> {
+        let (long_meta, rest) = meta::set_aside(line, |name| name != "meta");
+        Ok(Self { long_meta, ..serde_json::from_str(&rest)? })
     }
 
     /// An `ok` decision, private if any of its tools is. With no commands it is declined as `no_tool`.
@@ -299,6 +386,7 @@ impl Decision {
         self.scene.clone_from(&request.scene);
         self.deadline.clone_from(&request.deadline);
         self.meta.clone_from(&request.meta);
+        self.long_meta.clone_from(&request.long_meta);
         self.private |= request.private;
         self
     }
@@ -318,7 +406,29 @@ impl Decision {
 
     /// Why the request was declined, if the line gives a cause that this release knows.
     pub fn cause(&self) -> Option<Cause> {
-        Cause::ALL.iter().copied().find(|cause| Some(cause.as_str()) == self.cause.as_deref())
+        Cause::named(self.cause.as_deref()?)
+    }
+
+    /// The reverse of [`Decision::decline`]: these commands stand in the place of the guess.
+    #[must_use]
+    pub fn accept(mut self, commands: &[Command]) -> Self {
+        commands.iter().enumerate().for_each(|(index, command)| self.set_command(index, command));
+        self.guess.clear();
+        self.missing.clear();
+        self.unexplained.clear();
+        self.held_back.clear();
+        Self { reason: None, cause: None, rule: None, ..self }
+    }
+
+    /// Notes what most speaks against the commands, for whoever applies the cut.
+    #[doc(hidden)]
+    pub fn set_doubt(&mut self, cause: Cause) {
+        self.doubt = Some(cause.as_str().to_owned());
+    }
+
+    #[doc(hidden)]
+    pub fn take_doubt(&mut self) -> Option<Cause> {
+        Cause::named(&self.doubt.take()?)
     }
 
     /// The line's `commands` as written. A line that was read may hold anything: see [`Decision::commands`].

@@ -26,6 +26,7 @@ mod command;
 mod decision;
 mod editors;
 pub mod http;
+mod meta;
 mod misplaced;
 mod openapi;
 mod problem;
@@ -42,8 +43,8 @@ pub use catalogue::{Catalogue, CatalogueError};
 pub use cause::Cause;
 pub use command::{Call, Command, Invalid};
 pub use decision::{
-    Attempt, Decision, Event, Exchange, Failure, Outcome, OutcomeStatus, Reason, Status, Tier,
-    Usage,
+    Attempt, Corrected, Decision, Event, Exchange, Failure, Outcome, OutcomeStatus, Reason, Status,
+    Tier, Usage,
 };
 pub use openapi::Service;
 pub use problem::{Problem, ProblemKind};

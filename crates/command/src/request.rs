@@ -1,7 +1,6 @@
 //! The request line.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::fmt;
 
 use errand_text::line::{is_comment, is_json_piece, means_private};
@@ -9,9 +8,9 @@ use errand_text::tr;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::value::RawValue;
 use serde_json::{Map, Number, Value};
 
+use crate::meta::{self, LongMeta};
 use crate::{Cause, Decision, Failure, Reason, is_false};
 
 /// The longest `input`.
@@ -94,12 +93,21 @@ pub struct Request {
     /// own or in its earlier lines.
     #[serde(default, skip_serializing)]
     pub meta: Option<Value>,
+    /// Takes the place of `meta` when a line gives one of over 64 KiB.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub long_meta: Option<LongMeta>,
 }
+
+/// The fields that are read however long they are.
+const READ_WHOLE: &str =
+    "id input scene system situation now history tools so_far deadline private";
 
 fn without_meta(line: &Decision) -> Cow<'_, Decision> {
     let mut line = Cow::Borrowed(line);
-    if line.meta.is_some() {
-        line.to_mut().meta = None;
+    if line.meta.is_some() || line.long_meta.is_some() {
+        let line = line.to_mut();
+        (line.meta, line.long_meta) = (None, None);
     }
     line
 }
@@ -136,13 +144,18 @@ impl Request {
                 Self::new(line).checked(number)
             };
         }
+        let is_too_deep = errand_parser::is_too_deep(line);
+        let (long_meta, line) =
+            meta::set_aside(line, |name| READ_WHOLE.split(' ').any(|one| one == name));
+        let (long_meta, line) = (long_meta.filter(|_| !is_too_deep), &*line);
         let refuse = |code: &str, message: String| {
             let mut decision = Decision::error(Failure::new(code, message));
             decision.id = member(line, "id").or(Some(number.into()));
-            decision.meta = member(line, "meta");
+            decision.meta = member(line, "meta").filter(|meta: &Value| !meta.is_null());
+            decision.long_meta.clone_from(&long_meta);
             Box::new(decision)
         };
-        if errand_parser::is_too_deep(line) {
+        if is_too_deep {
             let cause = errand_parser::Error::TooDeep;
             return Err(refuse("too_deep", tr!("{cause}; flatten it", "{cause}；请减少嵌套")));
         }
@@ -162,7 +175,7 @@ impl Request {
             );
             refuse("bad_request", errand_text::excerpt(&message, 500))
         })?;
-        request.checked(number)
+        Self { long_meta, ..request }.checked(number)
     }
 
     /// The decision that answers a comment line.
@@ -234,8 +247,7 @@ impl Request {
 
 /// One member of a line that is otherwise unusable.
 fn member<T: DeserializeOwned>(line: &str, name: &str) -> Option<T> {
-    let members: HashMap<String, &RawValue> = serde_json::from_str(line).ok()?;
-    let text = members.get(name)?.get();
+    let text = meta::members(line).remove(name)?.get();
     serde_json::from_str(text).ok().filter(|_| !errand_parser::is_too_deep(text))?
 }
 
@@ -278,6 +290,20 @@ mod tests {
         let request = Request::from_line(line, 3).unwrap();
         assert_eq!(request.id, Some(Id::Text("7".into())));
         assert_eq!((request.clock().hour(), request.clock().offset().seconds()), (22, 8 * 3600));
+    }
+
+    #[test]
+    fn a_long_meta_is_echoed_on_one_line_and_never_parsed() {
+        let meta = format!("[{}\n1]", "0,".repeat(40_000));
+        let earlier = format!(r#"{{"status": "reply", "meta": {meta}}}"#);
+        let line =
+            format!(r#"{{"junk": {meta}, "input": "hi", "history": [{earlier}], "meta": {meta}}}"#);
+        let request = Request::from_line(&line, 1).unwrap();
+        assert!(request.meta.is_none() && request.history[0].meta.is_none());
+        assert!(serde_json::to_string(&request).unwrap().len() < 100);
+        let echo = serde_json::to_string(&Decision::reply("").answering(&request)).unwrap();
+        assert!(echo.ends_with(&format!(r#""meta":{}}}"#, meta.replace('\n', " "))));
+        assert_eq!(serde_json::to_string(&Decision::from_line(&echo).unwrap()).unwrap(), echo);
     }
 
     #[test]

@@ -41,6 +41,17 @@ pub enum Privacy {
     Open,
 }
 
+/// When a local model's commands stand, if there is a hosted model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Trust {
+    /// Once it has proved that it agrees with the hosted model.
+    #[default]
+    Earned,
+    /// At once, as they do when there is no hosted model.
+    Assumed,
+}
+
 /// A command line that speaks the line protocol, in place of `agent-local` or `agent-remote`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -60,6 +71,11 @@ pub struct Route {
     pub tiers: Vec<Tier>,
     /// The confidence at or above which a command of the local model stands. If it is set, it replaces a student's own cuts.
     pub min_confidence: f64,
+    pub trust: Trust,
+    /// The agreement with the hosted model that a local model must prove, with 95% confidence.
+    pub precision: f64,
+    /// Measure and teach, but give the hosted model every request that may leave the machine.
+    pub shadow: bool,
     /// A student's file, in place of the one that `agent-route teach` adopted.
     pub student: Option<PathBuf>,
     /// Keep a hosted model's decisions as lessons for `agent-route teach`. A person's corrections always are.
@@ -93,6 +109,9 @@ impl Default for Route {
             mode: Mode::default(),
             tiers: Tier::ALL.to_vec(),
             min_confidence: crate::local::DEFAULT_CUT,
+            trust: Trust::default(),
+            precision: 0.95,
+            shadow: false,
             student: None,
             keep_lessons: false,
             max_lessons: const { NonZeroUsize::new(10_000).unwrap() },

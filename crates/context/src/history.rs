@@ -9,7 +9,7 @@ const SHORT_TEXT: usize = 300;
 
 /// Whether the line is errand's own account of its sessions, which is no part of any of them.
 pub fn is_about_sessions(line: &Decision) -> bool {
-    line.tier == Some(Tier::Fast) && line.other.contains_key("sessions")
+    line.tier == Some(Tier::Fast) && line.sessions.is_some()
 }
 
 /// A high estimate: a token for every three bytes, and so for every Han character.

@@ -172,8 +172,8 @@ impl Router {
             }
         };
         let (request, decision) = self.finish(job, caller);
-        if let Some(shared) = shared
-            .filter(|_| decision.error.is_none() && !decision.other.contains_key("remote_error"))
+        if let Some(shared) =
+            shared.filter(|_| decision.error.is_none() && decision.remote_error.is_none())
             && let Some(line) = serde_json::to_string(&decision)
                 .ok()
                 .filter(|line| line.len() <= LARGEST_REMEMBERED)

@@ -10,9 +10,27 @@ use errand_privacy::Place;
 /// Takes the next piece of a request's reply.
 pub type OnText = Arc<dyn Fn(&Request, &str) + Send + Sync>;
 
-/// Puts a request to the remote model in the front end's own form, and gives what the model said.
-/// The front end clears that form with the gate.
-pub type Relay = Arc<dyn Fn() -> Decision + Send + Sync>;
+/// A request in a front end's own form, which that front end clears with the gate and sends to the
+/// hosted model itself.
+pub trait Relayed: Send + Sync {
+    /// Whether the gate lets the whole request go to the hosted model.
+    fn may_leave(&self) -> bool;
+    /// Sends it, and gives what the model decided once the client has had the reply. If an audit
+    /// fails, the client has had nothing, and is still waiting.
+    fn ask(&self, is_audit: bool) -> Decision;
+}
+
+impl<F: Fn() -> Decision + Send + Sync> Relayed for F {
+    fn may_leave(&self) -> bool {
+        true
+    }
+
+    fn ask(&self, _: bool) -> Decision {
+        self()
+    }
+}
+
+pub type Relay = Arc<dyn Relayed>;
 
 /// What a front end adds to a request for a model. It passes the gate with the rest.
 pub trait Additions: Send + Sync {

@@ -41,7 +41,7 @@ impl Router {
         caller: &Caller,
     ) -> Decision {
         if let Some(so_far) = &mut request.so_far {
-            so_far.other.insert("corrections_left".into(), corrections_left.into());
+            so_far.corrections_left = Some(corrections_left);
         }
         self.decide(request, caller)
     }
@@ -54,6 +54,12 @@ impl Router {
     /// What the fast path alone makes of a sentence.
     pub fn fast_answer(&self, text: &str, caller: &Caller) -> Option<Decision> {
         fast::answer(self, &self.setup(), caller, &Sentence::new(text)?)
+    }
+
+    /// What the request makes of the last turn of its `history`, with no model.
+    pub fn follow_up(&self, request: &Request, caller: &Caller) -> Option<Decision> {
+        let job = Job::new(request.clone(), self.setup(), self.watch.current());
+        Some(by(Tier::Fast, job.follow_up(&*job.toolbox().ok()?, caller)?).answering(request))
     }
 
     /// Tries the tiers that need no model.
@@ -176,7 +182,7 @@ impl Router {
             judged = judged.without_words();
         }
         if let (Some(cut), Some(Tier::Local)) = (job.fitted_cut, judged.line.tier) {
-            judged.line.other.insert("cut".into(), cut.into());
+            judged.line.cut = Some(cut);
         }
         let Judged { verdict, line } = &judged;
         let tier = line.tier.unwrap_or(Tier::Local);
@@ -256,7 +262,7 @@ impl Router {
         };
         let mut decision = decision.answering(&job.request);
         if let Some(corrected) = job.corrected(caller) {
-            corrected.mark(&mut decision);
+            decision.corrects = Some(corrected);
         }
         decision.private |= !job.setup.gate.in_request(&job.request).is_empty();
         // Commands that are about to run may only explore, or be denied: `learn` hears how they went.
@@ -291,7 +297,7 @@ impl Router {
         caller: &Caller,
     ) -> Result<(Judged, Duration), Failure> {
         let heard = (sent.wait)(&job.request, caller)?;
-        self.stored(self.sightings.note(&*self.store, &job.setup, sent.side, &heard.said));
+        self.stored(self.sightings.note(&*self.scratch, &job.setup, sent.side, &heard.said));
         let said = heard.said.unwrap_or_else(Decision::error);
         let time = heard.time.max(Duration::from_millis(said.usage.map_or(0, |usage| usage.ms)));
         let tier = if sent.side == Side::Local { Tier::Local } else { Tier::Remote };

@@ -6,9 +6,7 @@ mod correction;
 mod tests;
 mod value;
 
-use errand_command::{Decision, OutcomeStatus, Permission, Request, Status};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use errand_command::{Corrected, Decision, OutcomeStatus, Permission, Request, Status};
 
 use crate::toolbox::Toolbox;
 
@@ -26,45 +24,24 @@ pub(crate) fn follow_up(request: &Request, toolbox: &Toolbox) -> Option<Decision
     Some(decision)
 }
 
-/// The command that a line corrects, if it is not `safe` and it is too late to stop it. The person
-/// must be told so and asked, even under `--yes`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Corrected {
-    pub method: String,
-    /// False if it was only handed on, to a program that may have run it.
-    pub has_run: bool,
-}
-
-impl Corrected {
-    /// What a line says that it corrects. That only makes approval stricter, so any line is believed.
-    pub fn of(line: &Decision) -> Option<Self> {
-        line.other.get("corrects").map(|said| Self::deserialize(said).unwrap_or_default())
-    }
-
-    pub fn mark(&self, line: &mut Decision) {
-        line.other.insert("corrects".to_owned(), json!(self));
-    }
-
-    /// What the sentence corrects, whichever tier goes on to read it. With `is_handed_on`, a line
-    /// may have run although it has no results.
-    pub(crate) fn by(
-        sentence: &str,
-        last: &Decision,
-        toolbox: &Toolbox,
-        is_handed_on: bool,
-    ) -> Option<Self> {
-        correction::replacement(sentence)?;
-        let corrected = last.calls().iter().enumerate().rev().find_map(|(index, call)| {
-            let tool = toolbox.get(&call.method);
-            let is_safe = tool.is_some_and(|tool| tool.permission == Permission::Safe);
-            let status = last.results.get(index).map(|result| result.status);
-            // A command that failed may have done part of its work.
-            let has_run = matches!(status, Some(OutcomeStatus::Done | OutcomeStatus::Failed));
-            (!is_safe && (has_run || (status.is_none() && is_handed_on)))
-                .then(|| Self { method: call.method.clone(), has_run })
-        });
-        // A correction that did not run leaves the first command standing.
-        corrected.or_else(|| Self::of(last))
-    }
+/// What the sentence corrects, whichever tier goes on to read it. With `is_handed_on`, a line
+/// may have run although it has no results.
+pub(crate) fn corrected_by(
+    sentence: &str,
+    last: &Decision,
+    toolbox: &Toolbox,
+    is_handed_on: bool,
+) -> Option<Corrected> {
+    correction::replacement(sentence)?;
+    let corrected = last.calls().iter().enumerate().rev().find_map(|(index, call)| {
+        let tool = toolbox.get(&call.method);
+        let is_safe = tool.is_some_and(|tool| tool.permission == Permission::Safe);
+        let status = last.results.get(index).map(|result| result.status);
+        // A command that failed may have done part of its work.
+        let has_run = matches!(status, Some(OutcomeStatus::Done | OutcomeStatus::Failed));
+        (!is_safe && (has_run || (status.is_none() && is_handed_on)))
+            .then(|| Corrected { method: call.method.clone(), has_run })
+    });
+    // A correction that did not run leaves the first command standing.
+    corrected.or_else(|| last.corrects.clone())
 }

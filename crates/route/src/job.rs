@@ -4,14 +4,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use errand_command::{Attempt, Call, Catalogue, Decision, Failure, Reason, Request, Tier};
+use errand_command::{
+    Attempt, Call, Catalogue, Corrected, Decision, Failure, Reason, Request, Tier,
+};
 use errand_context::{Reader, Sources};
 use errand_privacy::{Kind, Kinds, Outbound, Place, Surroundings, Terms};
 use errand_text::tr;
 
 use crate::caller::Caller;
 use crate::decider::{Heard, Wait};
-use crate::follow_up::{Corrected, follow_up};
+use crate::follow_up::{corrected_by, follow_up};
 use crate::launch::{Side, chosen_cut};
 use crate::setup::{Model, Setup};
 use crate::shortlist::shortlist;
@@ -158,7 +160,7 @@ impl Job {
             stored.or(self.request.history.last()).filter(|_| self.request.so_far.is_none())?;
         // A filter that only decides never hears whether its lines were run.
         let is_handed_on = stored.is_some() && !caller.runs_commands && !caller.wants_words;
-        let by = |tools: &Toolbox| Corrected::by(&self.request.input, last, tools, is_handed_on);
+        let by = |tools: &Toolbox| corrected_by(&self.request.input, last, tools, is_handed_on);
         // A client's tool may share its name with one of ours that is `safe`.
         by(&self.configured).or_else(|| by(&*self.toolbox().ok()?))
     }
@@ -227,7 +229,7 @@ impl Job {
         let side = model.launch.side;
         let wait: Wait = match caller.relay.clone().filter(|_| side == Side::Remote) {
             Some(relay) => {
-                Box::new(move |_, _| Ok(Heard { said: Ok(relay()), time: Duration::ZERO }))
+                Box::new(move |_, _| Ok(Heard { said: Ok(relay.ask(false)), time: Duration::ZERO }))
             }
             None => model.decider.send(request),
         };

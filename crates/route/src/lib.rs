@@ -47,14 +47,14 @@ mod worker;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use caller::{Additions, Caller, OnText, Relay};
+pub use caller::{Additions, Caller, OnText, Relay, Relayed};
 pub use control::{CLEAN_UP, FORGET, REMEMBER, control_tool};
 pub use decider::{Decider, Heard, Wait, too_late};
-pub use follow_up::Corrected;
+pub use errand_command::Corrected;
 pub use launch::{Launch, Side};
 pub use router::{Options, Router, StartError};
 pub use sets::{Definition, ToolSet};
-pub use setup::{Deciders, InProcess};
+pub use setup::{Deciders, InProcess, StudentInProcess};
 pub use students::{Course, Draft, Students};
 pub use watch::Complete;
 

@@ -25,12 +25,16 @@ pub struct Options {
     pub deciders: Deciders,
     /// Takes the place of the files that the settings name.
     pub catalogue: Option<Catalogue>,
+    /// The files that `catalogue` was loaded from, by which its lessons, student and proof are known.
+    pub files: Option<Vec<PathBuf>>,
     pub complete: Option<Complete>,
     /// Takes the place of `complete` once a request needs a model, for work that the cheap tiers
     /// must not wait for.
     pub complete_for_models: Option<Complete>,
     /// By default, the SQLite file in the state folder.
     pub store: Option<Arc<dyn Store>>,
+    /// Where the cache and the workers' health go, if not in `store`.
+    pub scratch: Option<Arc<dyn Store>>,
 }
 
 /// Why a router could not be made.
@@ -53,24 +57,40 @@ impl From<StartError> for Fatal {
 pub struct Router {
     pub(crate) watch: Watch,
     pub(crate) store: Arc<dyn Store>,
+    pub(crate) scratch: Arc<dyn Store>,
     pub(crate) sightings: LastSightings,
     pub(crate) students: Students,
     /// The catalogue's files by their full names, unless a program made it.
     files: Option<Vec<PathBuf>>,
     setup: Mutex<Arc<Setup>>,
     deciders: Deciders,
+    meter: Option<tempfile::NamedTempFile>,
 }
 
 impl Router {
     pub fn new(config: Config, options: Options) -> Result<Self, StartError> {
-        let Options { runs, deciders, catalogue, complete, complete_for_models, store } = options;
+        let Options {
+            runs,
+            deciders,
+            catalogue,
+            complete,
+            complete_for_models,
+            store,
+            scratch,
+            files,
+        } = options;
         let full_name = |file: &PathBuf| file.canonicalize().unwrap_or_else(|_| file.clone());
-        let files =
-            catalogue.is_none().then(|| config.settings.tools.iter().map(full_name).collect());
+        let files = if catalogue.is_some() { files } else { Some(config.settings.tools.clone()) };
+        let files = files.map(|files| files.iter().map(full_name).collect());
+        let store = store.unwrap_or_else(|| Arc::new(Sqlite::in_folder(&config.folders.state)));
         let watch = Watch::new(&config, runs, catalogue, complete, complete_for_models);
+        let remote = &config.settings.remote;
+        let has_limits = remote.max_cost.is_some() || remote.rate_limit.is_some();
         Ok(Self {
+            meter: has_limits.then(|| tempfile::NamedTempFile::new().ok()).flatten(),
             watch: watch.map_err(StartError::Catalogue)?,
-            store: store.unwrap_or_else(|| Arc::new(Sqlite::in_folder(&config.folders.state))),
+            scratch: scratch.unwrap_or_else(|| Arc::clone(&store)),
+            store,
             sightings: LastSightings::default(),
             students: Students::of(&config),
             files,
@@ -144,6 +164,16 @@ impl Router {
     /// Where the remote side is. On this machine, it may see private things.
     pub fn remote_place(&self) -> Place {
         self.setup().remote.as_ref().map_or(Place::Elsewhere, |model| model.launch.place)
+    }
+
+    /// The file through which all spending and pacing goes, if either has a limit.
+    pub fn meter_path(&self) -> Option<&std::path::Path> {
+        self.meter.as_ref().map(tempfile::NamedTempFile::path)
+    }
+
+    /// How many shadow checks are not counted yet.
+    pub fn pending_checks(&self) -> usize {
+        0
     }
 
     /// The configured scene.

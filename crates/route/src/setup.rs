@@ -1,6 +1,6 @@
 //! All that follows from the settings.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use errand_config::route::Mode;
@@ -16,6 +16,9 @@ use crate::worker::Worker;
 /// Makes one side's model in this process. It must not load anything yet.
 pub type InProcess = fn(&Config, Side, Place) -> Arc<dyn Decider>;
 
+/// Makes the model of a student's file in this process. It must not load anything yet.
+pub type StudentInProcess = fn(&Config, &Path) -> Arc<dyn Decider>;
+
 /// How the models are reached, whatever the settings.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Deciders {
@@ -27,6 +30,7 @@ pub struct Deciders {
     pub outlast_interrupts: bool,
     /// Takes the place of `agent-local` and `agent-remote`. A worker of the user's own stays one.
     pub in_process: Option<InProcess>,
+    pub student_in_process: Option<StudentInProcess>,
 }
 
 /// A model that the router can ask.

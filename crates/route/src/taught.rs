@@ -135,8 +135,8 @@ fn weigh(
     time: Duration,
     caller: &Caller,
 ) -> Next {
-    let has_passed = said.other.shift_remove("passed").is_some();
-    let cut = said.other.shift_remove("cut").and_then(|cut| cut.as_f64());
+    let has_passed = std::mem::take(&mut said.passed);
+    let cut = said.cut.take();
     // It was fitted for the small model, and means nothing to a worker of the user's own.
     job.fitted_cut = cut.filter(|_| !job.setup.local.launch.is_custom());
     let judged = Judged::new(said, Tier::Taught, terms, 0.0);

@@ -3,7 +3,6 @@
 use errand_command::{Cause, Decision, Failure, Reason, Status, Tier};
 use errand_privacy::Terms;
 use errand_text::tr;
-use serde_json::json;
 
 /// Under this confidence, words serve a person better than the guess.
 const HOPELESS_GUESS: f64 = 0.25;
@@ -62,10 +61,9 @@ impl Judged {
     pub fn new(said: Decision, tier: Tier, terms: &Terms, cut: f64) -> Self {
         let mut line = validated(said, terms);
         line.tier = Some(tier);
-        let doubt = line.other.shift_remove("doubt");
+        let doubt = line.take_doubt();
         let verdict = match (line.status, &line.error) {
             (Status::Ok, _) if tier == Tier::Local && line.confidence.unwrap_or(0.0) < cut => {
-                let doubt = doubt.and_then(|code| serde_json::from_value(code).ok());
                 let cause = doubt.unwrap_or(Cause::LowConfidence);
                 line = line.decline_for(cause);
                 if cause == Cause::Unstated && line.missing.is_empty() {
@@ -141,14 +139,14 @@ impl Judged {
     pub fn after(self, earlier: Option<Self>) -> Decision {
         let Self { verdict, mut line } = self;
         let Some(mut earlier) = earlier else { return line };
-        if let Some(prompt) = earlier.line.other.shift_remove("prompt") {
-            line.other.insert("local_prompt".into(), prompt);
+        if let Some(prompt) = earlier.line.prompt.take() {
+            line.local_prompt = Some(prompt);
             line.private |= earlier.line.private;
         }
         let has_guess = !earlier.line.guess.is_empty() || !earlier.line.missing.is_empty();
         match (verdict, earlier.line.cause()) {
             (Verdict::Failed(failure), _) if has_guess || earlier.objection().is_some() => {
-                earlier.line.other.insert("remote_error".into(), json!(failure));
+                earlier.line.remote_error = Some(failure);
                 return earlier.line;
             }
             (Verdict::Declined { reason, cause: None }, Some(cause))

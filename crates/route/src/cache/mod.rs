@@ -74,7 +74,7 @@ impl Router {
             return Ok(corrected);
         }
         let learnt = self
-            .stored(self.store.recall(&sentence.key(), &context(job, toolbox, caller)))
+            .stored(self.scratch.recall(&sentence.key(), &context(job, toolbox, caller)))
             .flatten();
         let commands = learnt.and_then(|learnt| valid_commands(&learnt.commands, toolbox, request));
         let commands = commands.filter(|commands| !commands.is_empty());
@@ -123,7 +123,7 @@ impl Router {
                 scene,
                 commands,
             };
-            self.stored(self.store.learn(&[entry], route.cache_entries));
+            self.stored(self.scratch.learn(&[entry], route.cache_entries));
         }
     }
 }

@@ -152,7 +152,7 @@ pub(super) fn health(asked: &Asked) -> Option<Decision> {
     names.extend(asked.setup.remote.as_ref().map(|_| Side::Remote.binary().to_owned()));
     names.extend(asked.setup.endpoint_name());
     let state = |name: &String| {
-        let Some(seen) = asked.router.stored(asked.router.store.last_seen(name)).flatten() else {
+        let Some(seen) = asked.router.stored(asked.router.scratch.last_seen(name)).flatten() else {
             return say!(asked, "{name} has not been seen yet.", "{name} 尚未使用过，状态未知。");
         };
         let ago = asked.ago(seen.unix_seconds);

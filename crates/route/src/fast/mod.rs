@@ -63,7 +63,7 @@ impl Asked<'_> {
         let model = self.setup.current_model().map(|model| format!("·{model}")).unwrap_or_default();
         let label = say!(self, "Agent{model}", "主Agent{model}");
         let mut decision = Decision::reply(say!(self, "{label}: {text}", "{label}：{text}"));
-        decision.other.insert("label".into(), label.into());
+        decision.label = Some(label);
         Some(decision)
     }
 

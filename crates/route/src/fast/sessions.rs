@@ -5,7 +5,6 @@ use errand_context::history::is_about_sessions;
 use errand_pipe::readable;
 use errand_store::StoreError;
 use errand_text::{excerpt, visible_line};
-use serde_json::json;
 
 use super::{Asked, say};
 
@@ -16,7 +15,7 @@ const TURNS_TOLD: usize = 3;
 /// The `sessions` field also marks the line as one that no model is given as history.
 fn reply(asked: &Asked, lines: &[String], names: &[&str]) -> Option<Decision> {
     let mut decision = asked.reply(&lines.join("\n"))?;
-    decision.other.insert("sessions".into(), json!(names));
+    decision.sessions = Some(names.iter().map(ToString::to_string).collect());
     Some(decision)
 }
 

@@ -178,7 +178,7 @@ fn a_correction_replaces_the_one_value_that_it_can() {
 fn correcting_what_ran_is_flagged_unless_it_is_safe() {
     let flagged = |last: &Value, input| {
         let last = serde_json::from_value(last.clone()).unwrap();
-        Corrected::by(input, &last, &toolbox(), false).is_some()
+        corrected_by(input, &last, &toolbox(), false).is_some()
     };
     let mut paid = done("pay Ines 8", "pay", json!({"to": "Ines", "amount": 8}));
     assert!(flagged(&paid, "no, 18"));

@@ -148,7 +148,7 @@ impl Router {
         let capacity = setup.config.settings.route.max_lessons.get();
         let ids = self.store.keep_lessons(&sets, lessons, capacity)?;
         for correction in lessons.iter().filter(|lesson| lesson.is_correction) {
-            self.store.forget(&correction.sentence)?;
+            self.scratch.forget(&correction.sentence)?;
         }
         Ok(ids)
     }
@@ -164,9 +164,19 @@ impl Router {
         });
         if kept.is_err() {
             // Whatever else, the wrong answer must not be served again.
-            self.store.forget(&cache::normalise(&request.input))?;
+            self.scratch.forget(&cache::normalise(&request.input))?;
         }
         kept
+    }
+
+    /// The same, for a request of this caller's.
+    pub fn keep_correction(
+        &self,
+        _: &Caller,
+        request: &Request,
+        calls: &[Call],
+    ) -> Result<bool, NotKept> {
+        self.correct(request, calls)
     }
 
     pub(crate) fn correction_of(&self, job: &Job, sentence: &Sentence) -> Option<Lesson> {
