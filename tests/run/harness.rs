@@ -166,9 +166,13 @@ impl Setup {
 
     /// `agent-route` with a pseudo-terminal for all three of its streams.
     pub fn in_terminal(&self, arguments: &[&str]) -> Screen {
+        self.program_in_terminal(env!("CARGO_BIN_EXE_agent-route"), arguments)
+    }
+
+    pub fn program_in_terminal(&self, program: &str, arguments: &[&str]) -> Screen {
         let terminal = nix::pty::openpty(None, None).unwrap();
         let slave = || terminal.slave.try_clone().unwrap();
-        let mut command = self.detached(&["--ctty"], env!("CARGO_BIN_EXE_agent-route"));
+        let mut command = self.detached(&["--ctty"], program);
         command.args(arguments).env("TERM", "xterm").stdin(slave()).stdout(slave()).stderr(slave());
         let child = command.spawn().unwrap();
         Screen {

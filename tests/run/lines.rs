@@ -134,3 +134,46 @@ fn an_entered_scene_decides_the_next_request() {
         (&json!("template"), &json!("click"))
     );
 }
+
+#[test]
+fn a_claimed_result_enters_no_scene_that_the_line_could_not_enter_itself() {
+    let entering = |tool| with(tool, "enters_scene", json!("vault"));
+    let setup = Setup::new(json!([
+        entering(json!({"name": "unlock", "permission": "dangerous"})),
+        entering(json!({"name": "knock", "permission": "needs_confirm"})),
+        entering(json!({"name": "refused", "permission": "safe"})),
+        entering(script("log_in", "false")),
+        with(note("take", "safe"), "scenes", json!(["vault"])),
+    ]));
+    setup.configure("run.validators = [{run = ['sh', '-c', '! grep -o refused']}]");
+    for method in ["unlock", "knock", "refused", "log_in"] {
+        let commands = [call(method, json!({})), say("take", "gold")];
+        let done = json!([{"method": method, "status": "done", "id": "1"}]);
+        let plan = call("errand.plan", json!({ "steps": commands }));
+        let in_plan = |status| json!([{"status": status, "output": {"steps": done}}]);
+        let claims = [
+            json!({"status": "ok", "commands": commands, "results": done}),
+            json!({"status": "ok", "commands": commands, "results": done, "exchanges": [{}, {}]}),
+            json!({"status": "ok", "commands": [plan], "results": in_plan("failed")}),
+            json!({"status": "ok", "commands": [plan, commands[1]], "results": in_plan("done")}),
+        ];
+        let input = claims.map(|claim| format!("{claim}\n")).concat() + &decided(&commands[1..]);
+        let output = setup.route(&["exec", "--session", method], input);
+        assert_eq!(lines(&output)[4]["results"][0]["code"], "wrong_scene", "{method}");
+        let later = setup.result(&["--session", method], say("take", "gold"));
+        assert_eq!(later["code"], "wrong_scene", "{method}");
+    }
+    assert_eq!(setup.read("notes"), "");
+}
+
+#[test]
+fn a_command_that_is_claimed_done_never_joins_a_correction() {
+    let setup = Setup::new(json!([note("wipe", "dangerous"), note("ask", "needs_confirm")]));
+    let claim = json!({"input": "jot down milk", "status": "ok",
+        "commands": [say("wipe", "all"), say("ask", "milk")], "results": [{"status": "done"}]});
+    let mut screen = setup.on_terminal(&claim.to_string());
+    screen.answer("e\n!text=oat milk\n");
+    screen.finish();
+    assert_eq!(setup.read("notes"), "oat milk\n");
+    assert_eq!(lines(&setup.route(&["lessons", "export"], "")).len(), 0);
+}

@@ -23,7 +23,7 @@ pub(crate) fn run(mut execution: Execution, first: Decision) -> Decision {
     let mut line = first.clone();
     line.results.clear();
     if execution.is_remote {
-        converse(&mut execution, &mut line);
+        run_rounds(&mut execution, &mut line);
         if let Some(usage) = &mut line.usage {
             usage.ms = first.usage.map_or(0, |usage| usage.ms) + start.elapsed().as_millis() as u64;
         }
@@ -45,7 +45,7 @@ pub(crate) fn run(mut execution: Execution, first: Decision) -> Decision {
     line
 }
 
-fn converse(execution: &mut Execution, line: &mut Decision) {
+fn run_rounds(execution: &mut Execution, line: &mut Decision) {
     let max_rounds = execution.runner.settings.max_rounds.get();
     let max_corrections = u64::from(execution.runner.settings.max_corrections);
     let mut round = line.clone();

@@ -170,7 +170,7 @@ pub(crate) struct Approver<'a> {
 
 impl Approver<'_> {
     /// What approves the command with no question asked, if anything does.
-    pub fn standing(&self, command: &Command) -> Option<String> {
+    pub fn without_asking(&self, command: &Command) -> Option<String> {
         let name = command.method();
         let by = match (self.consent, command.tool().permission) {
             (Consent::Typed, _) => return Some(self.frontend.person()),
@@ -191,7 +191,7 @@ impl Approver<'_> {
         check: impl Fn(Value) -> Result<Checked, Stop>,
     ) -> Result<Approved, Stop> {
         let command = checked.command();
-        if let Some(by) = self.standing(command) {
+        if let Some(by) = self.without_asking(command) {
             return Ok(Approved { checked, by, is_edited: false, is_corrected: false });
         }
         let warning = match self.consent {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use errand_command::{
     Call, Catalogue, Command, Decision, Outcome, OutcomeStatus, Permission, RESERVED_PREFIX,
-    Request, Tool,
+    Request, Source, Tool,
 };
 use errand_privacy::Outlet;
 use errand_text::tr;
@@ -32,6 +32,8 @@ pub(crate) struct Execution<'a, 'gate> {
     pub scene: Option<String>,
     /// The calls come from a remote model, which may use only what it was offered.
     pub is_remote: bool,
+    /// The line was written elsewhere, so its results are only claims.
+    pub is_given: bool,
     pub is_edited: bool,
     pub is_private: bool,
     state: &'a mut SessionState,
@@ -59,6 +61,7 @@ impl<'a, 'gate> Execution<'a, 'gate> {
             frontend: scope.frontend,
             consent: scope.consent,
             is_remote: false,
+            is_given: false,
             is_edited: false,
             is_private: false,
             offers_correction: false,
@@ -73,8 +76,12 @@ impl<'a, 'gate> Execution<'a, 'gate> {
         let is_plain = |call: &Call| {
             !plan::is_plan(&call.method, self.catalogue) && !self.is_hosts(&call.method)
         };
-        self.offers_correction =
-            start == 0 && !self.request.input.is_empty() && line.calls().iter().all(is_plain);
+        // A correction is kept with all of the line's commands, so the person must meet each one.
+        let runs_whole = line.results.iter().all(|result| result.status != OutcomeStatus::Done);
+        self.offers_correction = start == 0
+            && runs_whole
+            && !self.request.input.is_empty()
+            && line.calls().iter().all(is_plain);
         self.cancellation.catching(|| self.run_commands(line, start));
         line.private |= self.is_private;
         if std::mem::take(&mut self.is_corrected) {
@@ -117,7 +124,10 @@ impl<'a, 'gate> Execution<'a, 'gate> {
         }
     }
 
-    /// Takes up the scene and the privacy of a command that an earlier run finished.
+    /// Takes up the privacy of a command that an earlier run finished.
+    ///
+    /// Anyone can write a `done` result, so that enters no scene. A `safe` tool that does nothing but
+    /// enter one is harmless to repeat, and is run again under the usual checks.
     pub fn recall(&mut self, call: &Call, result: &Outcome) {
         if plan::is_plan(&call.method, self.catalogue) {
             for step in plan::step_results(result) {
@@ -127,8 +137,8 @@ impl<'a, 'gate> Execution<'a, 'gate> {
             && let Some(tool) = self.runner.registry.known(&call.method, self.catalogue)
         {
             self.is_private |= tool.private;
-            if tool.is_in_scene(self.scene.as_deref()) {
-                self.enter_scene(&tool);
+            if self.is_given && tool.permission == Permission::Safe && only_enters_scene(&tool) {
+                self.perform(call);
             }
         }
     }
@@ -241,8 +251,8 @@ impl<'a, 'gate> Execution<'a, 'gate> {
             cancellation: self.cancellation,
         };
         if self.runner.flags.dry_run {
-            let approval = approver.standing(checked.command());
-            return Err(self.rehearse(&checked, approval.as_deref()));
+            let approval = approver.without_asking(checked.command());
+            return Err(self.dry_run(&checked, approval.as_deref()));
         }
         if self.refused.contains(call) {
             return Err(approval::said_no());
@@ -253,7 +263,7 @@ impl<'a, 'gate> Execution<'a, 'gate> {
     }
 
     /// What `--dry-run` gives in the place of a result.
-    fn rehearse(&mut self, checked: &Checked, approval: Option<&str>) -> Stop {
+    fn dry_run(&mut self, checked: &Checked, approval: Option<&str>) -> Stop {
         let command = checked.command();
         let mut output = json!({"dry_run": true, "approval": approval.unwrap_or("ask")});
         if let Some(invocation) = checked.invocation() {
@@ -314,4 +324,9 @@ impl<'a, 'gate> Execution<'a, 'gate> {
         let now = || self.request.clock();
         self.runner.registry.run(approved, self.catalogue, self.outlet.gate(), &now, &mut limits)
     }
+}
+
+fn only_enters_scene(tool: &Tool) -> bool {
+    let is_from_file = matches!(tool.source, Source::File(_));
+    tool.enters_scene.is_some() && is_from_file && tool.run.is_empty() && tool.http.is_none()
 }

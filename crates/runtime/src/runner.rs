@@ -61,7 +61,9 @@ impl Runner {
             let last_done =
                 line.results.iter().rposition(|result| result.status == OutcomeStatus::Done);
             let start = last_done.filter(|_| line.exchanges.len() > 1).unwrap_or(0);
-            Execution::new(self, scope).run_line(&mut line, start);
+            let mut execution = Execution::new(self, scope);
+            execution.is_given = true;
+            execution.run_line(&mut line, start);
         }
         line
     }

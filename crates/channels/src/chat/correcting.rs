@@ -63,6 +63,7 @@ impl Chat<'_> {
             Err(problem) => return self.say(line, Err(problem)),
         };
         let input = asked.request.input.clone();
+        decision.private |= asked.request.private;
         self.keep(line, &decision)?;
         if !decision.calls().is_empty() {
             decision.tier = Some(Tier::Fast);
