@@ -1,11 +1,14 @@
 //! The flags that all three binaries share.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::error::ErrorKind;
 use errand_config::{Config, Flags, Settings};
 use errand_text::{Language, set_language, tr};
 
-use crate::{Fatal, Output};
+use crate::words::{self, CommandLine};
+use crate::{Exit, Fatal, Output, completions, exit, help};
 
 /// Flatten these into a binary's arguments. They also work after a subcommand.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -32,15 +35,47 @@ pub struct CommonArguments {
     pub verbose: u8,
 }
 
-/// Parses the command line, with help in the user's language.
+/// The help of a program's one positional argument, which [`parse_arguments`] makes of all the words.
+pub fn request_help() -> String {
+    tr!(
+        "One request, which needs no quotes [default: one a line on stdin]",
+        "一个请求，无需加引号 [默认：从 stdin 每行读一个]"
+    )
+}
+
+/// Parses the command line, with help in the user's language. The words of a request become one argument.
 pub fn parse_arguments<T: clap::Parser>() -> T {
     set_language(Language::from_locale());
     if let Ok(config) = Config::load(named_config().as_deref(), &Flags::default()) {
         apply_language(&config).ok();
     }
-    T::try_parse().unwrap_or_else(|error| match errand_text::language() {
-        Language::English => error.exit(),
-        Language::Chinese => crate::help::exit_in_chinese(&error),
+    let mut program = T::command();
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    // What is not UTF-8 can only be a file's name, and is left to clap.
+    let texts: Option<Vec<String>> =
+        arguments.iter().skip(1).map(|argument| argument.to_str().map(str::to_owned)).collect();
+    let texts = texts.unwrap_or_default();
+    if let Some(shell) = completions::asked_for(&texts) {
+        let script = completions::of(program, shell);
+        exit::now(crate::output::write(script.as_bytes()).map(|()| Exit::Success));
+    }
+    let line = words::read(&program, &texts).unwrap_or_else(|fatal| exit::now(Err(fatal)));
+    if let CommandLine::Request(joined) = &line {
+        arguments.splice(1.., joined.iter().map(Into::into));
+    }
+    let matches = program.try_get_matches_from_mut(arguments);
+    matches.and_then(|mut matches| T::from_arg_matches_mut(&mut matches)).unwrap_or_else(|error| {
+        help::print(&error);
+        let is_extra_word =
+            matches!(error.kind(), ErrorKind::UnknownArgument | ErrorKind::InvalidSubcommand)
+                && texts.last().is_some_and(|last| !last.starts_with('-'));
+        if is_extra_word && line == (CommandLine::AsTyped { has_subcommand: true }) {
+            exit::hint(&tr!(
+                "if this is a request, put `--` before it",
+                "如果这是一个请求，请在它前面加上 `--`"
+            ));
+        }
+        std::process::exit(error.exit_code())
     })
 }
 

@@ -15,6 +15,8 @@ use errand_text::{tr, visible};
 pub enum Exit {
     #[default]
     Success,
+    /// A request that was given as arguments, to be run or printed, got no command and no reply.
+    Declined,
     Denied,
     Failed,
     Usage,
@@ -113,21 +115,35 @@ pub fn warn_once(message: &str) {
     }
 }
 
-/// Prints any fatal error, and gives the process's exit status.
-pub fn finish(result: Result<Exit, Fatal>) -> ExitCode {
-    let exit = result.unwrap_or_else(|fatal| {
-        if !fatal.message.is_empty() {
-            say(&tr!("error: ", "错误："), &fatal.message);
-        }
-        if let Some(hint) = &fatal.hint {
-            say(&tr!("hint: ", "提示："), hint);
-        }
-        fatal.exit
-    });
-    ExitCode::from(match exit {
+pub(crate) fn hint(message: &str) {
+    say(&tr!("hint: ", "提示："), message);
+}
+
+/// Prints an error, and gives the exit status that it calls for.
+pub fn report(fatal: &Fatal) -> Exit {
+    if !fatal.message.is_empty() {
+        say(&tr!("error: ", "错误："), &fatal.message);
+    }
+    fatal.hint.iter().for_each(|text| hint(text));
+    fatal.exit
+}
+
+fn status(result: Result<Exit, Fatal>) -> u8 {
+    match result.unwrap_or_else(|fatal| report(&fatal)) {
         Exit::Success => 0,
         Exit::Failed => 1,
         Exit::Usage => 2,
         Exit::Denied => 3,
-    })
+        Exit::Declined => 4,
+    }
+}
+
+/// Prints any fatal error, and gives the process's exit status.
+pub fn finish(result: Result<Exit, Fatal>) -> ExitCode {
+    status(result).into()
+}
+
+/// Like [`finish`], for a program that has nothing to tidy yet.
+pub(crate) fn now(result: Result<Exit, Fatal>) -> ! {
+    std::process::exit(status(result).into())
 }

@@ -81,7 +81,12 @@ fn replace(text: &str, (english, chinese): (&str, &str)) -> String {
     done
 }
 
-pub(crate) fn exit_in_chinese(error: &clap::Error) -> ! {
+/// Prints clap's help or error, in the user's language.
+pub(crate) fn print(error: &clap::Error) {
+    if errand_text::language() == errand_text::Language::English {
+        error.print().ok();
+        return;
+    }
     let phrases = PHRASES.iter().chain(ERROR_PHRASES.iter().filter(|_| error.use_stderr()));
     let text = errand_text::visible(
         &phrases.fold(error.render().to_string(), |text, phrase| replace(&text, *phrase)),
@@ -89,5 +94,4 @@ pub(crate) fn exit_in_chinese(error: &clap::Error) -> ! {
     let mut stream: Box<dyn Write> =
         if error.use_stderr() { Box::new(std::io::stderr()) } else { Box::new(std::io::stdout()) };
     stream.write_all(text.as_bytes()).and_then(|()| stream.flush()).ok();
-    std::process::exit(error.exit_code())
 }

@@ -89,6 +89,12 @@ pub fn reason(decision: &Decision) -> Option<String> {
     })
 }
 
+/// The words of the request that its guess does not account for.
+pub fn unexplained(decision: &Decision) -> Option<String> {
+    let words = visible_line(&decision.unexplained.join(", "));
+    (!words.is_empty()).then(|| tr!("Not understood: {words}", "未能理解：{words}"))
+}
+
 /// The words for a cause that says more than its reason does.
 fn cause(cause: Cause) -> Option<String> {
     Some(match cause {
@@ -133,6 +139,10 @@ fn cause(cause: Cause) -> Option<String> {
             "A value can be read in more than one way. Say it in full.",
             "有一个值存在多种理解。请说完整。"
         ),
+        Cause::Unproven => tr!(
+            "The local model has not yet proved itself on such requests.",
+            "本地模型尚未在这类请求上证明自己。"
+        ),
         _ => return None,
     })
 }
@@ -170,17 +180,26 @@ pub fn decision(decision: &Decision) -> String {
 
 /// What would have been sent to each model, if the request asked for that.
 pub fn prompts(decision: &Decision) -> impl Iterator<Item = String> {
-    let prompts =
-        ["local_prompt", "prompt"].into_iter().filter_map(|field| decision.other.get(field));
-    prompts
+    [decision.local_prompt.as_deref(), decision.prompt.as_deref()]
+        .into_iter()
+        .flatten()
         .filter(|prompt| prompt.as_str().is_none_or(|text| decision.reply.as_deref() != Some(text)))
         .map(value)
+}
+
+/// With `--explain`: a line for each tier that was tried.
+pub fn attempts(decision: &Decision) -> impl Iterator<Item = String> {
+    decision
+        .explain
+        .iter()
+        .map(|step| format!("  {:<8} {:>8.1} ms  {}", step.tier, step.ms, step.why))
 }
 
 /// What follows a decision's commands and its reply.
 pub fn remarks(decision: &Decision) -> Vec<String> {
     let mut lines = Vec::new();
     lines.extend(reason(decision));
+    lines.extend(unexplained(decision));
     lines.extend(
         decision.guess.iter().map(|guess| tr!("Best guess: {}", "最可能的猜测：{}", call(guess))),
     );
@@ -190,12 +209,7 @@ pub fn remarks(decision: &Decision) -> Vec<String> {
             .iter()
             .map(|error| tr!("error ({}): {}", "错误（{}）：{}", error.code, error.message)),
     );
-    lines.extend(
-        decision
-            .explain
-            .iter()
-            .map(|step| format!("  {:<8} {:>8.1} ms  {}", step.tier, step.ms, step.why)),
-    );
+    lines.extend(attempts(decision));
     lines.extend(footer(decision));
     lines
 }

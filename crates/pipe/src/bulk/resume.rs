@@ -36,7 +36,7 @@ impl Decisions {
             self.number += 1;
             let text = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line).trim_ascii();
             let is_last = !line.ends_with(b"\n");
-            let problem = match serde_json::from_slice(text) {
+            let problem = match Decision::from_line(&String::from_utf8_lossy(text)) {
                 Ok(decision) => return Ok(Some(decision)),
                 Err(error) if is_last && error.is_eof() => return Ok(None),
                 Err(_) if text.is_empty() || serde_json::from_slice::<Event>(text).is_ok() => {
@@ -82,9 +82,9 @@ impl Earlier {
         let Some((decisions, path)) = &mut self.file else { return Ok(None) };
         let report = self.reports.remove(&self.position);
         self.position += 1;
-        let (id, input, meta) = match incoming {
-            Ok(request) => (&request.id, &request.input, &request.meta),
-            Err(refusal) => (&refusal.id, &refusal.input, &refusal.meta),
+        let (id, input, meta, long_meta) = match incoming {
+            Ok(request) => (&request.id, &request.input, &request.meta, &request.long_meta),
+            Err(refusal) => (&refusal.id, &refusal.input, &refusal.meta, &refusal.long_meta),
         };
         let is_its_own = |decision: &Decision| (id, input) == (&decision.id, &decision.input);
         let written = decisions.read().map_err(|error| cannot_resume(path, error))?;
@@ -102,6 +102,7 @@ impl Earlier {
             return Err(cannot_resume(path, cause).hint(hint));
         }
         decision.meta.clone_from(meta);
+        decision.long_meta.clone_from(long_meta);
         Ok(Some(decision))
     }
 }
