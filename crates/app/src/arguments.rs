@@ -98,6 +98,22 @@ struct Routing {
         errand_config::local::DEFAULT_CUT
     ))]
     min_confidence: Option<f64>,
+    #[arg(long, global = true, value_parser = ["earned", "assumed"], help = tr!(
+        "With a hosted model: whether a local model must first prove itself [default: earned]",
+        "有托管模型时，本地模型是否必须先证明自己 [默认：earned]"
+    ))]
+    trust: Option<String>,
+    #[arg(long, global = true, value_name = "P", value_parser = probability, help = tr!(
+        "The agreement with the hosted model that a local model must prove [default: {}]",
+        "本地模型必须证明的与托管模型的一致率 [默认：{}]",
+        errand_config::route::Route::default().precision
+    ))]
+    precision: Option<f64>,
+    #[arg(long, global = true, help = tr!(
+        "Measure and teach, but give the hosted model every request that may leave the machine",
+        "照常评测和学习，但把所有允许离开本机的请求都交给托管模型"
+    ))]
+    shadow: bool,
     #[arg(long, global = true, value_name = "STUDENT", help = tr!(
         "Ask this student before the small model [default: the one that `teach` adopted]",
         "先询问这个学生模型，再交给小模型 [默认：`teach` 采用的那个]"
@@ -207,6 +223,8 @@ impl Arguments {
     /// The settings in force under these flags.
     pub(crate) fn configure(&self) -> Result<Config, Fatal> {
         let routing = &self.routing;
+        // `teach` has a `--precision` of its own, which clap gives to this one too.
+        let is_teaching = matches!(self.subcommand, Some(Subcommand::Teach(_)));
         let flags = Flags::default()
             .with("route.mode", routing.mode.as_ref())
             .with("route.tiers", routing.tiers.as_ref())
@@ -215,6 +233,9 @@ impl Arguments {
                 "route.min_confidence",
                 routing.min_confidence.or(routing.require_call.then_some(0.0)),
             )
+            .with("route.trust", routing.trust.as_ref())
+            .with("route.precision", routing.precision.filter(|_| !is_teaching))
+            .with("route.shadow", routing.shadow.then_some(true))
             .with("route.student", routing.student.as_ref())
             .with("route.keep_lessons", routing.keep_lessons.then_some(true))
             .with("local.require_call", routing.require_call.then_some(true))
