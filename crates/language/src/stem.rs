@@ -6,7 +6,8 @@
 pub fn stem(word: &str) -> &str {
     let endings = ["ings", "ing", "ies", "ied", "ed", "es", "s", "e", "y"];
     let mut stems = endings.iter().filter_map(|ending| word.strip_suffix(ending));
-    let stem = stems.find(|stem| stem.len() >= 3 && !word.ends_with("ss")).unwrap_or(word);
+    let is_whole = ["ss", "ay", "ey", "oy", "uy"].iter().any(|ending| word.ends_with(ending));
+    let stem = stems.find(|stem| stem.len() >= 3 && !is_whole).unwrap_or(word);
     match stem.as_bytes() {
         [_, _, .., before, last] if before == last && last.is_ascii_alphabetic() => {
             &stem[..stem.len() - 1]
@@ -26,6 +27,7 @@ mod tests {
             "stop stopped stopping",
             "copy copies copied",
             "address addresses",
+            "play plays played",
         ] {
             let stems: Vec<&str> = forms.split(' ').map(stem).collect();
             assert!(stems.iter().all(|one| *one == stems[0]), "{stems:?}");

@@ -1,8 +1,8 @@
 //! What a slot is for, where its type does not say: read from the words of its name.
 
-use errand_text::rank::terms;
+use errand_language::Tokens;
+use errand_language::lexicon::purposes::*;
 
-use crate::cue::words::{Words, any};
 use crate::{Slot, Span, Takes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,49 +16,41 @@ impl Side {
     pub fn before(text: &str, span: &Span) -> Option<Self> {
         const REACH: usize = 32;
         let start = text.floor_char_boundary(span.start.saturating_sub(REACH));
-        let words = Words::new(&text[start..span.start], &[]);
-        let end = words.skip_back(words.len(), any!("the|\"|'"));
-        // In "set the source to tape", the word names no side.
-        if words.follows(end, any!("source to|origin to|pickup to")) {
-            None
-        } else if words.follows(end, any!("from|从|由")) {
-            Some(Self::From)
-        } else {
-            words.follows(end, any!("to|into|到|去|至|往|飞|回")).then_some(Self::To)
+        let tokens = Tokens::new(&text[start..span.start]);
+        let mut cursor = tokens.cursor_at(usize::MAX);
+        while cursor.follows("the|\"|'") {
+            cursor = cursor.back(1);
         }
+        // In "set the source to tape", the word names no side.
+        let is_to = cursor.follows(BEFORE_DESTINATION) && !cursor.back(1).follows(SOURCE);
+        cursor.follows(BEFORE_SOURCE).then_some(Self::From).or(is_to.then_some(Self::To))
     }
 }
 
 impl Slot {
-    fn is_called(&self, names: &str) -> bool {
-        let own = terms(self.path.last().map_or("", String::as_str));
-        terms(names).iter().any(|name| own.contains(name) && name.chars().count() > 1)
+    /// What it shares with the params that take the other units of one length of time.
+    pub fn duration_group(&self) -> Option<&str> {
+        self.amount.group.as_deref().filter(|_| !self.is_repeated)
     }
 
     /// Its value is passed on as it stands, and may well ask, forbid or name a time.
     pub fn is_prose(&self) -> bool {
-        self.is_called(
-            "message msg text body content note memo task todo reminder comment description summary \
-             subject title song query question prompt reason 内容 消息 正文 标题 备注 事项 问题",
-        )
+        self.is_named(PROSE)
     }
 
     /// It says when something is to happen.
     pub fn is_occasion(&self) -> bool {
-        self.takes.contains(&Takes::Calendar)
-            || self.is_called("when time date day due trigger condition schedule repeat recurrence 时间 日期 条件")
+        self.takes.contains(&Takes::Calendar) || self.is_named(OCCASION)
     }
 
     /// It names what is to be spared.
     pub fn is_exclusion(&self) -> bool {
-        self.is_called("exclude exclusion except skip avoid ignore omit without 排除 忽略")
+        self.is_named(EXCLUSION)
     }
 
     /// It is an amount of change, and not a level.
     pub fn is_step(&self) -> bool {
-        self.path.last().is_some_and(|name| name == "by")
-            || self.is_named("step")
-            || self.is_called("delta change offset increment adjustment extra 增量 变化")
+        self.path.last().is_some_and(|name| name == "by") || self.is_named(STEP)
     }
 
     /// Whether a text has the look of an example that the description quotes, such as 'Lyon, France' or
@@ -75,8 +67,8 @@ impl Slot {
 
     /// Whether it is where something comes from or where it goes to, if it is either.
     pub fn side(&self) -> Option<Side> {
-        let from = self.is_named("from|source|src|origin|departure|pickup|出发|起点");
-        let to = self.is_named("to|destination|dest|dst|target|dropoff|目的|终点");
+        let from = self.is_named(SOURCE);
+        let to = self.is_named(DESTINATION);
         (from != to).then_some(if from { Side::From } else { Side::To })
     }
 }

@@ -1,0 +1,149 @@
+//! Which stretches of a sentence are orders, which only give a reason, and which call each order is for.
+
+use std::ops::Range;
+
+use errand_command::Permission;
+use errand_mentions::overlap;
+
+use crate::account::Account;
+use crate::effect::{Agreement, agreement};
+use crate::words::Role::{self, *};
+use crate::words::Words;
+
+/// A clause with any of these could change the order, and so is no aside.
+const NOT_IN_AN_ASIDE: [Role; 13] = [
+    Negation,
+    Exception,
+    Contrast,
+    Choice,
+    Hedge,
+    Condition,
+    Deferral,
+    Repetition,
+    Retraction,
+    Correction,
+    Question,
+    Explanation,
+    Comment,
+];
+
+/// The stretches between pauses, cut again before a reason or a second order.
+fn clauses(words: &Words) -> Vec<Range<usize>> {
+    let opens = |at: &usize| {
+        let (word, before) = (&words[*at], &words[at - 1]);
+        let next = words[at + 1..].iter().find(|next| !next.is_filler());
+        let is_reason = word.is(Because)
+            && next.is_some_and(|next| word.is_han || next.is_any(&[Subject, Pronoun, Determiner]));
+        let is_statement =
+            word.is(Subject) && word.is(Auxiliary) && !before.is_any(&[Because, Join]);
+        let is_verb =
+            |at: usize| words[at].actions().next().is_some() || words[at].means("kinds", "carrier");
+        let rest = (at + 1..words.len()).take_while(|at| !words[*at].is_any(&[Pause, Join]));
+        let is_order = word.is(Join)
+            && (rest.clone().any(is_verb) || next.is_some_and(|next| next.is(Question)));
+        !word.is_value && (is_reason || is_statement || is_order)
+            || (before.is(Pause) && !before.is_value)
+    };
+    let mut starts: Vec<usize> = (1..words.len()).filter(opens).collect();
+    starts.insert(0, 0);
+    starts.push(words.len());
+    starts.windows(2).map(|pair| pair[0]..pair[1]).collect()
+}
+
+/// Whether a clause only states how things are, and in words that could not bear on the call.
+fn is_aside(words: &Words, clause: &Range<usize>, account: &Account) -> bool {
+    let own = &words[clause.clone()];
+    let Some(first) = own.iter().position(|word| !word.is_filler() && !word.is(Because)) else {
+        return false;
+    };
+    let rest = &own[first + 1..];
+    let is_statement = if own[first].is_han {
+        let is_order = own.iter().any(|word| {
+            word.is_any(&[Order, Polite]) || word.is_verb() && word.text.chars().count() > 1
+        });
+        !is_order
+            && (own.iter().any(|word| word.is_any(&[Statement, Inability, Because]))
+                || own[first].is(Subject))
+    } else {
+        let has_verb = rest.iter().any(|word| {
+            word.is(Auxiliary) || word.is_past() || word.text.ends_with('s') && word.is_inflected
+        });
+        let is_noun_first = own[first].is_any(&[Determiner, Pronoun])
+            || own[first].is_content() && !own[first].is_verb();
+        let has_copula = rest.iter().any(|word| word.is(Auxiliary))
+            || words.is_contraction(clause.start + first);
+        (own[first].is(Subject) && !rest.is_empty())
+            || (is_noun_first
+                && (has_copula || has_verb && own[first].is_any(&[Determiner, Pronoun])))
+    };
+    let is_harmless = |at: usize| {
+        let word = &words[at];
+        let is_choice = |offer: &errand_mentions::Offer| {
+            offer.fit == errand_mentions::Fit::Meant && overlap(&offer.span, &word.span)
+        };
+        let is_about_the_action =
+            matches!(agreement(word, &account.actions), Agreement::Same | Agreement::Opposite);
+        let is_marked = word.is_any(&NOT_IN_AN_ASIDE)
+            && at >= clause.start + first
+            && !(word.is_han && word.is(Auxiliary));
+        !(word.is_value
+            || is_marked
+            || word.is(QuestionMark)
+            || word.keys("units").next().is_some()
+            || (is_about_the_action && account.changes())
+            || account.mention(word).is_some()
+            || account.call.offers.iter().any(is_choice))
+    };
+    is_statement
+        && account.call.form.tool().permission != Permission::Dangerous
+        && clause.clone().all(is_harmless)
+}
+
+/// Each order of the sentence as the places of its words, with the calls that it is for. Asides are left out.
+pub fn orders<'a>(
+    words: &Words,
+    accounts: &'a [Account<'a>],
+) -> Vec<(Vec<usize>, Vec<&'a Account<'a>>)> {
+    let all = clauses(words);
+    let is_reason =
+        |clause: &Range<usize>| accounts.iter().all(|account| is_aside(words, clause, account));
+    let has_words =
+        |clause: &Range<usize>| words[clause.clone()].iter().any(|word| !word.is_filler());
+    let (reasons, mut clauses): (Vec<_>, Vec<_>) = all.iter().cloned().partition(is_reason);
+    // An aside stands beside an order that is whole without it.
+    if !reasons.is_empty() && !clauses.iter().any(has_words) {
+        clauses = all;
+    }
+    let mut orders: Vec<(Vec<usize>, Vec<&Account>)> = Vec::new();
+    for clause in clauses {
+        let asks = |places: &[usize]| {
+            places.iter().any(|at| words[*at].actions().next().is_some() || words[*at].is(Question))
+        };
+        let places: Vec<usize> = clause.collect();
+        match orders.last_mut() {
+            Some((last, _)) if accounts.len() == 1 || !asks(last) || !asks(&places) => {
+                last.extend(places)
+            }
+            _ => orders.push((places, Vec::new())),
+        }
+    }
+    for account in accounts {
+        let misfit = |(places, taken): &&mut (Vec<usize>, Vec<&Account>)| {
+            let is_elsewhere = |value: &&errand_mentions::Traced| {
+                value.span.is_some()
+                    && !places.iter().any(|at| {
+                        account.value_at(*at).is_some_and(|own| std::ptr::eq(own, *value))
+                    })
+            };
+            let faults = places.iter().filter(|at| account.fault(**at).is_some()).count();
+            (account.call.values.iter().filter(is_elsewhere).count(), faults, taken.len())
+        };
+        if let Some((_, taken)) = orders.iter_mut().min_by_key(misfit) {
+            taken.push(account);
+        }
+    }
+    for (_, taken) in orders.iter_mut().filter(|(_, taken)| taken.is_empty()) {
+        taken.extend(accounts);
+    }
+    orders
+}

@@ -1,0 +1,212 @@
+//! What the review works out about each tool, when a request first comes near it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, OnceLock};
+
+use errand_command::{Catalogue, Tool};
+use errand_mentions::{Form, Slot};
+use serde_json::Value;
+
+use crate::effect::{Agreement, Effect, agreement};
+use crate::learnt::keys;
+use crate::vocabulary::{Vocabulary, affirmed};
+use crate::words::{Role, Word, Words};
+
+/// An enum with more values than this is a list of names, and not of things to do.
+const MOST_ACTIONS: usize = 16;
+
+/// A catalogue's tools. Keep it for as long as the catalogue.
+#[derive(Debug, Default)]
+pub struct Tools {
+    entries: Vec<Entry>,
+    places: HashMap<String, usize>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    tool: Arc<Tool>,
+    name: OnceLock<Words>,
+    form: OnceLock<Form>,
+    profile: OnceLock<Arc<Profile>>,
+}
+
+impl Tools {
+    pub fn new(catalogue: &Catalogue) -> Self {
+        let entry = |tool: &Arc<Tool>| Entry {
+            tool: Arc::clone(tool),
+            name: OnceLock::new(),
+            form: OnceLock::new(),
+            profile: OnceLock::new(),
+        };
+        let places = catalogue.tools().iter().enumerate().map(|(at, tool)| (tool.name.clone(), at));
+        Self { entries: catalogue.tools().iter().map(entry).collect(), places: places.collect() }
+    }
+
+    fn entry(&self, name: &str) -> Option<&Entry> {
+        self.places.get(name).map(|at| &self.entries[*at])
+    }
+
+    /// A tool's params as slots, for aligning a call.
+    pub fn form(&self, name: &str) -> Option<&Form> {
+        self.entry(name).map(|entry| entry.form.get_or_init(|| Form::new(&entry.tool)))
+    }
+
+    /// [`changes`](crate::changes), worked out once.
+    pub fn changes(&self, tool: &Arc<Tool>) -> bool {
+        self.profile(tool).effect.changes
+    }
+
+    /// How the verbs of a sentence stand to what a tool does.
+    pub fn agreement(&self, tool: &Arc<Tool>, words: &Words) -> Agreement {
+        let profile = self.profile(tool);
+        let choices = profile
+            .params
+            .iter()
+            .filter(|_| profile.effect.changes)
+            .flat_map(|param| &param.choice_actions);
+        let actions: Vec<&String> = profile.effect.actions.iter().chain(choices).collect();
+        let is_verb = |at: &usize| {
+            let is_noun = words.before(*at).is_some_and(|word| word.is(Role::Determiner));
+            !words[*at].is_inflected && !is_noun
+        };
+        let verbs = (0..words.len()).filter(is_verb).map(|at| agreement(&words[at], &actions));
+        verbs.min().unwrap_or(Agreement::Unknown)
+    }
+
+    /// Whether the catalogue has a word, or a synonym of it, for a tool or any of its params.
+    pub fn knows(&self, tool: &Arc<Tool>, word: &Word) -> bool {
+        let profile = self.profile(tool);
+        profile.own.has(word)
+            || profile.params.iter().any(|param| param.described.has(word))
+            || agreement(word, &profile.effect.actions) <= Agreement::Loose
+    }
+
+    pub(crate) fn profile(&self, tool: &Arc<Tool>) -> Arc<Profile> {
+        match (self.entry(&tool.name), self.form(&tool.name)) {
+            (Some(entry), Some(form)) => {
+                Arc::clone(entry.profile.get_or_init(|| Arc::new(Profile::new(form))))
+            }
+            _ => Arc::new(Profile::new(&Form::new(tool))),
+        }
+    }
+
+    /// Each tool, with the words of its name.
+    pub(crate) fn names(&self) -> impl Iterator<Item = (&Arc<Tool>, &Words)> {
+        self.entries
+            .iter()
+            .map(|entry| (&entry.tool, entry.name.get_or_init(|| Words::of_name(&entry.tool.name))))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Profile {
+    pub effect: Effect,
+    pub name: Vocabulary,
+    /// The words of its name, description, examples and phrases.
+    pub own: Vocabulary,
+    /// For each example, what a student would learn from it.
+    pub examples: Vec<Example>,
+    /// The verbs of its phrases.
+    pub verbs: Vec<String>,
+    /// For each slot.
+    pub params: Vec<Param>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Example {
+    pub keys: BTreeSet<String>,
+    pub words: Vec<Word>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Param {
+    pub name: Vocabulary,
+    pub name_words: Words,
+    /// The words of its name and its description.
+    pub described: Vocabulary,
+    /// The bounds that its name has, or else its description.
+    pub bounds: Vec<Role>,
+    /// What its values do, if it chooses the tool's action.
+    pub choice_actions: Vec<String>,
+}
+
+/// The actions that an enum's value names: "restart", "closed", "off".
+pub(crate) fn value_actions(value: &Value) -> Vec<String> {
+    let words = Words::of_name(value.as_str().unwrap_or_default());
+    words.first().into_iter().flat_map(Word::actions).map(str::to_owned).collect()
+}
+
+impl Param {
+    fn new(slot: &Slot) -> Self {
+        let name_words = Words::of_name(&slot.path.join(" "));
+        let description = affirmed(&slot.description);
+        let name = Vocabulary::of(name_words.iter());
+        let roles = [
+            (Role::Older, "older"),
+            (Role::Newer, "newer"),
+            (Role::Least, "least"),
+            (Role::Most, "most"),
+        ];
+        let bounds_in = |words: &[Word], by_role: bool| -> Vec<Role> {
+            let has = |(role, key): &(Role, &str)| {
+                words.iter().any(|word| word.means("params", key) || (by_role && word.is(*role)))
+            };
+            roles.iter().filter(|bound| has(bound)).map(|(role, _)| *role).collect()
+        };
+        let named = bounds_in(&name_words, true);
+        let choices = slot.choices().iter().filter(|_| slot.choices().len() <= MOST_ACTIONS);
+        let choices: Vec<Vec<String>> =
+            choices.map(value_actions).filter(|own| !own.is_empty()).collect();
+        Self {
+            bounds: if named.is_empty() { bounds_in(&description, true) } else { named },
+            choice_actions: if 2 * choices.len() >= slot.choices().len() {
+                choices.concat()
+            } else {
+                Vec::new()
+            },
+            described: Vocabulary::of(name_words.iter().chain(&description)),
+            name,
+            name_words,
+        }
+    }
+}
+
+impl Profile {
+    fn new(form: &Form) -> Self {
+        let tool = form.tool();
+        let name = Words::of_name(&tool.name);
+        let example = |example: &errand_command::Example| {
+            let values = example.params.iter().flat_map(errand_mentions::scalars);
+            let texts = values.filter_map(|(_, value)| value.as_str());
+            let spans: Vec<_> =
+                texts.flat_map(|text| errand_mentions::copies(&example.input, text)).collect();
+            let words = Words::new(&example.input, &spans);
+            let is_own = |word: &&Word| {
+                !word.is_value && word.is_content() && !word.text.starts_with(char::is_numeric)
+            };
+            Example {
+                keys: keys(&words).collect(),
+                words: words.iter().filter(is_own).cloned().collect(),
+            }
+        };
+        let examples: Vec<Example> = tool.examples.iter().map(example).collect();
+        // What stands between braces is a param's name.
+        let literal = tool.phrases.iter().flat_map(|phrase| phrase.split(['{', '}']).step_by(2));
+        let phrases: Vec<Word> =
+            literal.flat_map(|text| affirmed(&text.replace(['(', ')', '[', ']'], " "))).collect();
+        let description = affirmed(&tool.description);
+        let said = examples.iter().flat_map(|example| &example.words).chain(&phrases);
+        Self {
+            effect: Effect::of(tool),
+            name: Vocabulary::of(name.iter()),
+            own: Vocabulary::of(name.iter().chain(&description).chain(said)),
+            verbs: phrases
+                .iter()
+                .filter(|word| word.is_verb())
+                .map(|word| word.stem.clone())
+                .collect(),
+            params: form.slots().iter().map(Param::new).collect(),
+            examples,
+        }
+    }
+}

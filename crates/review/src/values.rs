@@ -1,0 +1,136 @@
+//! Whether the sentence gives a call each of its values.
+
+use errand_language::Span;
+use errand_mentions::{
+    Aligned, Fit, Kind, Sentence, Support, Takes, Traced, contains, copies, is_same,
+};
+
+use crate::account::{Account, Fault};
+use crate::effect::{Agreement, agreement};
+use crate::tools::value_actions;
+use crate::verdict::Rule;
+use crate::vocabulary::Vocabulary;
+use crate::words::{Role, Word, Words};
+
+/// Each place that states one of a call's values. A value that is said twice is stated by both.
+pub fn stated<'a>(sentence: &Sentence, call: &'a Aligned) -> Vec<(Span, &'a Traced)> {
+    let places = |value: &'a Traced| {
+        let same = call
+            .offers
+            .iter()
+            .filter(|offer| Some(offer.slot) == value.slot && is_same(&offer.value, &value.value));
+        let again = same.filter(|offer| {
+            !call.takes(&offer.span) && (offer.fit == Fit::Meant || value.value.is_number())
+        });
+        let text =
+            value.value.as_str().filter(|_| value.support == Support::Copied).unwrap_or_default();
+        let copies = copies(sentence.text(), text).into_iter().filter(|span| !call.takes(span));
+        value
+            .span
+            .iter()
+            .chain(again.map(|offer| &offer.span))
+            .cloned()
+            .chain(copies)
+            .map(move |span| (span, value))
+    };
+    call.values.iter().flat_map(places).collect()
+}
+
+impl<'a> Account<'a> {
+    /// The words that give a value in other words: 厨房 for `kitchen`, "shut" for `off`, "pdf" for `*.pdf`.
+    pub fn implied_values(&self) -> Vec<(Span, &'a Traced)> {
+        let mut implied = Vec::new();
+        for value in self.call.values.iter().filter(|value| value.span.is_none()) {
+            let Some(text) = value.value.as_str() else { continue };
+            let own = Words::of_name(text);
+            let chooses =
+                self.slot(value).is_some_and(|(_, param)| !param.choice_actions.is_empty());
+            let actions = if chooses { value_actions(&value.value) } else { Vec::new() };
+            let free = || self.words.iter().filter(|word| !word.is_value && word.is_content());
+            let saying = |part: &Word| {
+                let part = Vocabulary::of([part]);
+                free().find(|word| part.has(word) || agreement(word, &actions) <= Agreement::Loose)
+            };
+            let sayings: Vec<Option<&Word>> =
+                own.iter().filter(|word| word.is_content()).map(saying).collect();
+            // What is only looked up may be made fuller than it was said: "Lyon, France".
+            if sayings.iter().all(Option::is_some) || !self.changes() {
+                implied
+                    .extend(sayings.into_iter().flatten().map(|word| (word.span.clone(), value)));
+            }
+        }
+        implied
+    }
+
+    fn has_fit(&self, fit: Fit) -> bool {
+        self.call.values.iter().any(|value| value.support == Support::Offered(fit))
+    }
+
+    pub fn is_out_of_range(&self) -> bool {
+        self.has_fit(Fit::OutOfRange)
+    }
+
+    pub fn value_faults(&self) -> impl Iterator<Item = Fault> {
+        let rules = [
+            (Rule::OutOfRange, self.is_out_of_range()),
+            (Rule::TwoReadings, self.has_fit(Fit::Ambiguous) || self.mixes_durations()),
+            (Rule::UnstatedValue, self.call.values.iter().any(|value| self.is_made_up(value))),
+        ];
+        rules
+            .into_iter()
+            .filter(|(_, is_broken)| *is_broken)
+            .map(|(rule, _)| (rule, None))
+            .chain(self.unlinked())
+    }
+
+    /// Whether nothing that was said or shown gives this value.
+    fn is_made_up(&self, value: &Traced) -> bool {
+        let is_vouched = self.proposal.spelled_out || self.proposal.learnt.is_some();
+        if value.support != Support::Composed || is_vouched || !self.changes() {
+            return false;
+        }
+        let is_stated = self.stated.iter().any(|(_, own)| std::ptr::eq(*own, value));
+        let Some((slot, param)) = self.slot(value) else { return !is_stated };
+        let is_named = |word: &Word| {
+            !word.is_value
+                && word.is_content()
+                && param.described.has(word)
+                && !self.profile.name.has(word)
+        };
+        let is_implied = match value.value.as_bool() {
+            Some(is_on) => {
+                let switches = param.name.means("params", "switch") || param.name_words.has_verb();
+                !is_on || (switches && slot.is_required) || self.words.iter().any(is_named)
+            }
+            None => (value.value == 0 && !slot.is_required) || slot.choices().len() == 1,
+        };
+        // "All but the hall" gives each of the other rooms.
+        let is_one_of_the_rest = slot.takes == [Takes::Choice] && self.words.has(Role::All) && {
+            let values = || self.proposal.calls.iter().flat_map(|call| &call.values);
+            let missing =
+                slot.choices().iter().filter(|choice| !values().any(|one| one.value == **choice));
+            missing.count() <= usize::from(self.words.has(Role::Exception))
+        };
+        !(is_stated
+            || is_implied
+            || is_one_of_the_rest
+            || self.proposal.context.iter().any(|known| is_same(known, &value.value)))
+    }
+
+    /// Params such as `hours` and `minutes` share one length of time, and all of it.
+    fn mixes_durations(&self) -> bool {
+        let durations = || self.sentence.mentions().iter().filter(|one| one.kind == Kind::Duration);
+        let part = |value: &Traced| {
+            let span = value.span.as_ref()?;
+            Some((
+                self.slot(value)?.0.duration_group()?,
+                durations().position(|one| contains(&one.span, span))?,
+            ))
+        };
+        let parts: Vec<_> = self.call.values.iter().filter_map(part).collect();
+        self.changes()
+            && parts
+                .iter()
+                .any(|one| parts.iter().any(|other| (one.0 == other.0) != (one.1 == other.1)))
+    }
+}

@@ -1,0 +1,71 @@
+//! The words that some of a catalogue's texts have.
+
+use std::collections::HashSet;
+
+use crate::words::{Role, Word, Words};
+
+/// What a text is about is said first, and the rest of a long one costs time.
+const LONGEST_TEXT: usize = 600;
+
+#[derive(Debug, Default)]
+pub struct Vocabulary {
+    stems: HashSet<String>,
+    /// Past forms, which must match letter for letter.
+    forms: Vec<String>,
+    meanings: HashSet<(&'static str, &'static str)>,
+}
+
+/// The words of a description, less each stretch that says what the tool is not for.
+pub fn affirmed(description: &str) -> Vec<Word> {
+    let words = Words::new(&description[..description.floor_char_boundary(LONGEST_TEXT)], &[]);
+    let mut is_denied = false;
+    let is_affirmed = |word: &&Word| {
+        is_denied |= word.is_any(&[Role::Negation, Role::Exception]);
+        is_denied &= !word.is(Role::Pause) || word.text == ",";
+        !is_denied
+    };
+    words.iter().filter(is_affirmed).cloned().collect()
+}
+
+impl Vocabulary {
+    pub fn of<'a>(words: impl IntoIterator<Item = &'a Word>) -> Self {
+        let mut vocabulary = Self::default();
+        for word in words {
+            vocabulary.stems.insert(word.stem.clone());
+            vocabulary.stems.extend(parts(word).map(str::to_owned));
+            vocabulary.forms.extend(word.is_past().then(|| word.text.clone()));
+            for table in ["things", "actions", "measures", "params"] {
+                vocabulary.meanings.extend(word.keys(table).map(|key| (table, key)));
+            }
+        }
+        vocabulary
+    }
+
+    /// Whether it has the word in any form, or a synonym.
+    pub fn has(&self, word: &Word) -> bool {
+        let shares = |table| word.keys(table).any(|key| self.means(table, key));
+        let is_phrase = parts(word).nth(1).is_some() && word.actions().next().is_none();
+        self.stems.contains(&word.stem)
+            || shares("things")
+            || shares("actions")
+            || (is_phrase && parts(word).all(|part| self.stems.contains(part)))
+    }
+
+    pub fn has_form(&self, word: &Word) -> bool {
+        self.forms.contains(&word.text)
+    }
+
+    /// Whether a longer word is made from this one, as "assignee" is from "assign".
+    pub fn has_derived(&self, word: &Word) -> bool {
+        word.stem.len() > 4 && self.stems.iter().any(|stem| stem.starts_with(&word.stem))
+    }
+
+    pub fn means(&self, table: &'static str, key: &'static str) -> bool {
+        self.meanings.contains(&(table, key))
+    }
+}
+
+/// The stems of a phrase's words, or a Chinese word's characters.
+fn parts(word: &Word) -> impl Iterator<Item = &str> {
+    word.stem.split_inclusive(|character| word.is_han || character == ' ').map(str::trim_end)
+}
