@@ -46,6 +46,13 @@ fn guarded_holds_each_kind_of_secret_and_open_lets_it_go() {
 }
 
 #[test]
+fn a_pattern_that_double_quotes_have_spoilt_is_an_error() {
+    let output = Rig::new(r#"route.private_patterns = ["\bpatient\b"]"#).run(&["sure"]);
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success() && stderr.contains("in single quotes"), "{stderr}");
+}
+
+#[test]
 fn private_turns_are_left_out_of_the_history() {
     let rig = Rig::with_remote("", [dim(1)]);
     let mut diary = rig.ask(&["--run", "open my diary"]);

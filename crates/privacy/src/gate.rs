@@ -14,7 +14,7 @@ use crate::secrets::{Kind, Kinds, Secrets};
 #[derive(Default)]
 pub struct Gate {
     pub(crate) level: Privacy,
-    secrets: Secrets,
+    pub(crate) secrets: Secrets,
 }
 
 pub(crate) fn withheld() -> String {
@@ -24,13 +24,8 @@ pub(crate) fn withheld() -> String {
 impl Gate {
     pub fn new(config: &Config) -> Result<Self, ConfigError> {
         let route = &config.settings.route;
-        let secrets = Secrets::new(&route.private_patterns).map_err(|(number, fault)| {
-            let problem = tr!(
-                "pattern {number} is not a regular expression ({fault})",
-                "第 {number} 个模式不是有效的正则表达式（{fault}）"
-            );
-            config.fault("route.private_patterns", &problem)
-        })?;
+        let secrets = Secrets::new(&route.private_patterns)
+            .map_err(|problem| config.fault("route.private_patterns", &problem))?;
         Ok(Self { level: route.privacy, secrets })
     }
 
@@ -96,8 +91,9 @@ impl Gate {
 
 /// All of a line that a model or a person may be shown. Its `meta` goes only back to its sender.
 pub(crate) fn contents(line: &Decision) -> Value {
+    let mut line = line.clone();
+    (line.meta, line.long_meta) = (None, None);
     let mut value = json!(line);
-    value["meta"].take();
     let exchanges = value["exchanges"].as_array_mut().into_iter().flatten();
     exchanges.for_each(|exchange| ciphertext::remove(&mut exchange["opaque"]));
     value

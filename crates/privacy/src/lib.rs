@@ -4,6 +4,7 @@
 //! request for a model, and an [`Outlet`] clears the questions and the answer of one turn for a
 //! front end. Both read whole values, before anything is cut or written as JSON.
 
+mod attachments;
 mod ciphertext;
 mod gate;
 mod outbound;
@@ -15,5 +16,6 @@ mod secrets;
 pub use gate::Gate;
 pub use outbound::{Outbound, Place};
 pub use outlet::Outlet;
-pub use request::{Surroundings, Terms};
-pub use secrets::{CUT_MARGIN, Kind, Kinds, SECRET_NAMES, holds_secret, names_a_secret};
+pub use relayed::is_marked_private;
+pub use request::{Screened, Surroundings, Terms};
+pub use secrets::{CUT_MARGIN, Kind, Kinds, holds_secret, mask_known, names_a_secret};

@@ -1,11 +1,13 @@
 //! Clearing what one turn shows to its front end.
 
-use errand_command::{Call, Catalogue, Decision, Outcome, OutcomeStatus, Reason, Status, Tier};
+use errand_command::{
+    Call, Catalogue, Decision, Outcome, OutcomeStatus, Reason, Request, Status, Tier,
+};
 use errand_config::route::Privacy;
 use errand_text::tr;
 use serde_json::{Value, json};
 
-use crate::gate::{Gate, contents, names_private_tool, withheld};
+use crate::gate::{Gate, contents, marked, names_private_tool, withheld};
 use crate::outbound::{Outbound, Place};
 use crate::secrets::Kind;
 
@@ -20,6 +22,8 @@ pub struct Outlet<'a> {
     /// The commands that were decided before anything ran.
     decided: Vec<Call>,
     is_withholding: bool,
+    /// The decision draws on something private that the front end did not send.
+    is_from_private: bool,
 }
 
 fn contains(whole: &Value, part: &Value) -> bool {
@@ -32,6 +36,23 @@ fn contains(whole: &Value, part: &Value) -> bool {
 }
 
 impl<'a> Outlet<'a> {
+    /// `first` is the decision on `request`, before anything has run.
+    pub fn for_turn(
+        gate: &'a Gate,
+        catalogue: &'a Catalogue,
+        place: Place,
+        request: &Request,
+        first: &Decision,
+    ) -> Self {
+        let mut outlet = Self::new(gate, catalogue, place, first);
+        // It may have its params from a private turn, lesson or student.
+        if outlet.leaves() && first.private && gate.in_request(request).is_empty() {
+            (outlet.is_from_private, outlet.is_withholding) = (true, true);
+            outlet.decided.clear();
+        }
+        outlet
+    }
+
     /// `first` is the turn's decision, before anything has run.
     pub fn new(gate: &'a Gate, catalogue: &'a Catalogue, place: Place, first: &Decision) -> Self {
         let mut outlet = Self {
@@ -41,6 +62,7 @@ impl<'a> Outlet<'a> {
             input: first.input.clone(),
             decided: first.calls().to_vec(),
             is_withholding: false,
+            is_from_private: false,
         };
         outlet.note_round(first);
         outlet
@@ -98,7 +120,8 @@ impl<'a> Outlet<'a> {
             return Outbound { value: shown, place: self.place };
         }
         let may_go = |name: &str, value: &Value| {
-            let is_underived = self.decided.iter().any(|first| contains(&first.params, value));
+            let is_underived = self.decided.iter().any(|first| contains(&first.params, value))
+                || (self.is_from_private && self.without_echoes(value).is_null());
             let field = json!({ name: value });
             (is_underived || !self.is_withholding) && !self.holds_new_secret(&field)
         };
@@ -148,7 +171,9 @@ impl<'a> Outlet<'a> {
     /// Only the fields that are named here go, so one that is added later cannot leak.
     fn emptied(&self, line: &Decision) -> Decision {
         if line.results.is_empty() && line.status != Status::Error {
-            return kept_back(line, self.gate.in_value(&self.without_echoes(&contents(line))));
+            let mut found = self.gate.in_value(&self.without_echoes(&contents(line)));
+            found.extend(names_private_tool(line, self.catalogue).then_some(Kind::PrivateTool));
+            return kept_back(line, marked(found, self.is_from_private));
         }
         let calls = line.calls().iter().map(|call| self.call(call).into_inner());
         let frame = json!({"status": line.status, "commands": calls.collect::<Vec<_>>()});
@@ -162,6 +187,7 @@ impl<'a> Outlet<'a> {
         for result in &line.results {
             let mut notice = Outcome::new(&result.method, result.status, withheld());
             notice.other.insert("withheld".into(), true.into());
+            notice.other.extend(result.other.get("code").map(|code| ("code".into(), code.clone())));
             shown.results.push(notice);
         }
         shown
@@ -172,6 +198,7 @@ fn echo(line: &Decision, shown: &mut Decision) {
     shown.id.clone_from(&line.id);
     shown.input.clone_from(&line.input);
     shown.meta.clone_from(&line.meta);
+    shown.long_meta.clone_from(&line.long_meta);
     shown.deadline.clone_from(&line.deadline);
     shown.scene.clone_from(&line.scene);
     shown.model.clone_from(&line.model);

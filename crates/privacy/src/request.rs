@@ -36,14 +36,69 @@ pub struct Terms {
     pub is_private: bool,
 }
 
+/// What became of a request that [`Gate::screen`] let through.
+#[derive(Debug)]
+pub struct Screened {
+    /// Why some turns were left out.
+    pub held_back: Kinds,
+    /// The model gets something private, so its answer is private too.
+    pub is_private: bool,
+}
+
 impl Gate {
     /// Why an earlier turn, or the rounds so far, must stay.
-    fn in_turn(&self, turn: &Decision, around: &Surroundings) -> Kinds {
+    fn in_turn(&self, turn: &Decision, catalogues: [&Catalogue; 2]) -> Kinds {
         let mut found = self.in_value(&contents(turn));
-        if names_private_tool(turn, around.configured) || names_private_tool(turn, around.tools) {
+        if catalogues.iter().any(|catalogue| names_private_tool(turn, catalogue)) {
             found.insert(Kind::PrivateTool);
         }
         marked(found, turn.private)
+    }
+
+    /// Why the request cannot go to `place` even without its history. `offered` are its tools.
+    fn in_whole_request(
+        &self,
+        request: &Request,
+        catalogues: [&Catalogue; 2],
+        offered: &Catalogue,
+        place: Place,
+    ) -> Kinds {
+        let mut found = self.in_request(request);
+        found.extend(request.so_far.iter().flat_map(|rounds| self.in_turn(rounds, catalogues)));
+        if place == Place::Elsewhere {
+            found.extend((self.level == Privacy::Strict).then_some(Kind::Strict));
+            if request.tools.is_some() {
+                found.extend(self.in_value(&offered.describe()));
+            }
+        }
+        found
+    }
+
+    /// [`Self::request`] for a model that is asked directly, with no memories and no shortlist.
+    /// `tools` are the request's, of which the caller leaves out the private ones.
+    pub fn screen(
+        &self,
+        request: &Request,
+        configured: &Catalogue,
+        tools: &Catalogue,
+        place: Place,
+    ) -> Result<(Outbound<Request>, Screened), Kinds> {
+        let leaves = place == Place::Elsewhere;
+        let public = tools.filter(|tool| !tool.private);
+        let in_request = self.in_whole_request(request, [configured, tools], &public, place);
+        if leaves && !in_request.is_empty() {
+            return Err(in_request);
+        }
+        let mut in_history = Kinds::new();
+        let mut sent = request.clone();
+        sent.history.retain(|turn| {
+            let found = self.in_turn(turn, [configured, tools]);
+            in_history.extend(&found);
+            !leaves || found.is_empty()
+        });
+        let is_private = !leaves && (!in_request.is_empty() || !in_history.is_empty());
+        let held_back = if leaves { in_history } else { Kinds::new() };
+        Ok((Outbound { value: sent, place }, Screened { held_back, is_private }))
     }
 
     /// The request as a model at `place` may see it, or the kinds of matter that keep it from there.
@@ -55,19 +110,12 @@ impl Gate {
     ) -> Result<(Outbound<Request>, Terms), Kinds> {
         let leaves = place == Place::Elsewhere;
         let answer_leaves = around.front_end == Place::Elsewhere;
-        let mut in_request = self.in_request(request);
-        in_request.extend(request.so_far.iter().flat_map(|rounds| self.in_turn(rounds, around)));
-        if leaves && self.level == Privacy::Strict {
-            in_request.insert(Kind::Strict);
-        }
+        let catalogues = [around.configured, around.tools];
         // A remote model sees its tools' results, and may repeat them in its answer.
         let hides_tools = leaves || (answer_leaves && around.reader == Reader::Remote);
         let allowed = |all: &Catalogue| all.filter(|tool| !(hides_tools && tool.private));
         let offered = allowed(&(around.choose_tools)(allowed(around.tools)));
-        let described = offered.describe();
-        if leaves && request.tools.is_some() {
-            in_request.extend(self.in_value(&described));
-        }
+        let in_request = self.in_whole_request(request, catalogues, &offered, place);
         if leaves && !in_request.is_empty() {
             return Err(in_request);
         }
@@ -83,7 +131,7 @@ impl Gate {
             // After a turn of calls, the small model says that it cannot answer.
             sent.history.retain(|turn| turn.calls().is_empty());
         }
-        sent.history.retain(|turn| may_go(self.in_turn(turn, around)));
+        sent.history.retain(|turn| may_go(self.in_turn(turn, catalogues)));
         if let Some(mut sources) = around.sources.cloned() {
             sources.screen(around.reader, |text, is_marked| {
                 may_go(marked(self.in_text(text), is_marked))
@@ -98,14 +146,14 @@ impl Gate {
         let turns = sent.history.iter_mut().chain(sent.so_far.as_deref_mut());
         for turn in turns {
             turn.explain.clear();
-            turn.meta = None;
+            (turn.meta, turn.long_meta) = (None, None);
             around.configured.hide_bound_in(turn);
             around.tools.hide_bound_in(turn);
         }
-        sent.meta = None;
+        (sent.meta, sent.long_meta) = (None, None);
         sent.commands_only |= around.commands_only;
         sent.lasting_tools |= request.tools.is_none();
-        sent.tools = Some(described);
+        sent.tools = Some(offered.describe());
         let is_private = !in_request.is_empty() || (!leaves_out && !in_context.is_empty());
         let held_back = if leaves_out { in_context } else { Kinds::new() };
         Ok((Outbound { value: sent, place }, Terms { offered, held_back, is_private }))

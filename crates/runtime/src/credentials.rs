@@ -7,14 +7,14 @@ use reqwest::header::{HeaderName, HeaderValue};
 /// Anything shorter would be found in ordinary text.
 const SHORTEST_SECRET: usize = 6;
 
+/// Whether any part of the name says so, as in `X-Token-Id`, though not in `keyword`.
 pub(crate) fn is_secret_name(name: &str) -> bool {
-    errand_privacy::SECRET_NAMES.iter().any(|word| name.to_lowercase().contains(word))
+    name.split(['-', '_']).chain([name]).any(errand_privacy::names_a_secret)
 }
 
 pub(crate) fn mask<'a>(text: &str, secrets: impl Iterator<Item = &'a str>) -> String {
-    secrets
-        .filter(|secret| secret.len() >= SHORTEST_SECRET)
-        .fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+    let secrets: Vec<&str> = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET).collect();
+    errand_privacy::mask_known(text, &secrets, "***")
 }
 
 pub(crate) fn address(text: &str) -> Result<Url, String> {
