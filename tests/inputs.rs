@@ -61,6 +61,17 @@ fn sentences_that_only_look_like_those_are_served() {
 }
 
 #[test]
+fn utf16_with_no_byte_order_mark_is_refused_with_the_cure() {
+    let wide: String = "ping\nping\n".chars().flat_map(|letter| [letter, '\0']).collect();
+    let endpoint = Endpoint::scripted([Reply::text("hello")]);
+    for decision in decide(&Home::new(), &endpoint, REMOTE[1], &wide) {
+        assert_eq!(decision["error"]["code"], "bad_encoding");
+        assert!(decision["error"]["message"].as_str().unwrap().contains("save it as UTF-8"));
+    }
+    assert_eq!(sent(&endpoint), "");
+}
+
+#[test]
 fn exec_runs_nothing_that_is_commented_out() {
     let setup = Setup::new(json!([note("jot", "safe")]));
     let order = decided(&[call("jot", json!({"text": "ran"}))]);
