@@ -179,6 +179,17 @@ fn a_saved_token_opens_a_gated_model_and_a_stale_one_does_not_close_a_public_one
 }
 
 #[test]
+fn no_token_is_sent_where_the_user_has_turned_that_off() {
+    let (hub, home) = (Hub::start(Fault::Gated), home_with_only_the_encoder());
+    let mut command = hub.ask(&home);
+    command.env("HF_TOKEN", TOKEN).env("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
+    let refused = line(&command.output().unwrap());
+    let message = refused["error"]["message"].as_str().unwrap();
+    assert!(message.contains("HF_HUB_DISABLE_IMPLICIT_TOKEN"), "{message}");
+    assert!(command.env("HF_HUB_DISABLE_IMPLICIT_TOKEN", "0").output().unwrap().status.success());
+}
+
+#[test]
 fn a_blob_in_the_shared_store_is_checked_by_the_name_that_its_repository_gives_it() {
     let (hub, home) = (Hub::start(Fault::None), home_with_only_the_encoder());
     assert!(hub.ask(&home).output().unwrap().status.success());

@@ -82,6 +82,9 @@ fn sha256(path: &Path) -> io::Result<String> {
 
 /// The token that the hub's own tools would use: from the environment, or else as `hf auth login` saved it.
 fn token() -> Option<String> {
+    if is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN") {
+        return None;
+    }
     let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
     let saved = || {
         let cache = variable("XDG_CACHE_HOME")
@@ -93,8 +96,8 @@ fn token() -> Option<String> {
             variable("HF_TOKEN_PATH").map(PathBuf::from).or_else(|| Some(home?.join("token")))?;
         errand_text::read_text(&file, MAX_TOKEN_BYTES).ok()
     };
-    let given = variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN"));
-    let token = given.or_else(|| (!is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")).then(saved)?)?;
+    let token =
+        variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN")).or_else(saved)?;
     let is_usable =
         |token: &&str| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
     Some(token.trim()).filter(is_usable).map(str::to_owned)
@@ -245,8 +248,8 @@ impl Repository {
             StatusCode::UNAUTHORIZED if token.is_some() => return self.list(file, None),
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
                 return Err(Error::Unsupported(tr!(
-                    "the hub does not offer {name} ({status}); check the name. A gated model needs its terms accepted, and a valid token from `hf auth login` or in HF_TOKEN",
-                    "模型站点不提供 {name}（{status}）；请检查名称。受限模型需先接受其条款，并用 `hf auth login` 或 HF_TOKEN 提供有效的令牌"
+                    "the hub does not offer {name} ({status}); check the name. A gated model needs its terms accepted, and a valid token from `hf auth login` or in HF_TOKEN, with HF_HUB_DISABLE_IMPLICIT_TOKEN unset",
+                    "模型站点不提供 {name}（{status}）；请检查名称。受限模型需先接受其条款，并用 `hf auth login` 或 HF_TOKEN 提供有效的令牌，且不要设置 HF_HUB_DISABLE_IMPLICIT_TOKEN"
                 )));
             }
             _ if status.is_client_error() || status.is_server_error() => {
