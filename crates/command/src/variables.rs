@@ -34,6 +34,15 @@ fn input_variable(id: &str) -> String {
     format!("MCP_INPUT_{}", name.to_ascii_uppercase())
 }
 
+/// The environment's variable that `${name}` stands for, if that is set.
+pub fn in_environment(name: &str) -> Option<String> {
+    let variable = match name.strip_prefix("input:") {
+        Some(id) => input_variable(id),
+        None => name.strip_prefix("env:").unwrap_or(name).to_owned(),
+    };
+    std::env::var_os(&variable).map(|_| variable)
+}
+
 impl Variables {
     pub fn of(file: Option<&Path>) -> Self {
         let workspace = file.and_then(project_of).or_else(|| std::env::current_dir().ok());
@@ -43,17 +52,15 @@ impl Variables {
     /// The value of `${name}`, if it has one.
     pub fn get(&self, name: &str) -> Option<String> {
         let text = |path: &Path| path.to_str().map(str::to_owned);
-        let variable = match name {
-            "workspaceFolder" | "workspaceRoot" => return text(&self.workspace),
-            "workspaceFolderBasename" => return text(self.workspace.file_name()?.as_ref()),
-            "userHome" => return text(&std::env::home_dir()?),
-            "pathSeparator" | "/" => return Some(MAIN_SEPARATOR_STR.to_owned()),
-            _ => match name.strip_prefix("input:") {
-                Some(id) => input_variable(id),
-                None => name.strip_prefix("env:").unwrap_or(name).to_owned(),
-            },
-        };
-        std::env::var(variable).ok().inspect(|value| self.supplied.borrow_mut().push(value.clone()))
+        match name {
+            "workspaceFolder" | "workspaceRoot" => text(&self.workspace),
+            "workspaceFolderBasename" => text(self.workspace.file_name()?.as_ref()),
+            "userHome" => text(&std::env::home_dir()?),
+            "pathSeparator" | "/" => Some(MAIN_SEPARATOR_STR.to_owned()),
+            _ => std::env::var(in_environment(name)?)
+                .ok()
+                .inspect(|value| self.supplied.borrow_mut().push(value.clone())),
+        }
     }
 
     /// The text with its variables filled in, or a message that says which one to set.

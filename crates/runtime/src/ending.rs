@@ -15,11 +15,13 @@ pub(crate) type Ending = Result<Done, Stop>;
 pub(crate) struct Done {
     pub output: Value,
     pub fields: Map<String, Value>,
+    /// For `--raw`: the bytes from which the output was read.
+    pub body: Option<Vec<u8>>,
 }
 
 impl Done {
     pub fn new(output: impl Into<Value>) -> Self {
-        Self { output: output.into(), fields: Map::new() }
+        Self { output: output.into(), ..Self::default() }
     }
 
     /// About `limit` bytes of a text, of which `unread` more were never read. Any cut is marked for

@@ -148,6 +148,8 @@ pub(crate) struct Captured {
     bytes: Vec<u8>,
     limit: usize,
     pub dropped: u64,
+    /// Under `--raw`, all of it also goes to our stdout. This is how long its reader has kept us waiting.
+    passed_on: Option<Duration>,
 }
 
 fn without_blocking(pipe: impl Into<OwnedFd>) -> Option<std::fs::File> {
@@ -161,7 +163,13 @@ fn is_passing(error: &io::Error) -> bool {
 
 impl Captured {
     fn new(pipe: Option<impl Into<OwnedFd>>, limit: usize) -> Self {
-        Self { pipe: pipe.and_then(without_blocking), bytes: Vec::new(), limit, dropped: 0 }
+        Self {
+            pipe: pipe.and_then(without_blocking),
+            bytes: Vec::new(),
+            limit,
+            dropped: 0,
+            passed_on: None,
+        }
     }
 
     /// Reads what has arrived, up to the most that a pipe can hold.
@@ -173,6 +181,13 @@ impl Captured {
                     let kept = count.min(self.limit - self.bytes.len());
                     self.bytes.extend(&buffer[..kept]);
                     self.dropped += (count - kept) as u64;
+                    if let Some(waited) = &mut self.passed_on {
+                        let start = Instant::now();
+                        if !errand_pipe::raw::write(&buffer[..count]) {
+                            return self.pipe = None;
+                        }
+                        *waited += start.elapsed();
+                    }
                 }
                 Some(Err(error)) if is_passing(&error) => return,
                 _ => return self.pipe = None,
@@ -210,6 +225,7 @@ pub(crate) fn cannot_start(command: &Command, error: &io::Error) -> String {
 pub(crate) fn run(
     command: &mut Command,
     mut input: &[u8],
+    passes_on_stdout: bool,
     limits: &mut Limits,
 ) -> Result<Finished, Stop> {
     let start = Instant::now();
@@ -218,6 +234,7 @@ pub(crate) fn run(
     let mut stdin = group.child.stdin.take().and_then(without_blocking);
     let mut stdout =
         Captured::new(group.child.stdout.take(), limits.output_bytes.saturating_add(CUT_MARGIN));
+    stdout.passed_on = passes_on_stdout.then_some(Duration::ZERO);
     let mut stderr = Captured::new(group.child.stderr.take(), MAX_STDERR_BYTES + CUT_MARGIN);
     loop {
         match stdin.as_mut().map(|pipe| pipe.write(input)) {
@@ -244,6 +261,6 @@ pub(crate) fn run(
             group.is_released = status.success();
             return Ok(Finished { status, stdout, stderr });
         }
-        limits.check(start)?;
+        limits.check(start + stdout.passed_on.unwrap_or_default())?;
     }
 }

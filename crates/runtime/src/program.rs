@@ -98,7 +98,8 @@ impl Invocation {
         if let Some(cwd) = &self.cwd {
             process.current_dir(cwd);
         }
-        let finished = process::run(&mut process, self.input.as_bytes(), limits)?;
+        let finished =
+            process::run(&mut process, self.input.as_bytes(), errand_pipe::raw::is_on(), limits)?;
         let stdout = finished.stdout.text();
         let stderr = finished.stderr.text();
         let stderr = gate.cut(&stderr, MAX_STDERR_BYTES);

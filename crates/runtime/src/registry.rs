@@ -66,8 +66,9 @@ impl Registry {
         let tool = command.tool();
         let name = command.method();
         if let Some(invocation) = approved.checked().invocation() {
-            invocation.run(command, &self.keys, gate, limits)
-        } else if let Some(request) = approved.checked().request() {
+            return invocation.run(command, &self.keys, gate, limits);
+        }
+        let ending = if let Some(request) = approved.checked().request() {
             request.send(gate, limits)
         } else if tool.source == Source::Builtin {
             builtin::run(command, now, gate, limits)
@@ -81,6 +82,7 @@ impl Registry {
                 "`{name}` 没有可运行的内容；请在工具目录中为它添加 `run` 或 `http`"
             );
             Err(Stop::new(Code::NothingToRun, message))
-        }
+        };
+        if errand_pipe::raw::is_on() { ending.and_then(crate::raw::pass_on) } else { ending }
     }
 }

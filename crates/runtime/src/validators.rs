@@ -123,7 +123,7 @@ impl Validators {
         let mut limits =
             Limits { time, output_bytes: 16 << 10, cancellation, on_tick: &mut |_| {} };
         let finished =
-            process::run(&mut process, input.as_bytes(), &mut limits).map_err(|stop| {
+            process::run(&mut process, input.as_bytes(), false, &mut limits).map_err(|stop| {
                 if cancellation.is_cancelled() { stop } else { broke(stop.message()) }
             })?;
 

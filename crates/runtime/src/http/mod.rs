@@ -146,7 +146,13 @@ impl HttpRequest {
             return Err(Stop::new(Code::HttpStatus, message.trim_end()));
         }
         let mut done = if is_whole && text.len() <= limit {
-            Done::new(read_output(text))
+            // A body that repeats a key is passed on only masked.
+            let body = errand_pipe::raw::is_on().then(|| {
+                let read = String::from_utf8_lossy(&body);
+                let masked = self.mask(&read);
+                if masked == read { body } else { masked.into_bytes() }
+            });
+            Done { body, ..Done::new(read_output(text)) }
         } else {
             let mark = tr!("[output truncated]", "[输出已截断]");
             Done::new(format!("{}\n{mark}", gate.cut(&text, limit))).with("truncated", true)
