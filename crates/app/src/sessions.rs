@@ -2,7 +2,7 @@
 
 use errand_command::Decision;
 use errand_pipe::{Exit, Fatal, Output, readable};
-use errand_store::{Sessions, Sqlite};
+use errand_store::{Deleted, Sessions, Sqlite};
 use errand_text::{tr, visible_line};
 use serde_json::json;
 
@@ -36,7 +36,7 @@ pub(crate) enum Action {
     Show(Named),
     #[command(about = tr!("Write a session's decision lines, which a request's `history` takes", "输出一个会话的决策行，可用作请求的 `history`"))]
     Export(Named),
-    #[command(about = tr!("Delete a session, and its own memories", "删除一个会话及其会话记忆"))]
+    #[command(about = tr!("Delete a session, its own memories, and what was learnt only from it", "删除一个会话、其会话记忆，以及仅从它学到的内容"))]
     Delete(Named),
 }
 
@@ -73,6 +73,31 @@ fn list(store: &Sqlite, output: &Output) -> Result<(), Fatal> {
     Ok(())
 }
 
+fn tell_of_deletion(output: &Output, name: &str, deleted: Deleted) -> Result<(), Fatal> {
+    let Deleted { turns, memories, cache_entries, lessons } = deleted;
+    let mut stays = tr!(
+        "The audit log stays, with the commands that ran.",
+        "审计日志仍会保留，其中记有已执行的命令。"
+    );
+    if lessons > 0 {
+        stays += &tr!(
+            " A student keeps what it learnt until it is taught again.",
+            "学生模型在重新训练前仍保留已学到的内容。"
+        );
+    }
+    if output.is_json() {
+        return output.json(&json!({
+            "deleted": name, "turns": turns, "memories": memories, "cache_entries": cache_entries,
+            "lessons": lessons, "note": stays,
+        }));
+    }
+    let name = visible_line(name);
+    output.text(&tr!(
+        "Deleted the session {name} (turns: {turns}, memories: {memories}, cache entries: {cache_entries}, lessons: {lessons}).\n{stays}",
+        "已删除会话 {name}（{turns} 轮，记忆 {memories} 条，缓存 {cache_entries} 条，经验 {lessons} 条）。\n{stays}"
+    ))
+}
+
 pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<Exit, Fatal> {
     let store = Sqlite::in_folder(&arguments.configure()?.folders.state);
     let output = arguments.common.output();
@@ -89,14 +114,11 @@ pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<Exit
         Fatal::failed(tr!("no session is named `{name}`", "没有名为 `{name}` 的会话")).hint(hint())
     };
     if let Action::Delete(_) = action {
-        store.delete_session(name).map_err(failed)?.then_some(()).ok_or_else(unknown)?;
-        let said = tr!("Deleted the session {name}.", "已删除会话 {name}。");
-        return if output.is_json() {
-            output.json(&json!({ "deleted": name }))
-        } else {
-            output.text(&said)
+        let deleted = store.delete_session(name).map_err(failed)?;
+        if deleted == Deleted::default() {
+            return Err(unknown());
         }
-        .map(|()| Exit::Success);
+        return tell_of_deletion(&output, name, deleted).map(|()| Exit::Success);
     }
     let turns =
         Some(store.turns(name, usize::MAX).map_err(failed)?).filter(|turns| !turns.is_empty());

@@ -2,11 +2,9 @@
 //!
 //! Every record belongs to a `service`, such as `feishu`. Times are Unix seconds, and the caller reads the clock.
 
-use std::collections::{BTreeMap, HashMap};
-
 use rusqlite::{OptionalExtension, Row};
 
-use crate::{InMemory, Sqlite, StoreError};
+use crate::{Sqlite, StoreError};
 
 /// Part of format 1.
 pub(crate) const SCHEMA: &str = "
@@ -99,71 +97,6 @@ pub trait Chats {
     fn claim_message(&self, service: &str, message: &str, now: i64) -> Result<bool, StoreError>;
 }
 
-/// The `chats` of [`InMemory::records`].
-#[derive(Debug, Default)]
-pub(crate) struct State(HashMap<String, Service>);
-
-#[derive(Debug, Default)]
-struct Service {
-    code: Option<PairingCode>,
-    pairings: BTreeMap<String, Pairing>,
-    seen: HashMap<String, i64>,
-}
-
-impl InMemory {
-    fn chats<T>(
-        &self,
-        service: &str,
-        work: impl FnOnce(&mut Service) -> T,
-    ) -> Result<T, StoreError> {
-        Ok(work(self.records().chats.0.entry(service.to_owned()).or_default()))
-    }
-}
-
-impl Chats for InMemory {
-    fn offer_code(&self, service: &str, code: &PairingCode) -> Result<(), StoreError> {
-        self.chats(service, |records| records.code = Some(code.clone()))
-    }
-
-    fn redeem_code(
-        &self,
-        service: &str,
-        sender: &str,
-        guess: &str,
-        now: i64,
-    ) -> Result<Redemption, StoreError> {
-        self.chats(service, |records| {
-            let Some(code) = &mut records.code else { return Redemption::NoCode };
-            let redemption = code.redeem(guess, now);
-            if redemption == Redemption::Paired {
-                let pairing = Pairing {
-                    sender: sender.to_owned(),
-                    name: code.name.clone(),
-                    unix_seconds: now,
-                };
-                records.pairings.insert(sender.to_owned(), pairing);
-            }
-            redemption
-        })
-    }
-
-    fn pairings(&self, service: &str) -> Result<Vec<Pairing>, StoreError> {
-        self.chats(service, |records| records.pairings.values().cloned().collect())
-    }
-
-    fn revoke_pairing(&self, service: &str, sender: &str) -> Result<bool, StoreError> {
-        self.chats(service, |records| records.pairings.remove(sender).is_some())
-    }
-
-    fn claim_message(&self, service: &str, message: &str, now: i64) -> Result<bool, StoreError> {
-        self.chats(service, |records| {
-            records.seen.retain(|_, time| *time >= now - SEEN_FOR_SECONDS);
-            !records.seen.contains_key(message)
-                && records.seen.insert(message.to_owned(), now).is_none()
-        })
-    }
-}
-
 fn pairing_code(row: &Row) -> rusqlite::Result<PairingCode> {
     let (code, name, expires, tries_left) = row.try_into()?;
     Ok(PairingCode { code, name, expires, tries_left })
@@ -241,11 +174,6 @@ mod tests {
     use super::Redemption::{NoCode, Paired, Wrong};
     use super::*;
 
-    fn on_both(test: impl Fn(&dyn Chats)) {
-        test(&InMemory::default());
-        test(&Sqlite::in_folder(tempfile::tempdir().unwrap().path()));
-    }
-
     fn offer(store: &dyn Chats, code: &str) {
         let code = PairingCode {
             code: code.into(),
@@ -258,45 +186,41 @@ mod tests {
 
     #[test]
     fn a_code_pairs_one_sender_of_one_service_until_revoked() {
-        on_both(|store| {
-            offer(store, "1");
-            assert_eq!(store.redeem_code("other", "a", "1", 9), Ok(NoCode));
-            let tries = [("a", "2"), ("a", "1"), ("b", "1")];
-            let redeemed =
-                tries.map(|(sender, guess)| store.redeem_code("s", sender, guess, 9).unwrap());
-            assert_eq!(redeemed, [Wrong, Paired, NoCode]);
-            let pairing =
-                Pairing { sender: "a".into(), name: Some("phone".into()), unix_seconds: 9 };
-            assert_eq!(
-                (store.pairings("s"), store.pairings("other")),
-                (Ok(vec![pairing]), Ok(Vec::new()))
-            );
-            assert_eq!(
-                (store.revoke_pairing("s", "a"), store.revoke_pairing("s", "a")),
-                (Ok(true), Ok(false))
-            );
-        });
+        let store = &Sqlite::in_memory();
+        offer(store, "1");
+        assert_eq!(store.redeem_code("other", "a", "1", 9), Ok(NoCode));
+        let tries = [("a", "2"), ("a", "1"), ("b", "1")];
+        let redeemed =
+            tries.map(|(sender, guess)| store.redeem_code("s", sender, guess, 9).unwrap());
+        assert_eq!(redeemed, [Wrong, Paired, NoCode]);
+        let pairing = Pairing { sender: "a".into(), name: Some("phone".into()), unix_seconds: 9 };
+        assert_eq!(
+            (store.pairings("s"), store.pairings("other")),
+            (Ok(vec![pairing]), Ok(Vec::new()))
+        );
+        assert_eq!(
+            (store.revoke_pairing("s", "a"), store.revoke_pairing("s", "a")),
+            (Ok(true), Ok(false))
+        );
     }
 
     #[test]
     fn a_code_ends_with_its_time_its_tries_or_the_next_code() {
-        on_both(|store| {
-            offer(store, "1");
-            assert_eq!(store.redeem_code("s", "a", "1", 100), Ok(NoCode));
-            offer(store, "2");
-            let tries = [("a", "1"), ("b", "3"), ("c", "2")];
-            let redeemed =
-                tries.map(|(sender, guess)| store.redeem_code("s", sender, guess, 9).unwrap());
-            assert_eq!((redeemed, store.pairings("s")), ([Wrong, Wrong, NoCode], Ok(Vec::new())));
-        });
+        let store = &Sqlite::in_memory();
+        offer(store, "1");
+        assert_eq!(store.redeem_code("s", "a", "1", 100), Ok(NoCode));
+        offer(store, "2");
+        let tries = [("a", "1"), ("b", "3"), ("c", "2")];
+        let redeemed =
+            tries.map(|(sender, guess)| store.redeem_code("s", sender, guess, 9).unwrap());
+        assert_eq!((redeemed, store.pairings("s")), ([Wrong, Wrong, NoCode], Ok(Vec::new())));
     }
 
     #[test]
     fn a_message_is_claimed_once_and_forgotten_after_days() {
-        on_both(|store| {
-            let claims = [0, 0, SEEN_FOR_SECONDS, SEEN_FOR_SECONDS + 1]
-                .map(|now| store.claim_message("s", "m", now));
-            assert_eq!(claims, [true, false, false, true].map(Ok));
-        });
+        let store = &Sqlite::in_memory();
+        let claims = [0, 0, SEEN_FOR_SECONDS, SEEN_FOR_SECONDS + 1]
+            .map(|now| store.claim_message("s", "m", now));
+        assert_eq!(claims, [true, false, false, true].map(Ok));
     }
 }

@@ -3,7 +3,7 @@
 use rusqlite::Row;
 
 use crate::memories::{self, Layer};
-use crate::{InMemory, Sqlite, StoreError};
+use crate::{Sqlite, StoreError, lessons, origins};
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE turns (
@@ -34,6 +34,15 @@ pub struct Session {
     pub unix_seconds: i64,
 }
 
+/// What went with a session.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Deleted {
+    pub turns: usize,
+    pub memories: usize,
+    pub cache_entries: usize,
+    pub lessons: usize,
+}
+
 /// Named histories. A session exists from its first turn.
 pub trait Sessions {
     fn add_turn(&self, session: &str, turn: &Turn) -> Result<(), StoreError>;
@@ -41,8 +50,8 @@ pub trait Sessions {
     fn turns(&self, session: &str, limit: usize) -> Result<Vec<Turn>, StoreError>;
     /// Every session, the last used first.
     fn sessions(&self) -> Result<Vec<Session>, StoreError>;
-    /// Drops the session's turns and its own memories, and says whether it had either.
-    fn delete_session(&self, session: &str) -> Result<bool, StoreError>;
+    /// Drops the session's turns, its own memories, and what was learnt from it alone.
+    fn delete_session(&self, session: &str) -> Result<Deleted, StoreError>;
 }
 
 impl Sessions for Sqlite {
@@ -77,51 +86,15 @@ impl Sessions for Sqlite {
         self.read(|file| file.prepare(query)?.query_map([], session)?.collect())
     }
 
-    fn delete_session(&self, session: &str) -> Result<bool, StoreError> {
+    fn delete_session(&self, session: &str) -> Result<Deleted, StoreError> {
         self.write(|file| {
-            let turns = file.execute("DELETE FROM turns WHERE session = ?", [session])?;
-            Ok(turns + memories::sqlite::drop_layer(file, &Layer::Session(session.to_owned()))? > 0)
+            let deleted = Deleted {
+                cache_entries: origins::forget(file, "learnt", "true", session)?,
+                lessons: origins::forget(file, "lessons", "NOT is_correction", session)?,
+                memories: memories::sqlite::drop_layer(file, &Layer::Session(session.to_owned()))?,
+                turns: file.execute("DELETE FROM turns WHERE session = ?", [session])?,
+            };
+            lessons::sqlite::drop_empty_sets(file).map(|()| deleted)
         })
-    }
-}
-
-impl Sessions for InMemory {
-    fn add_turn(&self, session: &str, turn: &Turn) -> Result<(), StoreError> {
-        self.records().turns.push((session.to_owned(), turn.clone()));
-        Ok(())
-    }
-
-    fn turns(&self, session: &str, limit: usize) -> Result<Vec<Turn>, StoreError> {
-        let records = self.records();
-        let own: Vec<&Turn> = records
-            .turns
-            .iter()
-            .filter(|(name, _)| name == session)
-            .map(|(_, turn)| turn)
-            .collect();
-        Ok(own[own.len().saturating_sub(limit)..].iter().copied().cloned().collect())
-    }
-
-    fn sessions(&self) -> Result<Vec<Session>, StoreError> {
-        let mut sessions: Vec<Session> = Vec::new();
-        for (name, turn) in self.records().turns.iter().rev() {
-            match sessions.iter_mut().find(|session| session.name == *name) {
-                Some(session) => session.turns += 1,
-                None => sessions.push(Session {
-                    name: name.clone(),
-                    turns: 1,
-                    unix_seconds: turn.unix_seconds,
-                }),
-            }
-        }
-        Ok(sessions)
-    }
-
-    fn delete_session(&self, session: &str) -> Result<bool, StoreError> {
-        let mut records = self.records();
-        let before = records.turns.len();
-        records.turns.retain(|(name, _)| name != session);
-        let memories = records.memories.drop_layer(&Layer::Session(session.to_owned()));
-        Ok(before > records.turns.len() || memories > 0)
     }
 }

@@ -8,34 +8,25 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use rusqlite::{
-    Connection, ErrorCode, OpenFlags, OptionalExtension, Row, Transaction, TransactionBehavior,
-};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 
-use crate::{DecisionCache, Learnt, Sighting, Sightings, Store, StoreError};
+use crate::{
+    Store, StoreError, cache, chats, lessons, memories, origins, proofs, sessions, sightings,
+};
 
 /// "ERND", which tells our files from other programs' databases.
 const APPLICATION_ID: i64 = 0x4552_4e44;
 
 /// Step N takes a file from format N to N + 1. Steps are only ever added.
 const MIGRATIONS: &[&[&str]] = &[
-    &[SCHEMA, crate::sessions::SCHEMA, crate::memories::sqlite::SCHEMA, crate::chats::SCHEMA],
-    &[crate::lessons::sqlite::SCHEMA],
+    &[cache::SCHEMA, sightings::SCHEMA, sessions::SCHEMA, memories::sqlite::SCHEMA, chats::SCHEMA],
+    &[lessons::sqlite::SCHEMA],
+    &[lessons::sqlite::FORMAT_3, origins::SCHEMA, proofs::SCHEMA],
 ];
 pub(crate) const VERSION: i64 = MIGRATIONS.len() as i64;
 
-const SCHEMA: &str = "
-    CREATE TABLE learnt (
-        freshness INTEGER PRIMARY KEY,
-        sentence TEXT NOT NULL,
-        context TEXT NOT NULL,
-        input TEXT NOT NULL,
-        scene TEXT,
-        commands TEXT NOT NULL,
-        UNIQUE (sentence, context)
-    );
-    CREATE TABLE sightings (name TEXT PRIMARY KEY, fault TEXT, unix_seconds INTEGER NOT NULL) WITHOUT ROWID;
-";
+/// SQLite's name for a database that has no file.
+const IN_MEMORY: &str = ":memory:";
 
 /// A store in a file that only its owner can read. The file is opened on first use and made on the first write.
 #[derive(Debug)]
@@ -44,10 +35,25 @@ pub struct Sqlite {
     connection: Mutex<Option<Connection>>,
 }
 
+impl Default for Sqlite {
+    fn default() -> Self {
+        Self::in_memory()
+    }
+}
+
 impl Sqlite {
     /// The store in errand's state folder.
     pub fn in_folder(folder: &Path) -> Self {
         Self { file: folder.join("errand.db"), connection: Mutex::new(None) }
+    }
+
+    /// A store that writes no file, and ends with its process.
+    pub fn in_memory() -> Self {
+        Self { file: IN_MEMORY.into(), connection: Mutex::new(None) }
+    }
+
+    fn is_in_memory(&self) -> bool {
+        self.file.as_os_str() == IN_MEMORY
     }
 
     pub fn file(&self) -> &Path {
@@ -81,7 +87,7 @@ impl Sqlite {
             (APPLICATION_ID, version @ 1..) => {
                 Err(StoreError::Newer { file: self.file.clone(), version })
             }
-            (0, 0) if is_empty() => Ok(0),
+            (0, 0) if self.is_in_memory() || is_empty() => Ok(0),
             _ => Err(StoreError::Damaged { file: self.file.clone() }),
         }
     }
@@ -104,7 +110,7 @@ impl Sqlite {
             }
         };
         let result = work(connection);
-        if result.is_err() {
+        if result.is_err() && !self.is_in_memory() {
             // The user may move the file aside, and the next use must then see the new one.
             *slot = None;
         }
@@ -116,7 +122,7 @@ impl Sqlite {
         &self,
         query: impl Fn(&Transaction) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
-        if !self.file.exists() {
+        if !self.is_in_memory() && !self.file.exists() {
             return Ok(T::default());
         }
         let found = self.connected(|connection| {
@@ -150,7 +156,9 @@ impl Sqlite {
         &self,
         change: impl FnOnce(&Transaction) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
-        self.create().map_err(|error| self.unavailable(&error))?;
+        if !self.is_in_memory() {
+            self.create().map_err(|error| self.unavailable(&error))?;
+        }
         self.connected(|connection| {
             let explain = |error| self.explain(error);
             // What the user asked to forget must not linger in free pages.
@@ -165,6 +173,7 @@ impl Sqlite {
                     "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
                 );
                 transaction.execute_batch(&(steps + &stamp)).map_err(explain)?;
+                memories::sqlite::index_again(&transaction).map_err(explain)?;
             }
             let result = change(&transaction).map_err(explain)?;
             transaction.commit().map_err(explain)?;
@@ -193,68 +202,5 @@ impl Store for Sqlite {
             return Err(StoreError::Damaged { file: self.file.clone() });
         }
         self.write(|_| Ok(()))
-    }
-}
-
-const LEARNT: &str = "SELECT sentence, context, input, scene, commands FROM learnt";
-
-fn learnt(row: &Row) -> rusqlite::Result<Learnt> {
-    let (sentence, context, input, scene, commands) = row.try_into()?;
-    Ok(Learnt { sentence, context, input, scene, commands })
-}
-
-impl DecisionCache for Sqlite {
-    fn recall(&self, sentence: &str, context: &str) -> Result<Option<Learnt>, StoreError> {
-        let query = format!("{LEARNT} WHERE sentence = ? AND context = ?");
-        self.read(|file| {
-            file.prepare_cached(&query)?.query_row([sentence, context], learnt).optional()
-        })
-    }
-
-    fn learn(&self, entries: &[Learnt], capacity: usize) -> Result<(), StoreError> {
-        self.write(|file| {
-            let mut insert = file.prepare_cached(
-                "INSERT OR REPLACE INTO learnt (sentence, context, input, scene, commands) VALUES (?, ?, ?, ?, ?)",
-            )?;
-            for entry in entries {
-                insert.execute((&entry.sentence, &entry.context, &entry.input, &entry.scene, &entry.commands))?;
-            }
-            let drop_stalest = "DELETE FROM learnt WHERE freshness IN (
-                SELECT freshness FROM learnt ORDER BY freshness LIMIT max(0, (SELECT count(*) FROM learnt) - ?))";
-            file.execute(drop_stalest, [i64::try_from(capacity).unwrap_or(i64::MAX)]).map(drop)
-        })
-    }
-
-    fn learnt(&self) -> Result<Vec<Learnt>, StoreError> {
-        self.read(|file| {
-            file.prepare(&format!("{LEARNT} ORDER BY freshness DESC"))?
-                .query_map([], learnt)?
-                .collect()
-        })
-    }
-
-    fn forget(&self, sentence: &str) -> Result<usize, StoreError> {
-        self.write(|file| file.execute("DELETE FROM learnt WHERE sentence = ?", [sentence]))
-    }
-
-    fn forget_all(&self) -> Result<usize, StoreError> {
-        self.write(|file| file.execute("DELETE FROM learnt", []))
-    }
-}
-
-impl Sightings for Sqlite {
-    fn record(&self, sighting: &Sighting) -> Result<(), StoreError> {
-        let values = (&sighting.name, &sighting.fault, sighting.unix_seconds);
-        self.write(|file| {
-            file.execute("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?)", values).map(drop)
-        })
-    }
-
-    fn last_seen(&self, name: &str) -> Result<Option<Sighting>, StoreError> {
-        let sighting = |row: &Row| {
-            Ok(Sighting { name: name.into(), fault: row.get(0)?, unix_seconds: row.get(1)? })
-        };
-        let query = "SELECT fault, unix_seconds FROM sightings WHERE name = ?";
-        self.read(|file| file.query_row(query, [name], sighting).optional())
     }
 }

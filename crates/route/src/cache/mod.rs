@@ -122,6 +122,7 @@ impl Router {
                 input,
                 scene,
                 commands,
+                session: None,
             };
             self.stored(self.scratch.learn(&[entry], route.cache_entries));
         }

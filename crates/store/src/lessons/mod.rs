@@ -1,6 +1,5 @@
 //! What a hosted model or a person decided, kept to teach a student with.
 
-pub(crate) mod in_memory;
 pub(crate) mod sqlite;
 
 use crate::StoreError;
@@ -27,7 +26,17 @@ pub struct Lesson {
     pub choice: String,
     /// A person gave it, and not a model.
     pub is_correction: bool,
+    /// A person gave the file that it was in.
+    pub is_imported: bool,
     pub is_private: bool,
+    /// Its request had, or may have had, a system prompt or history.
+    pub has_context: bool,
+    /// The sentence as a phrase with slots, if a person confirmed that it holds with any values.
+    pub wording: Option<String>,
+    /// What a local model proposed in the place of these commands, as JSON.
+    pub proposal: Option<String>,
+    /// The session that it came from. Of several, a read gives the first.
+    pub session: Option<String>,
     /// A student has been trained since it was kept.
     pub is_taught: bool,
     pub unix_seconds: i64,
@@ -37,7 +46,9 @@ impl Lesson {
     /// Whether this stays when a later one comes for the same set, sentence and scene.
     fn outlasts(&self, later: &Self) -> bool {
         let says_the_same = (&self.commands, &self.choice) == (&later.commands, &later.choice)
-            && self.is_private >= later.is_private;
+            && self.is_private >= later.is_private
+            && self.has_context <= later.has_context
+            && !later.is_imported;
         !later.is_correction && (self.is_correction || says_the_same)
     }
 }
@@ -50,12 +61,23 @@ pub struct StoredSet {
     pub definition: String,
 }
 
+/// How many lessons a set has.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LessonCounts {
+    pub set: String,
+    pub taught: usize,
+    /// Those that no student has been trained on.
+    pub waiting: usize,
+    pub waiting_corrections: usize,
+}
+
 /// Lessons, one for each set, sentence and scene.
 pub trait Lessons {
     /// Keeps all or none, with their sets, and gives the id of the lesson that now stands for each.
     ///
     /// A model's lesson never replaces a correction. Past `capacity` in a set, the oldest of a
-    /// model's go first. Sets that were never corrected or taught are bounded too.
+    /// model's go, and never a correction. Sets that hold only a model's own answers, and were never
+    /// taught, are bounded too.
     fn keep_lessons(
         &self,
         sets: &[StoredSet],
@@ -69,6 +91,12 @@ pub trait Lessons {
         sentence: &str,
         scene: Option<&str>,
     ) -> Result<Option<Lesson>, StoreError>;
+    /// The set's lessons that have a wording, newest first.
+    fn wordings(&self, set: &str) -> Result<Vec<Lesson>, StoreError>;
+    /// Adds a local model's differing proposal to a recent lesson, and says whether there was one.
+    fn note_proposal(&self, set: &str, input: &str, proposal: &str) -> Result<bool, StoreError>;
+    /// One for each set that has lessons.
+    fn lesson_counts(&self) -> Result<Vec<LessonCounts>, StoreError>;
     /// The lessons of one set or of all, oldest first.
     fn lessons(&self, set: Option<&str>) -> Result<Vec<Lesson>, StoreError>;
     /// Every set, by id.

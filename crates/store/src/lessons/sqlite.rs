@@ -2,8 +2,8 @@
 
 use rusqlite::{OptionalExtension, Row, Transaction, params};
 
-use super::{Lesson, Lessons, MOST_UNTENDED_SETS, StoredSet};
-use crate::{Sqlite, StoreError};
+use super::{Lesson, LessonCounts, Lessons, MOST_UNTENDED_SETS, StoredSet};
+use crate::{Sqlite, StoreError, origins};
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE tool_sets (
@@ -29,13 +29,22 @@ pub(crate) const SCHEMA: &str = "
     CREATE INDEX lessons_by_rank ON lessons (tool_set, is_correction, id);
 ";
 
-const COLUMNS: &str = "tool_set, sentence, scene, input, now, commands, choice, is_correction, \
-    is_private, is_taught, unix_seconds";
+/// Nothing says whether a model's earlier lessons had a system prompt, so they may have.
+pub(crate) const FORMAT_3: &str = "
+    ALTER TABLE lessons ADD COLUMN is_imported INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE lessons ADD COLUMN has_context INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE lessons ADD COLUMN wording TEXT;
+    ALTER TABLE lessons ADD COLUMN proposal TEXT;
+    UPDATE lessons SET has_context = NOT is_correction;
+    CREATE INDEX lessons_with_wording ON lessons (tool_set, id) WHERE wording IS NOT NULL;
+    CREATE INDEX lessons_by_state ON lessons (tool_set, is_taught, is_correction, is_imported);
+";
 
 fn select(rest: &str) -> String {
-    format!("SELECT id, {COLUMNS} FROM lessons {rest}")
+    format!("SELECT * FROM lessons {rest}")
 }
 
+/// The columns of format 3 are absent from an older file that cannot be written.
 fn lesson(row: &Row) -> rusqlite::Result<Lesson> {
     Ok(Lesson {
         id: row.get("id")?,
@@ -47,7 +56,12 @@ fn lesson(row: &Row) -> rusqlite::Result<Lesson> {
         commands: row.get("commands")?,
         choice: row.get("choice")?,
         is_correction: row.get("is_correction")?,
+        is_imported: row.get("is_imported").unwrap_or_default(),
         is_private: row.get("is_private")?,
+        has_context: row.get("has_context").unwrap_or(true),
+        wording: row.get("wording").unwrap_or_default(),
+        proposal: row.get("proposal").unwrap_or_default(),
+        session: origins::of(row).first(),
         is_taught: row.get("is_taught")?,
         unix_seconds: row.get("unix_seconds")?,
     })
@@ -62,14 +76,23 @@ fn define(file: &Transaction, set: &StoredSet) -> rusqlite::Result<()> {
 fn keep(file: &Transaction, new: &Lesson) -> rusqlite::Result<i64> {
     let mut find =
         file.prepare_cached(&select("WHERE tool_set = ? AND sentence = ? AND scene IS ?"))?;
-    match find.query_row((&new.set, &new.sentence, &new.scene), lesson).optional()? {
-        Some(old) if old.outlasts(new) => return Ok(old.id),
-        Some(old) => drop(file.execute("DELETE FROM lessons WHERE id = ?", [old.id])?),
-        None => {}
+    let with_origins = |row: &Row| Ok((lesson(row)?, origins::of(row)));
+    let found = find.query_row((&new.set, &new.sentence, &new.scene), with_origins).optional()?;
+    let (old, origins) = found.unwrap_or_default();
+    let is_same = old.id != 0 && old.commands == new.commands;
+    let sessions = if is_same { origins } else { Default::default() }.with(&new.session);
+    if old.id != 0 && old.outlasts(new) {
+        if is_same && !old.is_correction {
+            let update = "UPDATE lessons SET sessions = ?1 WHERE id = ?2 AND sessions IS NOT ?1";
+            file.execute(update, (sessions, old.id))?;
+        }
+        return Ok(old.id);
     }
-    let insert =
-        format!("INSERT INTO lessons ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-    file.prepare_cached(&insert)?.insert(params![
+    file.prepare_cached("DELETE FROM lessons WHERE id = ?")?.execute([old.id])?;
+    let insert = "INSERT INTO lessons (tool_set, sentence, scene, input, now, commands, choice,
+        is_correction, is_imported, is_private, has_context, wording, sessions, is_taught, unix_seconds)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    file.prepare_cached(insert)?.insert(params![
         new.set,
         new.sentence,
         new.scene,
@@ -78,15 +101,29 @@ fn keep(file: &Transaction, new: &Lesson) -> rusqlite::Result<i64> {
         new.commands,
         new.choice,
         new.is_correction,
-        new.is_private,
+        new.is_imported,
+        // Only a person may lift the mark.
+        new.is_private || (old.is_private && (new.is_imported || !new.is_correction)),
+        new.has_context,
+        new.wording.as_ref().or(old.wording.as_ref().filter(|_| is_same)),
+        sessions,
         new.is_taught,
         new.unix_seconds,
     ])
 }
 
+/// A set that was never taught goes with its last lesson.
+pub(crate) fn drop_empty_sets(file: &Transaction) -> rusqlite::Result<()> {
+    let empty =
+        "DELETE FROM tool_sets WHERE NOT is_taught AND id NOT IN (SELECT tool_set FROM lessons)";
+    file.execute(empty, []).map(drop)
+}
+
 fn drop_stalest_sets(file: &Transaction) -> rusqlite::Result<()> {
     let stalest = "SELECT id FROM tool_sets WHERE NOT is_taught
         AND NOT EXISTS (SELECT 1 FROM lessons WHERE tool_set = tool_sets.id AND is_correction = 1)
+        AND NOT EXISTS (SELECT 1 FROM lessons WHERE tool_set = tool_sets.id
+            AND is_taught = 0 AND is_correction = 0 AND is_imported = 1)
         ORDER BY (SELECT max(id) FROM lessons WHERE tool_set = tool_sets.id AND is_correction = 0) DESC
         LIMIT -1 OFFSET ?";
     let mut stalest = file.prepare_cached(stalest)?;
@@ -105,8 +142,8 @@ impl Lessons for Sqlite {
         lessons: &[Lesson],
         capacity: usize,
     ) -> Result<Vec<i64>, StoreError> {
-        let trim = "DELETE FROM lessons WHERE id IN (SELECT id FROM lessons WHERE tool_set = ?
-            ORDER BY is_correction DESC, id DESC LIMIT -1 OFFSET ?)";
+        let trim = "DELETE FROM lessons WHERE NOT is_correction AND id IN (SELECT id FROM lessons
+            WHERE tool_set = ? ORDER BY is_correction DESC, id DESC LIMIT -1 OFFSET ?)";
         let capacity = i64::try_from(capacity).unwrap_or(i64::MAX);
         self.write(|file| {
             let ids = lessons.iter().map(|lesson| keep(file, lesson)).collect::<Result<_, _>>()?;
@@ -134,6 +171,38 @@ impl Lessons for Sqlite {
         })
     }
 
+    fn wordings(&self, set: &str) -> Result<Vec<Lesson>, StoreError> {
+        let query = select(
+            "INDEXED BY lessons_with_wording WHERE tool_set = ? AND wording IS NOT NULL ORDER BY id DESC",
+        );
+        self.read(|file| file.prepare_cached(&query)?.query_map([set], lesson)?.collect())
+    }
+
+    fn note_proposal(&self, set: &str, input: &str, proposal: &str) -> Result<bool, StoreError> {
+        let find = "SELECT id FROM (SELECT * FROM lessons ORDER BY id DESC LIMIT 256)
+            WHERE tool_set = ? AND input = ? AND NOT is_correction";
+        let id: Option<i64> =
+            self.read(|file| file.query_row(find, [set, input], |row| row.get(0)).optional())?;
+        let Some(id) = id else { return Ok(false) };
+        let update = "UPDATE lessons SET proposal = ? WHERE id = ?";
+        self.write(|file| Ok(file.execute(update, (proposal, id))? > 0))
+    }
+
+    fn lesson_counts(&self) -> Result<Vec<LessonCounts>, StoreError> {
+        let query = "SELECT tool_set, sum(is_taught), sum(NOT is_taught),
+            sum(is_correction AND NOT is_taught) FROM lessons GROUP BY tool_set";
+        let counts = |row: &Row| {
+            let count = |at: usize| row.get::<_, i64>(at).map(|count| count as usize);
+            Ok(LessonCounts {
+                set: row.get(0)?,
+                taught: count(1)?,
+                waiting: count(2)?,
+                waiting_corrections: count(3)?,
+            })
+        };
+        self.read(|file| file.prepare_cached(query)?.query_map([], counts)?.collect())
+    }
+
     fn lessons(&self, set: Option<&str>) -> Result<Vec<Lesson>, StoreError> {
         let query = select("WHERE ?1 IS NULL OR tool_set = ?1 ORDER BY id");
         self.read(|file| file.prepare(&query)?.query_map([set], lesson)?.collect())
@@ -158,9 +227,7 @@ impl Lessons for Sqlite {
         self.write(|file| {
             let mut delete = file.prepare("DELETE FROM lessons WHERE id = ?")?;
             let count = ids.iter().map(|id| delete.execute([id])).sum::<Result<usize, _>>()?;
-            let drop_empty = "DELETE FROM tool_sets
-                WHERE NOT is_taught AND id NOT IN (SELECT tool_set FROM lessons)";
-            file.execute(drop_empty, []).map(|_| count)
+            drop_empty_sets(file).map(|()| count)
         })
     }
 }

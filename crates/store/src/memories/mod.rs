@@ -1,6 +1,5 @@
 //! Facts that the user asked errand to keep, and finding them again by their words.
 
-pub(crate) mod in_memory;
 mod rank;
 pub(crate) mod sqlite;
 mod terms;

@@ -5,7 +5,6 @@ use rusqlite::{OptionalExtension, Row, Transaction};
 use super::{Layer, Memories, Memory, Search, rank, terms};
 use crate::{Sqlite, StoreError};
 
-/// With `secure-delete`, a forgotten memory's words leave the index at once.
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE memories (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -17,6 +16,10 @@ pub(crate) const SCHEMA: &str = "
         used INTEGER NOT NULL,
         UNIQUE (layer, session, text)
     );
+";
+
+/// With `secure-delete`, a forgotten memory's words leave the index at once.
+const INDEX: &str = "
     CREATE VIRTUAL TABLE memory_terms USING fts5 (terms, tokenize = 'ascii', detail = none, columnsize = 0);
     INSERT INTO memory_terms (memory_terms, rank) VALUES ('secure-delete', 1);
 ";
@@ -53,12 +56,24 @@ fn put(file: &Transaction, new: &Memory, id: Option<i64>) -> rusqlite::Result<i6
     let mut insert = file.prepare_cached("INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?)")?;
     let id =
         insert.insert((id, layer, session, &new.text, new.is_private, new.created, new.used))?;
-    let prefix = new.layer.prefix();
+    index(file, id, new).map(|()| id)
+}
+
+fn index(file: &Transaction, id: i64, memory: &Memory) -> rusqlite::Result<()> {
+    let prefix = memory.layer.prefix();
     let terms: String =
-        terms::of_memory(&new.text).iter().map(|term| format!("{prefix}{term} ")).collect();
-    file.prepare_cached("INSERT INTO memory_terms (rowid, terms) VALUES (?, ?)")?
-        .execute((id, terms))?;
-    Ok(id)
+        terms::of_memory(&memory.text).iter().map(|term| format!("{prefix}{term} ")).collect();
+    let mut insert =
+        file.prepare_cached("INSERT INTO memory_terms (rowid, terms) VALUES (?, ?)")?;
+    insert.execute((id, terms)).map(drop)
+}
+
+/// Each migration ends with this, since an earlier release may have stemmed words otherwise.
+pub(crate) fn index_again(file: &Transaction) -> rusqlite::Result<()> {
+    file.execute_batch(&format!("DROP TABLE IF EXISTS memory_terms; {INDEX}"))?;
+    let mut select = file.prepare(SELECT)?;
+    let mut all = select.query_map([], memory)?;
+    all.try_for_each(|memory| memory.and_then(|memory| index(file, memory.id, &memory)))
 }
 
 fn remove(file: &Transaction, id: i64) -> rusqlite::Result<usize> {

@@ -5,38 +5,17 @@
 
 use std::collections::HashSet;
 
-use errand_text::{composed, fold, is_han, rank};
+use errand_language::lexicon::memory::{COMMON, EMPTY_WORDS, LIGHT, LIKING, PARTICLES, zh};
+use errand_language::{Class, Tokens, fold, is_among, rank};
+use errand_text::{composed, is_han};
 
 const MOST_QUERY_TERMS: usize = 96;
 /// A longer request is searched by this many characters from each of its ends.
 const QUERY_END_CHARACTERS: usize = 400;
 
-/// Words that say nothing of what a sentence is about.
-const EMPTY_WORDS: &str = "about after again all also always am another anything back been before being best better \
-    but come d did didn doesn don done each else even ever every explain few find get give go going good got had has \
-    have he hello help her here hey hi him his how into isn just know let ll m make many may might mine more most \
-    much must myself need never new no not nothing now off often ok okay on one only other our out over own put re \
-    really recommend remember right said same say see set shall she should show something suggest t take tell than \
-    thank thanks their them then they thing think those today too two up us use used user usually ve very want way \
-    well were when where which while who whom whose why without write yes yet";
-/// Words of liking, which count only when a request has no others, as in "what do I like?".
-const LIKING: &str =
-    "like love prefer preference favourite favorite hate dislike enjoy 喜欢 讨厌 最爱 爱好 偏好";
-const EMPTY_HAN_WORDS: &str = "为什么 什么 怎么 怎样 如何 可以 一下 一点 今天 明天 昨天 现在 每天 知道 告诉 推荐 解释 介绍 记住 记得 \
-    需要 应该 没有 已经 时候 帮忙 用户 请问 哪里 哪儿 多少 觉得 非常 比较 经常 总是 通常 一直 因为 所以 但是 如果 或者 然后 \
-    自己 东西 事情 问题 使用 谢谢 你好 喜欢 讨厌 最爱 爱好 偏好";
-/// These are in no term.
-const PARTICLES: &str = "的了吗呢吧啊呀嘛么我你您他她它们这那哪是很也就还请把被给谁啥";
-/// These are mostly words by themselves, and may be half of another, as in 会议.
-const LIGHT: &str = "一两几个只杯些条张本件位在有和与跟不没别要想会能去来到用做说讲看吃喝买爱对都再从为帮养写最太又让";
-/// These are half of too many words to mean anything alone.
-const COMMON: &str = "上下大小天人家里中多好点年月日号时分子开关前后出过得地儿新老长高生行面头事样二三四五六七八九十";
-
 /// Words are judged before they are stemmed, which would take "evening" for "even" and "Sam" for "same".
 fn is_empty_word(word: &str) -> bool {
-    let word = fold(word);
-    EMPTY_WORDS.split(' ').any(|empty| empty == word)
-        || LIKING.split(' ').any(|verb| verb == word.trim_end_matches('s'))
+    is_among(word, EMPTY_WORDS) || is_among(word.trim_end_matches('s'), LIKING)
 }
 
 /// The terms of the text outside Han.
@@ -51,8 +30,7 @@ fn han_terms(text: &str, own: char, alone: char) -> Vec<String> {
     if !text.contains(is_han) {
         return terms;
     }
-    let text =
-        EMPTY_HAN_WORDS.split(' ').fold(text.to_owned(), |text, word| text.replace(word, " "));
+    let text = zh::EMPTY_WORDS.split('|').fold(fold(text), |text, word| text.replace(word, " "));
     let is_weak = |character: &char| LIGHT.contains(*character) || COMMON.contains(*character);
     for run in text.split(|character| !is_han(character) || PARTICLES.contains(character)) {
         let characters: Vec<char> = run.chars().collect();
@@ -75,8 +53,9 @@ fn han_terms(text: &str, own: char, alone: char) -> Vec<String> {
     terms
 }
 
-fn han_words_in<'a>(text: &'a str, list: &'a str) -> impl Iterator<Item = String> + 'a {
-    list.split(' ').filter(move |word| !word.is_ascii() && text.contains(word)).map(str::to_owned)
+fn han_words_in(text: &str, list: &'static str) -> impl Iterator<Item = String> {
+    let text = fold(text);
+    list.split('|').filter(move |word| text.contains(word)).map(str::to_owned)
 }
 
 fn distinct(mut terms: Vec<String>) -> Vec<String> {
@@ -87,7 +66,7 @@ fn distinct(mut terms: Vec<String>) -> Vec<String> {
 
 pub(super) fn of_memory(text: &str) -> Vec<String> {
     distinct(
-        [words(text), han_terms(text, '0', '1'), han_words_in(text, EMPTY_HAN_WORDS).collect()]
+        [words(text), han_terms(text, '0', '1'), han_words_in(text, zh::EMPTY_WORDS).collect()]
             .concat(),
     )
 }
@@ -100,24 +79,23 @@ pub(super) fn of_query(text: &str, is_explicit: bool) -> Vec<String> {
 
     let is_small_number =
         |word: &str| word.len() < 3 && word.bytes().all(|byte| byte.is_ascii_digit());
-    // A separate accent is not a letter, and would end its word.
-    let whole_letters = composed(&text);
-    let said =
-        whole_letters.split(|character: char| !character.is_alphanumeric() || is_han(character));
-    let (weak, strong): (Vec<&str>, Vec<&str>) =
-        said.partition(|word| is_empty_word(word) || is_small_number(word));
+    let tokens = Tokens::new(&composed(&text));
+    let said = tokens.cursors().filter(|token| token.is(Class::Word) || token.is(Class::Digits));
+    let (weak, strong): (Vec<&str>, Vec<&str>) = said
+        .map(|token| token.typed())
+        .partition(|word| is_empty_word(&fold(word)) || is_small_number(word));
     let (weak, mut terms) = (words(&weak.join(" ")), words(&strong.join(" ")));
     terms.extend(han_terms(&text, '1', '0'));
     if is_explicit {
         let is_all_weak = terms.is_empty();
         terms.extend(weak.into_iter().filter(|word| is_all_weak || is_small_number(word)));
-        terms.extend(han_words_in(&text, EMPTY_HAN_WORDS).filter(|_| is_all_weak));
+        terms.extend(han_words_in(&text, zh::EMPTY_WORDS).filter(|_| is_all_weak));
     } else if terms.is_empty() {
         let liking = words(LIKING);
         terms.extend(
             weak.into_iter()
                 .filter(|word| liking.contains(word))
-                .chain(han_words_in(&text, LIKING)),
+                .chain(han_words_in(&text, zh::LIKING)),
         );
     }
     let mut terms = distinct(terms);

@@ -1,4 +1,3 @@
-use super::on_both;
 use crate::*;
 
 fn set(id: &str) -> StoredSet {
@@ -28,53 +27,47 @@ fn commands(store: &dyn Store) -> Vec<String> {
 
 #[test]
 fn a_correction_outranks_a_label_and_is_the_last_to_make_room() {
-    on_both(|store| {
-        let first = keep(store, label("a", "model"), 2);
-        assert_eq!(keep(store, label("a", "model"), 2), first);
-        assert_eq!(store.correction("s", "a", None), Ok(None));
-        let corrected = keep(store, correction("a", "person"), 2);
-        assert_eq!(keep(store, label("a", "model again"), 2), corrected);
-        keep(store, label("b", "old"), 2);
-        keep(store, label("c", "new"), 2);
-        assert_eq!(commands(store), ["person", "new"]);
+    let store = &Sqlite::in_memory();
+    let first = keep(store, label("a", "model"), 2);
+    assert_eq!(keep(store, label("a", "model"), 2), first);
+    assert_eq!(store.correction("s", "a", None), Ok(None));
+    let corrected = keep(store, correction("a", "person"), 2);
+    assert_eq!(keep(store, label("a", "model again"), 2), corrected);
+    keep(store, label("b", "old"), 2);
+    keep(store, label("c", "new"), 2);
+    assert_eq!(commands(store), ["person", "new"]);
 
-        keep(store, Lesson { scene: Some("lab".into()), ..correction("a", "in the lab") }, 9);
-        let found = |scene| store.correction("s", "a", scene).unwrap().unwrap().commands;
-        assert_eq!(
-            [None, Some("hall"), Some("lab")].map(found),
-            ["person", "person", "in the lab"]
-        );
-        assert_eq!(store.correction("other", "a", None), Ok(None));
-    });
+    keep(store, Lesson { scene: Some("lab".into()), ..correction("a", "in the lab") }, 9);
+    let found = |scene| store.correction("s", "a", scene).unwrap().unwrap().commands;
+    assert_eq!([None, Some("hall"), Some("lab")].map(found), ["person", "person", "in the lab"]);
+    assert_eq!(store.correction("other", "a", None), Ok(None));
 }
 
 #[test]
 fn a_flood_of_sets_drops_none_that_a_person_corrected_or_taught() {
-    on_both(|store| {
-        keep(store, correction("a", "person"), 9);
-        store.mark_taught(&set("taught"), 0).unwrap();
-        for number in 0..MOST_UNTENDED_SETS + 2 {
-            keep(store, Lesson { set: number.to_string(), ..label("a", "") }, 9);
-        }
-        let ids: Vec<String> = store.tool_sets().unwrap().into_iter().map(|set| set.id).collect();
-        let has = |id: &str| ids.iter().any(|own| own == id);
-        assert_eq!(["s", "taught", "1", "2"].map(has), [true, true, false, true]);
+    let store = &Sqlite::in_memory();
+    keep(store, correction("a", "person"), 9);
+    store.mark_taught(&set("taught"), 0).unwrap();
+    for number in 0..MOST_UNTENDED_SETS + 2 {
+        keep(store, Lesson { set: number.to_string(), ..label("a", "") }, 9);
+    }
+    let ids: Vec<String> = store.tool_sets().unwrap().into_iter().map(|set| set.id).collect();
+    let has = |id: &str| ids.iter().any(|own| own == id);
+    assert_eq!(["s", "taught", "1", "2"].map(has), [true, true, false, true]);
 
-        let all: Vec<i64> = store.lessons(None).unwrap().iter().map(|lesson| lesson.id).collect();
-        assert_eq!(store.forget_lessons(&all), Ok(MOST_UNTENDED_SETS + 1));
-        assert_eq!(store.tool_sets().unwrap(), [set("taught")]);
-    });
+    let all: Vec<i64> = store.lessons(None).unwrap().iter().map(|lesson| lesson.id).collect();
+    assert_eq!(store.forget_lessons(&all), Ok(MOST_UNTENDED_SETS + 1));
+    assert_eq!(store.tool_sets().unwrap(), [set("taught")]);
 }
 
 #[test]
 fn a_lesson_that_came_during_teaching_still_waits() {
-    on_both(|store| {
-        let last = keep(store, label("a", ""), 9);
-        keep(store, label("b", ""), 9);
-        store.mark_taught(&set("s"), last).unwrap();
-        let lessons = store.lessons(None).unwrap();
-        assert_eq!((lessons[0].is_taught, lessons[1].is_taught), (true, false));
-    });
+    let store = &Sqlite::in_memory();
+    let last = keep(store, label("a", ""), 9);
+    keep(store, label("b", ""), 9);
+    store.mark_taught(&set("s"), last).unwrap();
+    let lessons = store.lessons(None).unwrap();
+    assert_eq!((lessons[0].is_taught, lessons[1].is_taught), (true, false));
 }
 
 #[test]
@@ -93,4 +86,41 @@ fn a_file_of_format_1_gains_lessons_and_loses_nothing() {
     assert_eq!(store.lessons(None), Ok(Vec::new()));
     keep(&store, correction("a", "person"), 9);
     assert_eq!((commands(&store), rows()), (vec!["person".to_owned()], before));
+}
+
+#[test]
+fn neither_capacity_nor_a_flood_of_sets_takes_what_a_person_gave() {
+    let store = &Sqlite::in_memory();
+    for sentence in ["a", "b", "c"] {
+        keep(store, correction(sentence, sentence), 2);
+    }
+    assert_eq!(commands(store), ["a", "b", "c"]);
+    for number in 0..2 * MOST_UNTENDED_SETS {
+        keep(store, Lesson { set: number.to_string(), is_imported: true, ..label("a", "") }, 9);
+    }
+    assert_eq!(store.tool_sets().unwrap().len(), 2 * MOST_UNTENDED_SETS + 1);
+}
+
+#[test]
+fn a_lesson_keeps_its_marks_its_wording_and_a_differing_proposal() {
+    let store = &Sqlite::in_memory();
+    let said = Lesson { input: "A".into(), ..label("a", "model") };
+    keep(store, Lesson { is_private: true, has_context: true, ..said.clone() }, 9);
+    keep(store, said, 9);
+    assert_eq!(
+        ["A", "B"].map(|input| store.note_proposal("s", input, "local")),
+        [Ok(true), Ok(false)]
+    );
+    let kept = store.lessons(None).unwrap().remove(0);
+    assert_eq!(
+        (kept.is_private, kept.has_context, kept.proposal.as_deref()),
+        (true, false, Some("local"))
+    );
+
+    let id =
+        keep(store, Lesson { wording: Some("b {n}".into()), ..correction("b 1", "person") }, 9);
+    assert_eq!(Vec::from_iter(store.wordings("s").unwrap().iter().map(|one| one.id)), [id]);
+    store.mark_taught(&set("s"), id - 1).unwrap();
+    let counts = LessonCounts { set: "s".into(), taught: 1, waiting: 1, waiting_corrections: 1 };
+    assert_eq!(store.lesson_counts(), Ok(vec![counts]));
 }

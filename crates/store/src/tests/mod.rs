@@ -1,56 +1,43 @@
 mod lessons;
+mod origins;
 mod remembering;
 
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
 
-fn on_both(test: impl Fn(&dyn Store)) {
-    test(&InMemory::default());
-    test(&Sqlite::in_folder(tempfile::tempdir().unwrap().path()));
-}
-
 fn entry(sentence: &str, context: &str) -> Learnt {
     let (sentence, context) = (sentence.to_owned(), context.to_owned());
-    Learnt { input: sentence.to_uppercase(), sentence, context, scene: None, commands: "[]".into() }
+    Learnt { input: sentence.to_uppercase(), sentence, context, ..Learnt::default() }
 }
 
 #[test]
 fn entries_are_found_by_sentence_and_context_until_forgotten() {
-    on_both(|store| {
-        assert_eq!(store.recall("a'", "x"), Ok(None));
-        store.learn(&[entry("a'", "x"), entry("a'", "y"), entry("好", "x")], 9).unwrap();
-        assert_eq!(store.recall("a'", "y"), Ok(Some(entry("a'", "y"))));
-        assert_eq!(store.recall("好", "y"), Ok(None));
-        assert_eq!(
-            (store.forget("a'"), store.forget("a'"), store.forget_all()),
-            (Ok(2), Ok(0), Ok(1))
-        );
-        assert_eq!((store.learnt(), store.check()), (Ok(Vec::new()), Ok(())));
-    });
+    let store = &Sqlite::in_memory();
+    assert_eq!(store.recall("a'", "x"), Ok(None));
+    store.learn(&[entry("a'", "x"), entry("a'", "y"), entry("好", "x")], 9).unwrap();
+    assert_eq!(store.recall("a'", "y"), Ok(Some(entry("a'", "y"))));
+    assert_eq!(store.recall("好", "y"), Ok(None));
+    assert_eq!((store.forget("a'"), store.forget("a'"), store.forget_all()), (Ok(2), Ok(0), Ok(1)));
+    assert_eq!((store.learnt(), store.check()), (Ok(Vec::new()), Ok(())));
 }
 
 #[test]
 fn the_stalest_entry_makes_room() {
-    on_both(|store| {
-        for sentence in ["a", "b", "a", "c"] {
-            store.learn(&[entry(sentence, "")], 2).unwrap();
-        }
-        assert_eq!(store.learnt().unwrap(), [entry("c", ""), entry("a", "")]);
-    });
+    let store = &Sqlite::in_memory();
+    for sentence in ["a", "b", "a", "c"] {
+        store.learn(&[entry(sentence, "")], 2).unwrap();
+    }
+    assert_eq!(store.learnt().unwrap(), [entry("c", ""), entry("a", "")]);
 }
 
 #[test]
 fn only_the_last_sighting_is_kept() {
-    on_both(|store| {
-        let up = Sighting { name: "local".into(), fault: None, unix_seconds: 1 };
-        let down = Sighting { fault: Some("worker_died".into()), unix_seconds: 2, ..up.clone() };
-        store.record(&up).and_then(|()| store.record(&down)).unwrap();
-        assert_eq!(
-            (store.last_seen("local"), store.last_seen("remote")),
-            (Ok(Some(down)), Ok(None))
-        );
-    });
+    let store = &Sqlite::in_memory();
+    let up = Sighting { name: "local".into(), fault: None, unix_seconds: 1 };
+    let down = Sighting { fault: Some("worker_died".into()), unix_seconds: 2, ..up.clone() };
+    store.record(&up).and_then(|()| store.record(&down)).unwrap();
+    assert_eq!((store.last_seen("local"), store.last_seen("remote")), (Ok(Some(down)), Ok(None)));
 }
 
 #[test]
@@ -102,4 +89,18 @@ fn damaged_foreign_and_newer_files_are_refused_and_left_alone() {
         }
         assert_eq!(std::fs::read(store.file()).unwrap(), bytes);
     }
+}
+
+#[test]
+fn a_flood_of_new_proofs_pushes_out_no_established_one() {
+    let store = Sqlite::in_memory();
+    let mut change = |key: &str, old: Option<&str>| Proof {
+        record: format!("{}+", old.unwrap_or_default()),
+        is_established: key == "old",
+    };
+    let flood: Vec<String> = (0..=MOST_PROOFS).map(|number| number.to_string()).collect();
+    store.change_proofs(&["old", "old"], &mut change).unwrap();
+    store.change_proofs(&Vec::from_iter(flood.iter().map(String::as_str)), &mut change).unwrap();
+    let found = ["old", "0", "1"].map(|key| store.proof(key).unwrap());
+    assert_eq!(found, [Some("++".into()), None, Some("+".into())]);
 }
