@@ -166,3 +166,55 @@ fn doctor_says_when_enough_lessons_wait_in_a_store_of_the_first_format() {
     assert_eq!(advice().unwrap()["message"], "100 new lessons wait; run `agent-route teach`");
     assert_eq!(rig.ask(&["sessions"])["name"], "home");
 }
+
+fn case(input: &str, level: u8) -> Value {
+    json!({"input": input, "expect": [{"method": "dim", "params": {"level": [level]}}]})
+}
+
+fn import(rig: &Rig, cases: &[Value]) -> std::process::Output {
+    rig.pipe(&["lessons", "import"], String::from_iter(cases.iter().map(|one| format!("{one}\n"))))
+}
+
+#[test]
+fn a_case_that_gives_only_its_method_is_never_imported_as_a_call() {
+    let rig = Rig::new("");
+    let folder = json!({"properties": {"folder": {"type": "string"}}});
+    let tools = json!([{"name": "purge", "parameters": folder}, {"name": "halt"}]);
+    rig.home.write("tools.json", tools.to_string());
+    let only = |input, method| json!({"input": input, "expect": [{"method": method}]});
+    let cases = [only("call it a day", "halt"), only("delete the logs in tmp", "purge")];
+    let refused = import(&rig, &cases);
+    assert!(stderr(&refused).contains("line 2") && exported(&rig).is_empty());
+    assert_eq!(line(&import(&rig, &cases[..1]))["imported"], 1);
+}
+
+#[test]
+fn an_import_takes_the_place_of_no_correction_and_counts_what_it_kept() {
+    let rig = Rig::new("route.max_lessons = 3");
+    rig.ask(&["lessons", "add", "make it cosy", "dim", "level=20"]);
+    let too_many = import(&rig, &[case("one", 1), case("two", 2), case("three", 3)]);
+    assert!(stderr(&too_many).contains("nothing was imported") && exported(&rig).len() == 1);
+
+    let counts = line(&import(&rig, &[case("one", 1), case("make it cosy", 90), case("One!", 2)]));
+    assert_eq!(counts, json!({"imported": 1, "sets": 1, "repeated": 1, "overruled": 1}));
+    assert_eq!(level(&rig.ask(&["make it cosy"])), 20);
+
+    // An export that its owner has edited is their own later word.
+    let mut edited = exported(&rig).remove(0);
+    edited["expect"] = case("", 30)["expect"].take();
+    assert_eq!(line(&import(&rig, &[edited]))["imported"], 1);
+    assert_eq!(level(&rig.ask(&["make it cosy"])), 30);
+}
+
+#[test]
+fn an_export_of_the_first_version_imports_whole_however_many_sets_it_has() {
+    let rig = Rig::new("");
+    let of_set = |set: u8| {
+        json!({"id": set, "input": "hello", "expect": [], "set": format!("s{set}"), "by": "model",
+            "time": "2026-01-02T03:04:05Z", "tools": [{"name": format!("tool_{set}")}]})
+    };
+    assert_eq!(line(&import(&rig, &Vec::from_iter((0..100).map(of_set))))["sets"], 100);
+    let kept = exported(&rig);
+    // That version does not say whether there was a system prompt.
+    assert_eq!((kept.len(), &kept[0]["context"]), (100, &json!(true)));
+}

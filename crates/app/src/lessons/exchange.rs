@@ -1,25 +1,26 @@
 //! Lessons as case lines, out and in.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use errand_command::{Catalogue, Id, Request};
 use errand_config::Config;
-use errand_pipe::{Case, Fatal, Line, Output};
+use errand_pipe::{Case, Expected, Fatal, Line, Output};
 use errand_route::lessons::{Teacher, calls_of};
 use errand_route::{Definition, Router, ToolSet};
-use errand_store::{Lesson, StoredSet};
+use errand_store::{Lesson, Lessons, Sqlite, StoredSet};
 use errand_text::tr;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::not_kept;
+use crate::cache::failed;
 use crate::{cases, sets};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum By {
-    #[default]
     Person,
     Model,
 }
@@ -29,8 +30,22 @@ enum By {
 #[serde(default)]
 struct Provenance {
     set: Option<String>,
-    by: By,
+    by: Option<By>,
     time: Option<String>,
+    wording: Option<String>,
+    /// Whether its request had a system prompt or history. A model's line that is silent may have.
+    context: Option<bool>,
+}
+
+/// What an import changed.
+#[derive(Serialize)]
+pub(super) struct Imported {
+    pub imported: usize,
+    pub sets: usize,
+    /// The lines whose sentence a later line has too.
+    pub repeated: usize,
+    /// The lines whose sentence a person has corrected since.
+    pub overruled: usize,
 }
 
 pub(crate) fn case_of(lesson: &Lesson) -> Case {
@@ -39,15 +54,25 @@ pub(crate) fn case_of(lesson: &Lesson) -> Case {
     request.scene.clone_from(&lesson.scene);
     request.now.clone_from(&lesson.now);
     request.private = lesson.is_private;
+    // The prompt itself is not kept. That there was one limits what a student may learn.
+    request.system = lesson.has_context.then(String::new);
     Case { request, group: None, expect: cases::expecting(&calls_of(lesson)) }
 }
 
 pub(super) fn line(lesson: &Lesson) -> Value {
-    let mut line = cases::line(&case_of(lesson));
+    let mut case = case_of(lesson);
+    case.request.system = None;
+    let mut line = cases::line(&case);
     line["set"] = json!(lesson.set);
     line["by"] = json!(if lesson.is_correction { By::Person } else { By::Model });
     line["time"] =
         jiff::Timestamp::from_second(lesson.unix_seconds).unwrap_or_default().to_string().into();
+    if lesson.has_context || !lesson.is_correction {
+        line["context"] = lesson.has_context.into();
+    }
+    if let Some(wording) = &lesson.wording {
+        line["wording"] = json!(wording);
+    }
     line
 }
 
@@ -96,22 +121,48 @@ impl Importer<'_> {
         Ok(self.by_name[&name].clone())
     }
 
-    fn read(&mut self, line: Line) -> Result<Lesson, String> {
+    /// The line's lesson, and its time if it is a person's own from an export.
+    fn read(&mut self, line: Line) -> Result<(Lesson, Option<i64>), String> {
         let number = line.number;
         let at_line =
             |why: &dyn std::fmt::Display| tr!("line {number}: {why}", "第 {number} 行：{why}");
         let provenance = serde_json::from_str(line.text.as_deref().unwrap_or_default());
         let Case { request, expect, .. } = Case::from_line(line)?;
-        let Provenance { set, by, time } = provenance.map_err(|error| at_line(&error))?;
+        let Provenance { set, by, time, wording, context } =
+            provenance.map_err(|error| at_line(&error))?;
         let set = self.set_for(set, &request).map_err(|fatal| at_line(&fatal.message))?;
-        let teacher = if matches!(by, By::Person) { Teacher::Person } else { Teacher::Model };
+        if let Some(Expected { method, .. }) = expect.iter().find(|one| lacks_params(one, &set)) {
+            return Err(at_line(&tr!(
+                "it names `{method}` but gives no `params`, and a lesson is a whole command; add them, \
+                 with {{}} for none, or give such cases to `agent-route teach`",
+                "它指定了 `{method}` 却没有给出 `params`，而经验必须是完整的命令；请补上（没有参数则写 {{}}），\
+                 或把这类用例交给 `agent-route teach`"
+            )));
+        }
+        let teacher = if by == Some(By::Model) { Teacher::Model } else { Teacher::Person };
         let lesson = self.router.lesson(&set, &request, &cases::meeting(&expect), teacher);
         let mut lesson = lesson.map_err(|why| at_line(&why))?;
-        let time = time.and_then(|time| time.parse::<jiff::Timestamp>().ok());
-        lesson.unix_seconds = time.map_or(lesson.unix_seconds, jiff::Timestamp::as_second);
+        let time = time.and_then(|time| time.parse().ok()).map(jiff::Timestamp::as_second);
+        lesson.unix_seconds = time.unwrap_or(lesson.unix_seconds);
+        lesson.is_imported = true;
+        lesson.has_context |= context.unwrap_or(!lesson.is_correction);
+        lesson.wording = wording.filter(|_| lesson.is_correction);
         self.used.insert(set.id.clone(), set);
-        Ok(lesson)
+        Ok((lesson, time.filter(|_| by == Some(By::Person))))
     }
+}
+
+/// Whether a case checks only the method of a tool that has params to decide.
+fn lacks_params(expected: &Expected, set: &ToolSet) -> bool {
+    let has_params = |tool: &std::sync::Arc<errand_command::Tool>| {
+        tool.standard_schema()["properties"].as_object().is_some_and(|all| !all.is_empty())
+    };
+    expected.params.is_none() && set.catalogue.get(&expected.method).is_some_and(has_params)
+}
+
+/// A store has one lesson for each of these.
+fn place(lesson: &Lesson) -> (String, String, Option<String>) {
+    (lesson.set.clone(), lesson.sentence.clone(), lesson.scene.clone())
 }
 
 pub(super) fn import(
@@ -119,7 +170,7 @@ pub(super) fn import(
     config: &Config,
     chosen: Option<&str>,
     file: &Path,
-) -> Result<usize, Fatal> {
+) -> Result<Imported, Fatal> {
     let router = sets::router(arguments, config.clone(), Catalogue::default())?;
     let mut importer = Importer {
         arguments,
@@ -129,23 +180,53 @@ pub(super) fn import(
         by_name: BTreeMap::new(),
         used: BTreeMap::new(),
     };
-    let lessons: Result<Vec<Lesson>, _> =
-        cases::lines(file)?.map(|line| importer.read(line)).collect();
-    let lessons = lessons.map_err(|why| {
-        cases::fault(file, &why).hint(tr!(
-            "nothing was imported; mend that line and try again",
-            "未导入任何内容；请修正该行后重试"
-        ))
-    })?;
+    let lines: Result<Vec<_>, _> = cases::lines(file)?.map(|line| importer.read(line)).collect();
+    let refuse = |why: &String, cure: String| {
+        cases::fault(file, why).hint(tr!("nothing was imported; {cure}", "未导入任何内容；{cure}"))
+    };
+    let lines = lines
+        .map_err(|why| refuse(&why, tr!("mend that line and try again", "请修正该行后重试")))?;
+    let stored = Sqlite::in_folder(&config.folders.state).lessons(None).map_err(failed)?;
+    let corrections = stored.iter().filter(|lesson| lesson.is_correction);
+    let corrections: HashMap<_, _> = corrections.map(|one| (place(one), one)).collect();
+
+    // Of two lines for one sentence a person's counts, and then the later.
+    let mut ranked: Vec<_> = lines.iter().enumerate().collect();
+    ranked.sort_by_key(|(at, (lesson, _))| Reverse((lesson.is_correction, *at)));
+    let mut seen = HashSet::new();
+    ranked.retain(|(_, (lesson, _))| seen.insert(place(lesson)));
+    ranked.sort_by_key(|(at, _)| *at);
+    let is_overruled = |(new, corrected_at): &(Lesson, Option<i64>)| {
+        corrections.get(&place(new)).is_some_and(|old| {
+            let is_later = corrected_at.is_some_and(|time| time >= old.unix_seconds);
+            !new.is_correction || (old.commands != new.commands && !is_later)
+        })
+    };
+    let standing = ranked.iter().map(|(_, line)| *line).filter(|line| !is_overruled(line));
+    let lessons: Vec<Lesson> = standing.map(|(lesson, _)| lesson.clone()).collect();
+
     let most = config.settings.route.max_lessons.get();
-    let count = |set: &String| lessons.iter().filter(|lesson| lesson.set == *set).count();
-    if importer.used.keys().any(|set| count(set) > most) {
+    seen.extend(corrections.into_keys());
+    let count = |set: &String| seen.iter().filter(|(own, ..)| own == set).count();
+    if let Some(count) = importer.used.keys().map(count).find(|count| *count > most) {
         let problem = tr!(
-            "a set keeps at most {most} lessons; raise `route.max_lessons`, or give the file to `agent-route teach`",
-            "每个工具集最多保留 {most} 条经验；请调高 `route.max_lessons`，或把该文件交给 `agent-route teach`"
+            "with the corrections that it has, a set would hold {count} lessons, and it keeps at most {most}",
+            "加上已有的纠正，某个工具集将有 {count} 条经验，而它最多保留 {most} 条"
         );
-        return Err(cases::fault(file, &problem));
+        return Err(refuse(
+            &problem,
+            tr!(
+                "raise `route.max_lessons`, or give the file to `agent-route teach`",
+                "请调高 `route.max_lessons`，或把该文件交给 `agent-route teach`"
+            ),
+        ));
     }
     let used: Vec<&ToolSet> = importer.used.values().collect();
-    importer.router.keep_lessons(&used, &lessons).map(|ids| ids.len()).map_err(not_kept)
+    importer.router.keep_lessons(&used, &lessons).map_err(not_kept)?;
+    Ok(Imported {
+        imported: lessons.len(),
+        sets: used.len(),
+        repeated: lines.len() - ranked.len(),
+        overruled: ranked.len() - lessons.len(),
+    })
 }

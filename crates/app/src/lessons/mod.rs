@@ -7,13 +7,13 @@ use std::path::PathBuf;
 
 use errand_command::{Catalogue, Request};
 use errand_config::Config;
-use errand_pipe::{Exit, Fatal};
+use errand_pipe::{Exit, Fatal, Output};
 use errand_route::cache::normalise;
 use errand_route::lessons::{NotKept, Teacher, holds_at_once, read_calls};
 use errand_store::{Lesson, Lessons, Sqlite};
 use errand_text::{excerpt, tr};
+use exchange::Imported;
 pub(crate) use exchange::case_of;
-use serde_json::json;
 
 use crate::cache::{failed, report_forgotten};
 use crate::sets;
@@ -124,14 +124,27 @@ pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit,
         }
         Action::Export => exchange::export(&output, &chosen()?, &lessons()?)?,
         Action::Import { file } => {
-            let count = exchange::import(all, &config, id, file)?;
-            match output.is_json() {
-                true => output.json(&json!({ "imported": count }))?,
-                false => output.text(&tr!("Lessons imported: {count}", "已导入的经验：{count}"))?,
-            }
+            tell_of_import(&output, &exchange::import(all, &config, id, file)?)?
         }
     }
     Ok(Exit::Success)
+}
+
+fn tell_of_import(output: &Output, counts: &Imported) -> Result<(), Fatal> {
+    let Imported { imported, sets, repeated, overruled } = *counts;
+    if overruled > 0 {
+        errand_pipe::warn(&tr!(
+            "lines left out, as a person has corrected their sentences: {overruled}; `agent-route lessons forget` drops a correction",
+            "有 {overruled} 行的句子已被用户纠正，因此未导入；可用 `agent-route lessons forget` 删除纠正"
+        ));
+    }
+    if output.is_json() {
+        return output.json(counts);
+    }
+    output.text(&tr!(
+        "Lessons imported: {imported} (sets: {sets}, repeated lines: {repeated})",
+        "已导入的经验：{imported}（工具集：{sets}，重复的行：{repeated}）"
+    ))
 }
 
 fn add(
