@@ -173,6 +173,7 @@ impl Sqlite {
                     "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
                 );
                 transaction.execute_batch(&(steps + &stamp)).map_err(explain)?;
+                fold_sentences_again(&transaction).map_err(explain)?;
                 memories::sqlite::index_again(&transaction).map_err(explain)?;
             }
             let result = change(&transaction).map_err(explain)?;
@@ -191,6 +192,24 @@ impl Sqlite {
             _ => Ok(()),
         }
     }
+}
+
+/// Each migration does this, since an earlier release folded fewer characters when it normalised.
+fn fold_sentences_again(file: &Transaction) -> rusqlite::Result<()> {
+    for table in ["learnt", "lessons"] {
+        let mut select = file.prepare(&format!("SELECT rowid, sentence FROM {table}"))?;
+        let rows: Vec<(i64, String)> =
+            select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        let mut update =
+            file.prepare(&format!("UPDATE OR REPLACE {table} SET sentence = ? WHERE rowid = ?"))?;
+        for (row, sentence) in rows {
+            let folded: String = sentence.chars().map(errand_language::fold_character).collect();
+            if folded != sentence {
+                update.execute((folded, row))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Store for Sqlite {

@@ -124,3 +124,20 @@ fn a_lesson_keeps_its_marks_its_wording_and_a_differing_proposal() {
     let counts = LessonCounts { set: "s".into(), taught: 1, waiting: 1, waiting_corrections: 1 };
     assert_eq!(store.lesson_counts(), Ok(vec![counts]));
 }
+
+#[test]
+fn a_correction_and_a_memory_of_format_2_are_found_by_todays_words() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Sqlite::in_folder(folder.path());
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/store/format-2.db");
+    std::fs::copy(fixture, store.file()).unwrap();
+    let old = "
+        INSERT INTO lessons VALUES (2, 's', '開燈', NULL, '開燈', NULL, '[]', '', 1, 0, 0, 0);
+        INSERT INTO memories VALUES (2, 'long_term', '', 'I like swimming', 0, 0, 0);
+        INSERT INTO memory_terms (rowid, terms) VALUES (2, 'llik lswimm');
+    ";
+    rusqlite::Connection::open(store.file()).unwrap().execute_batch(old).unwrap();
+    assert_eq!(store.correction("s", "开灯", None).unwrap().unwrap().input, "開燈");
+    let search = Search { text: "swimming", session: None, is_explicit: false, limit: 5 };
+    assert_eq!(store.search(&search).unwrap()[0].id, 2);
+}
