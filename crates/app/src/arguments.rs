@@ -162,6 +162,7 @@ pub(crate) enum Subcommand {
     Replay(replay::Arguments),
     Teach(teach::Arguments),
     Lessons(lessons::Arguments),
+    Report(crate::report::Arguments),
     Feishu(feishu::Args),
     Mcp(mcp::Args),
     Serve(serve::Args),

@@ -14,6 +14,7 @@ mod lessons;
 mod mcp;
 mod memory;
 mod replay;
+mod report;
 mod running;
 mod serve;
 mod sessions;
@@ -54,6 +55,7 @@ fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
         Some(Subcommand::Replay(replay)) => replay::run(arguments, replay),
         Some(Subcommand::Teach(teach)) => teach::run(arguments, teach),
         Some(Subcommand::Lessons(lessons)) => lessons::run(arguments, lessons),
+        Some(Subcommand::Report(report)) => report::run(arguments, report),
         Some(Subcommand::Feishu(feishu)) => feishu::run(arguments, feishu),
         Some(Subcommand::Mcp(mcp)) => mcp::run(arguments, mcp),
         Some(Subcommand::Serve(serve)) => serve::run(arguments, serve),

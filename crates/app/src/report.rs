@@ -4,7 +4,6 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use errand_config::Config;
 use errand_pipe::{Exit, Fatal};
 use errand_store::Sqlite;
 use errand_text::{excerpt, tr};
@@ -70,29 +69,4 @@ fn write_page(file: &Path, page: &str) -> std::io::Result<()> {
         .mode(0o600)
         .open(file)?
         .write_all(page.as_bytes())
-}
-
-/// What `doctor` says of each set that has been checked, and whether it is answered locally.
-pub(crate) fn remarks(config: &Config) -> Vec<(bool, String)> {
-    let report = Report::counts(&Sqlite::in_folder(&config.folders.state));
-    let remark = |set: errand_trust::report::SetReport| {
-        let (id, state, share) = (&set.set, set.state.in_words(), 100.0 * set.saved.local_share);
-        match set.proofs.first().and_then(|proof| proof.waiting_for.as_ref()) {
-            None => (
-                true,
-                tr!(
-                    "set {id}: {state}, with {share:.0}% answered locally; see `agent-route report`",
-                    "工具集 {id}：{state}，本地回答了 {share:.0}%；详见 `agent-route report`"
-                ),
-            ),
-            Some(need) => (
-                false,
-                tr!(
-                    "set {id}: {state}, and waiting for {need}; see `agent-route report`",
-                    "工具集 {id}：{state}，正在等待：{need}；详见 `agent-route report`"
-                ),
-            ),
-        }
-    };
-    report.into_iter().flat_map(|report| report.sets).take(5).map(remark).collect()
 }

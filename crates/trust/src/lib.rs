@@ -36,7 +36,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use ledger::{Ledger, Scope};
 pub use proposal::{Effect, Proposal};
 pub use record::Wait;
-pub use teacher::Teacher;
+pub use teacher::{Teacher, lessons_to_go};
 pub use ticket::{Standing, Ticket};
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -23,7 +23,7 @@ const MOST_AWAITED: usize = 4000;
 const CORRECTION_WORTH: usize = 10;
 
 /// How many more lessons a set needs before it is worth teaching.
-pub(crate) fn lessons_to_go(counts: &LessonCounts) -> usize {
+pub fn lessons_to_go(counts: &LessonCounts) -> usize {
     let awaited = ((counts.taught as f64 * GROWTH) as usize).clamp(FIRST_LESSONS, MOST_AWAITED);
     awaited.saturating_sub(counts.waiting + (CORRECTION_WORTH - 1) * counts.waiting_corrections)
 }

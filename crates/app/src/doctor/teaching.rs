@@ -1,4 +1,4 @@
-//! What `doctor` says of students and lessons.
+//! What `doctor` says of students, lessons and proofs.
 
 use errand_command::Tier;
 use errand_config::Config;
@@ -6,15 +6,15 @@ use errand_route::{Launch, Router, Students};
 use errand_runtime::Listing;
 use errand_store::{Lessons, Sqlite};
 use errand_text::tr;
+use errand_trust::lessons_to_go;
+use errand_trust::report::{Report, SetReport};
 
 use super::{Finding, State, finding};
 use crate::Arguments;
 use crate::running::options;
 
-/// From about this many, a first student can be measured, and a later one gains.
-const ENOUGH_LESSONS: usize = 100;
-/// A correction is of something that the student gets wrong, so it counts as this many.
-const CORRECTION_WORTH: usize = 10;
+/// Any client of a server can bring a set of tools.
+const MOST_PROOFS: usize = 5;
 
 /// A broken catalogue or store has its own finding, and so has none here.
 pub(super) fn findings(arguments: &Arguments, config: &Config) -> Vec<Finding> {
@@ -23,25 +23,38 @@ pub(super) fn findings(arguments: &Arguments, config: &Config) -> Vec<Finding> {
     let configured = router.configured_set().id;
     let store = Sqlite::in_folder(&config.folders.state);
     let mut students = Vec::from_iter(router.student());
-    let mut advice = Vec::new();
     for set in store.tool_sets().unwrap_or_default() {
         students
             .extend(Students::of(config).adopted(&set.id).filter(|file| !students.contains(file)));
-        let mut waiting = store.lessons(Some(&set.id)).unwrap_or_default();
-        waiting.retain(|lesson| !lesson.is_taught);
-        let worth = waiting.iter().map(|one| if one.is_correction { CORRECTION_WORTH } else { 1 });
-        if worth.sum::<usize>() >= ENOUGH_LESSONS {
-            let count = waiting.len();
-            let flag =
-                if set.id == configured { String::new() } else { format!(" --set {}", set.id) };
-            let message = tr!(
-                "{count} new lessons wait; run `agent-route teach{flag}`",
-                "有 {count} 条新经验待学习；请运行 `agent-route teach{flag}`"
-            );
-            advice.push(finding("lessons", State::Note, message));
-        }
     }
-    students.iter().map(|file| student(config, file)).chain(advice).collect()
+    let mut all: Vec<Finding> = students.iter().map(|file| student(config, file)).collect();
+    let counts = store.lesson_counts().unwrap_or_default();
+    for due in counts.iter().filter(|counts| lessons_to_go(counts) == 0) {
+        let count = due.waiting;
+        let flag =
+            if due.set == configured { String::new() } else { format!(" --set {}", due.set) };
+        let message = tr!(
+            "{count} new lessons wait; run `agent-route teach{flag}`",
+            "有 {count} 条新经验待学习；请运行 `agent-route teach{flag}`"
+        );
+        all.push(finding("lessons", State::Note, message));
+    }
+    let checked = Report::counts(&store).into_iter().flat_map(|report| report.sets);
+    all.extend(checked.take(MOST_PROOFS).map(proof));
+    all
+}
+
+fn proof(set: SetReport) -> Finding {
+    let (id, state, share) = (&set.set, set.state.in_words(), 100.0 * set.saved.local_share);
+    let (status, detail) = match set.proofs.first().and_then(|proof| proof.waiting_for.as_ref()) {
+        None => (State::Ok, tr!("with {share:.0}% answered locally", "本地回答了 {share:.0}%")),
+        Some(need) => (State::Note, tr!("and waiting for {need}", "正在等待：{need}")),
+    };
+    let message = tr!(
+        "set {id}: {state}, {detail}; see `agent-route report`",
+        "工具集 {id}：{state}，{detail}；详见 `agent-route report`"
+    );
+    finding("trust", status, message)
 }
 
 fn student(config: &Config, file: &std::path::Path) -> Finding {
