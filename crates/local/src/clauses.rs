@@ -1,117 +1,54 @@
-//! Which stretches of a sentence are requests.
+//! Which stretches of a sentence may be requests of their own.
 
-use std::ops::Range;
+use errand_language::Span;
+use errand_review::{Role, Word, Words};
 
-use errand_text::is_han;
-
-/// What joins two requests in one sentence. Of two that start alike, the longer comes first.
-const JOINS: [&str; 24] = [
-    " and then ",
-    " and also ",
-    " and ",
-    " then ",
-    " also ",
-    " plus ",
-    ", ",
-    "; ",
-    ". ",
-    "? ",
-    "! ",
-    "，",
-    "；",
-    "。",
-    "？",
-    "然后",
-    "并且",
-    "并",
-    "再",
-    "顺便",
-    "同时",
-    "接着",
-    "另外",
-    "和",
-];
-/// What else shows that a sentence may ask for several things.
-const LISTS: [&str; 11] =
-    [",", "&", " both ", " each ", " or ", " after ", " before ", "、", "跟", "还", "分别"];
-/// After these, the rest of a sentence is something to pass on, and no request of its own.
-const QUOTINGS: [&str; 8] = [" saying ", " that says ", ": ", " \"", "说", "：", "“", "内容是"];
-/// How a remark starts, such as a reason given beside a request, and how a request starts that looks like one.
-const SUBJECTS: [&str; 19] = [
-    "i ", "i'", "we ", "we'", "he ", "he'", "she ", "she'", "they ", "they'", "it ", "it'",
-    "that ", "there", "我", "他", "她", "刚", "等",
-];
-const WISHES: [&str; 8] =
-    ["i want ", "i need ", "i'd like ", "i would like ", "we need ", "我要", "我想", "我需要"];
-/// These start a remark only after a pause, since "show the date and my tasks" has none.
-const DETERMINERS: [&str; 5] = ["the ", "my ", "our ", "his ", "her "];
-/// What states a fact, unless the clause also asks or orders.
-const STATINGS: [&str; 10] =
-    [" is ", " are ", " was ", " were ", "了", "太", "刚", "是", "没", "还在"];
-const ASKINGS: [&str; 25] = [
-    "what", "which", "who", "when", "where", "how", " if ", "whether", "that ", "把", "将", "别",
-    "帮", "请", "让", "查", "看看", "一下", "吧", "吗", "哪", "什么", "多少", "几", "怎么",
-];
 const MOST_CLAUSES: usize = 4;
-/// A longer sentence may hold two requests with nothing to join them. In bytes.
-const LONGEST_SINGLE: usize = 80;
+/// A longer sentence may hold two requests with nothing to join them.
+const LONGEST_SINGLE: usize = 16;
+
+fn is_joint(word: &Word) -> bool {
+    !word.is_value && word.is_any(&[Role::Join, Role::Pause])
+}
 
 /// Whether the sentence shows no sign of asking for more than one thing.
-pub fn is_single(input: &str) -> bool {
-    let lower = input.to_lowercase();
-    let sentence = lower.trim_end().trim_end_matches(['。', '？']);
-    input.len() <= LONGEST_SINGLE && !JOINS.iter().chain(&LISTS).any(|join| sentence.contains(join))
+pub fn is_single(words: &Words) -> bool {
+    let inner = words.split_last().map_or(&[][..], |(_, inner)| inner);
+    let lists = |word: &Word| {
+        is_joint(word) || word.is_any(&[Role::Plural, Role::Exception, Role::Listing])
+    };
+    words.len() <= LONGEST_SINGLE && !inner.iter().any(lists)
 }
 
-/// How many words of a text may join two requests.
-pub fn joins(text: &str) -> usize {
-    let (lower, words) =
-        (text.to_lowercase(), JOINS.iter().filter(|join| join.contains(char::is_alphabetic)));
-    words.map(|join| lower.matches(join).count()).sum()
-}
-
-fn is_remark(clause: &str, follows_pause: bool) -> bool {
-    let clause = clause.trim_start().replace('’', "'");
-    let starts = |words: &[&str]| words.iter().any(|word| clause.starts_with(word));
-    let has = |words: &[&str]| words.iter().any(|word| clause.contains(word));
-    let has_subject = starts(&SUBJECTS) || (follows_pause && starts(&DETERMINERS));
-    (has_subject && !starts(&WISHES)) || (has(&STATINGS) && !has(&ASKINGS))
-}
-
-/// The stretches between joins that may be requests: long enough, and no remarks. None, unless the sentence has from
-/// two to four stretches.
-pub fn clauses(input: &str) -> Vec<Range<usize>> {
-    let (lower, mut stretches, mut start) = (input.to_ascii_lowercase(), Vec::new(), 0);
-    let quoted =
-        QUOTINGS.iter().filter_map(|quoting| lower.find(quoting)).min().unwrap_or(lower.len());
-    for (at, _) in lower[..quoted].char_indices() {
-        if let Some(join) =
-            JOINS.iter().find(|join| at + 1 >= start && lower[at..].starts_with(**join))
-        {
-            stretches.push(start.min(at)..at);
-            start = at + join.len();
-        }
+/// The stretches between joints, less remarks. None, unless the sentence has from two to four stretches.
+pub fn clauses(words: &Words) -> Vec<Span> {
+    // What is to be passed on holds no request, whatever it says.
+    let quoted = words.iter().position(|word| word.is(Role::Quoting)).unwrap_or(words.len());
+    let mut stretches = Vec::new();
+    let mut start = 0;
+    for at in (0..quoted)
+        .filter(|at| is_joint(&words[*at]) || words[*at].is(Role::Sequel))
+        .chain([words.len()])
+    {
+        stretches
+            .extend((at > start + 1 || (at > start && words[start].is_han)).then_some(start..at));
+        start = at + 1;
     }
-    stretches.push(start..input.len());
-    stretches.retain(|stretch| {
-        let text = &input[stretch.clone()];
-        text.split_whitespace().count() > 1
-            || text.chars().filter(|character| is_han(*character)).count() > 1
-    });
     if !(2..=MOST_CLAUSES).contains(&stretches.len()) {
         return Vec::new();
     }
-    let (mut end, mut in_remark) = (0, false);
+    let mut is_remark = false;
     stretches.retain(|stretch| {
         // A remark runs on to the next pause.
-        let follows_pause =
-            end == 0 || !lower[end..stretch.start].chars().all(|c| c.is_alphanumeric() || c == ' ');
-        let own = &lower[stretch.start..stretch.end.min(quoted.max(stretch.start))];
-        in_remark = (in_remark && !follows_pause) || is_remark(own, follows_pause);
-        end = stretch.end;
-        !in_remark
+        let goes_on = is_remark && !words[stretch.start - 1].is(Role::Pause);
+        is_remark = goes_on
+            || words.is_statement(&(stretch.start..stretch.end.min(quoted.max(stretch.start))));
+        !is_remark
     });
     stretches
+        .into_iter()
+        .map(|stretch| words[stretch.start].span.start..words[stretch.end - 1].span.end)
+        .collect()
 }
 
 #[cfg(test)]
@@ -141,7 +78,10 @@ mod tests {
         ];
         for (input, expected) in table {
             assert_eq!(
-                clauses(input).into_iter().map(|clause| &input[clause]).collect::<Vec<_>>(),
+                clauses(&Words::new(input, &[]))
+                    .into_iter()
+                    .map(|clause| &input[clause])
+                    .collect::<Vec<_>>(),
                 expected
             );
         }

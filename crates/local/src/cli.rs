@@ -13,9 +13,9 @@ use errand_text::tr;
 use serde_json::json;
 
 use crate::decider::Decider;
+use crate::decision::Options;
 use crate::intake::{Intake, Lines};
 use crate::taught::{Only, Students};
-use crate::verdict::Options;
 use crate::{models, parser, serve, teach};
 
 #[derive(Debug, clap::Parser)]
@@ -27,7 +27,7 @@ use crate::{models, parser, serve, teach};
     "示例：\n  agent-local \"17 乘以 23 是多少？\"\n  agent-local --tools tools.json < requests.txt | jq .commands\n  agent-local --model ./my-model.gguf --min-confidence 0.8 \"把灯打开\""
 ))]
 pub struct Arguments {
-    #[arg(help = tr!("A sentence; without one, each line of stdin is a request", "一句话；省略时，stdin 的每一行是一个请求"))]
+    #[arg(value_name = "WORD...", help = errand_pipe::request_help())]
     request: Option<String>,
     #[command(flatten)]
     common: CommonArguments,
@@ -43,8 +43,9 @@ pub struct Arguments {
     ))]
     threads: Option<NonZeroUsize>,
     #[arg(long, value_name = "P", value_parser = probability, help = tr!(
-        "Decline commands whose confidence is lower [default: a student's own cuts, else 0]",
-        "置信度低于此值的命令将被拒绝 [默认：学生模型自己的阈值，否则为 0]"
+        "Decline commands whose confidence is lower [default: a student's own cuts, else {}]",
+        "置信度低于此值的命令将被拒绝 [默认：学生模型自己的阈值，否则为 {}]",
+        errand_config::local::DEFAULT_CUT
     ))]
     min_confidence: Option<f64>,
     #[arg(long, value_name = "STUDENT", help = tr!(
@@ -78,11 +79,11 @@ pub struct Arguments {
     ))]
     events: bool,
     #[command(subcommand)]
-    job: Option<Job>,
+    job: Option<Action>,
 }
 
 #[derive(Debug, clap::Subcommand)]
-enum Job {
+enum Action {
     #[command(about = tr!("Train a student on a catalogue and its cases", "根据目录及其用例训练一个学生模型"), after_help = tr!(
         "Examples:\n  agent-local teach --tools tools.json --out my.student cases.jsonl\n  agent-local --tools tools.json --student my.student \"turn the lamp on\"",
         "示例：\n  agent-local teach --tools tools.json --out my.student cases.jsonl\n  agent-local --tools tools.json --student my.student \"把灯打开\""
@@ -113,11 +114,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Exit, Fatal> {
     let mut output = arguments.common.output();
     let backend = models::backend(&config).map_err(fatal)?;
     let library = models::library(&config, backend).map_err(fatal)?;
-    let options = Options {
-        min_confidence: arguments.min_confidence.unwrap_or_default(),
-        must_call: arguments.require_call,
-        shows_evidence: arguments.evidence,
-    };
+    let options = Options { must_call: arguments.require_call, shows_evidence: arguments.evidence };
     let load = || Decider::load(&library, &config, options);
     let names = [config.settings.local.model.as_str(), models::ENCODER];
     match arguments.job {
@@ -130,20 +127,18 @@ pub(crate) fn run(arguments: Arguments) -> Result<Exit, Fatal> {
                 ));
             }
             let streams = arguments.events && output.is_json();
-            let options = errand_student::Options {
-                // The small model would have to pick too, and it is the worse classifier.
-                min_confidence: arguments.min_confidence.or(arguments.require_call.then_some(0.0)),
-                must_call: arguments.require_call,
-            };
+            let min_confidence = arguments.min_confidence.or(arguments.require_call.then_some(0.0));
+            let options =
+                errand_student::Options { min_confidence, must_call: arguments.require_call };
             let lines = Lines::read(requests(arguments.request), catalogues);
             let students =
                 Students::open(arguments.student, &library, names[0], options, arguments.only)?;
-            serve::serve(Intake::new(lines, students), load, streams, &mut output)?;
+            serve::serve(Intake::new(lines, students), load, min_confidence, streams, &mut output)?;
         }
-        Some(Job::Teach(arguments)) => teach::run(arguments, &config, &library, &output)?,
-        Some(Job::Parse) => output.decision(&parse(&config)?)?,
+        Some(Action::Teach(arguments)) => teach::run(arguments, &config, &library, &output)?,
+        Some(Action::Parse) => output.decision(&parse(&config)?)?,
         Some(job) => {
-            if matches!(job, Job::Pull) {
+            if matches!(job, Action::Pull) {
                 names
                     .iter()
                     .try_for_each(|name| library.remove_if_damaged(name))

@@ -6,19 +6,16 @@
 //! away from words that another value has.
 
 use errand_engine::Tokenizer;
+use errand_language::fold;
+use errand_language::lexicon::purposes::PLACES;
 use errand_mentions::{Kind, Sentence, Side, Slot, Span, is_word_edge};
-use errand_text::fold;
 use serde_json::Value;
 
-use crate::reading::Reading;
+use crate::input::Input;
 
 const BETWEEN_WORDS: f32 = 3.0;
 const FOR_A_PATH: f32 = 9.0;
 const WITHIN_A_WORD: f32 = 30.0;
-
-/// These say which folder is meant, and are not its name.
-const PLACES: [&str; 10] =
-    ["home", "parent", "current", "working", "root", "same", "previous", "当前", "上级", "根目"];
 
 /// Later words of a long text get no lead.
 const MOST_WORDS: usize = 200;
@@ -28,25 +25,26 @@ const MOST_WORDS: usize = 200;
 pub type Leads = Vec<(Span, f32)>;
 
 /// `spare` has the words that the tool's own wording does not account for.
-pub fn leads(slot: &Slot, reading: &Reading, spare: &[Span]) -> Leads {
+pub fn leads(slot: &Slot, input: &Input, spare: &[Span]) -> Leads {
     let mut leads = Leads::new();
     if !slot.is_prose() && !slot.is_occasion() {
-        let mentions = reading.sentence.mentions().iter().filter(|mention| !mention.is_weak);
+        let mentions = input.sentence.mentions().iter().filter(|mention| !mention.is_weak);
         let times =
             mentions.filter(|one| matches!(one.kind, Kind::Date | Kind::Time | Kind::DateTime));
         leads.extend(times.map(|time| (time.span.clone(), -BETWEEN_WORDS)));
     }
     // The order itself comes before the first of them.
-    leads.extend(spare.first().map(|first| (0..first.start, 0.0)).filter(|_| reading.is_chinese));
+    leads.extend(spare.first().map(|first| (0..first.start, 0.0)).filter(|_| input.is_chinese));
     if let Some(own) = slot.side() {
         for word in spare.iter().take(MOST_WORDS) {
             let lead = |said| if said == own { 2.0 * BETWEEN_WORDS } else { -BETWEEN_WORDS };
-            leads.extend(Side::before(reading.text(), word).map(|said| (word.clone(), lead(said))));
+            leads.extend(Side::before(input.text(), word).map(|said| (word.clone(), lead(said))));
         }
     }
     // The model would dress a plain name as a path: "/path/to/docs" for "the docs folder".
-    let has_literal = reading.sentence.mentions().iter().any(|one| one.kind == Kind::Literal);
-    let describes = |word: &Span| PLACES.contains(&&*fold(&reading.text()[word.clone()]));
+    let has_literal = input.sentence.mentions().iter().any(|one| one.kind == Kind::Literal);
+    let describes =
+        |word: &Span| errand_language::is_among(&fold(&input.text()[word.clone()]), PLACES);
     if slot.is_path() && !has_literal && !spare.iter().any(describes) {
         leads.extend(spare.iter().take(MOST_WORDS).map(|word| (word.clone(), FOR_A_PATH)));
     }
@@ -160,13 +158,13 @@ mod tests {
     #[test]
     fn a_copy_is_led_to_its_own_side_and_away_from_times_and_other_values() {
         let text = "ship the crate from Oslo to Bergen tomorrow";
-        let reading = Reading::new(&Request::new(text));
+        let input = Input::new(&Request::new(text));
         let schema = serde_json::json!({"properties": {"to": {"type": "string"}}});
         let form =
             errand_mentions::Form::new(&errand_command::Tool::new("ship", "", schema).into());
-        let leads =
-            leads(&form.slots()[0], &reading, &reading.spare_words(&[], &Default::default()));
-        let copyable = Copyable::new(&reading.sentence);
+        let spare: Vec<_> = input.content(&[]).map(|word| word.span.clone()).collect();
+        let leads = leads(&form.slots()[0], &input, &spare);
+        let copyable = Copyable::new(&input.sentence);
         let used = copyable.used(br#"{"item": "crate", "to": ""#);
         let lead = |word| copyable.lead(text.find(word).unwrap(), &leads, &used);
         assert!(lead("Bergen") > lead("ship"));
@@ -175,8 +173,8 @@ mod tests {
 
     #[test]
     fn a_copy_starts_at_a_word_and_cannot_stop_inside_one_or_a_literal() {
-        let reading = Reading::new(&Request::new(r"Open C:\logs\app.log in the blog editor"));
-        let copyable = Copyable::new(&reading.sentence);
+        let input = Input::new(&Request::new(r"Open C:\logs\app.log in the blog editor"));
+        let copyable = Copyable::new(&input.sentence);
         let table = [
             ("BLOG", Some(true)),
             ("blog ed", Some(false)),

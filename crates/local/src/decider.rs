@@ -4,12 +4,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use errand_command::{Catalogue, Cause, Decision, Failure, Request, Tier};
+use errand_command::{Catalogue, Decision, Failure, Request, Tier};
 use errand_config::Config;
 use errand_engine::{Decoder, Error, Library, Sequence, Step};
+use errand_review::Tools;
 use errand_text::tr;
 
 use crate::cursor::{Ask, Marks};
+use crate::decision::{self, Options, too_late};
 use crate::disk::DiskCache;
 use crate::embedder::Embedder;
 use crate::frame::Frame;
@@ -22,8 +24,10 @@ use crate::ranking::Judges;
 use crate::scorer::Scorer;
 use crate::selection::Selection;
 use crate::toolset::Toolset;
-use crate::verdict::{self, DOUBT, Options, too_late};
 
+/// Calls that are longer than this, for a request's length, are the model repeating itself.
+const CALL_TOKENS: usize = 120;
+const CALL_TOKENS_A_BYTE: usize = 2;
 const HISTORY_TOKENS: usize = 512;
 /// No token is longer than this on average, so a longer text need not be encoded to be refused.
 const MOST_BYTES_A_TOKEN: usize = 32;
@@ -37,6 +41,8 @@ pub struct Decider {
     marks: Marks,
     disk: DiskCache,
     prefixes: Prefixes,
+    /// Those of the last request. A direct answer needs only the first.
+    tools: Option<(Arc<Catalogue>, Rc<Tools>)>,
     toolset: Option<Rc<Toolset>>,
     context: usize,
     max_tokens: usize,
@@ -44,13 +50,13 @@ pub struct Decider {
 }
 
 /// One generation for a request, or for a part of one.
-pub struct Job {
+pub struct Decoding {
     pub request: Request,
     pub toolset: Rc<Toolset>,
     pub generation: Generation,
 }
 
-impl Job {
+impl Decoding {
     pub fn is_done(&self) -> bool {
         self.generation.ending.is_some()
     }
@@ -83,6 +89,7 @@ impl Decider {
                 settings.prefix_cache_mb.saturating_mul(1 << 20),
             ),
             prefixes: Prefixes::default(),
+            tools: None,
             toolset: None,
             context: decoder.context().min(settings.context),
             max_tokens: settings.max_tokens,
@@ -99,6 +106,26 @@ impl Decider {
         Judges { toolset, embedder: &self.embedder, scorer: &self.scorer }
     }
 
+    pub fn tools(&mut self, catalogue: &Arc<Catalogue>) -> Rc<Tools> {
+        let known = self.tools.take().filter(|(known, _)| Arc::ptr_eq(known, catalogue));
+        let known =
+            known.unwrap_or_else(|| (Arc::clone(catalogue), Rc::new(Tools::new(catalogue))));
+        Rc::clone(&self.tools.insert(known).1)
+    }
+
+    /// The decision for a request that leaves the model nothing to decide.
+    pub fn answer_directly(
+        &mut self,
+        request: &Request,
+        catalogue: &Arc<Catalogue>,
+    ) -> Option<Decision> {
+        let tools = (!self.options.must_call).then(|| self.tools(catalogue))?;
+        let command = catalogue.validate(crate::direct::call(request, &tools)?).ok()?;
+        let mut decision = Decision::ok(&[command]);
+        decision.confidence = Some(f64::from(self.scorer.direct.chance(&[])));
+        Some(decision)
+    }
+
     pub fn toolset(
         &mut self,
         request: &Request,
@@ -110,7 +137,13 @@ impl Decider {
         let toolset = match known {
             Some(toolset) => toolset,
             None => {
-                Rc::new(Toolset::new(catalogue, &self.embedder, is_lasting.then_some(&self.disk))?)
+                let tools = self.tools(&catalogue);
+                Rc::new(Toolset::new(
+                    catalogue,
+                    tools,
+                    &self.embedder,
+                    is_lasting.then_some(&self.disk),
+                )?)
             }
         };
         Ok(Rc::clone(self.toolset.insert(toolset)))
@@ -154,13 +187,22 @@ impl Decider {
         Failure::new("context_exceeded", message)
     }
 
-    pub fn start(&mut self, request: &Request, catalogue: Arc<Catalogue>) -> Result<Job, Failure> {
+    pub fn start(
+        &mut self,
+        request: &Request,
+        catalogue: Arc<Catalogue>,
+    ) -> Result<Decoding, Failure> {
         let extra = [&request.system, &request.situation]
             .into_iter()
             .flatten()
             .map(String::len)
             .sum::<usize>();
-        if request.input.len() + extra > self.context.saturating_mul(MOST_BYTES_A_TOKEN) {
+        let is_too_long = |text: &str| {
+            text.len() > self.context && self.decoder.tokenizer().encode(text).len() > self.context
+        };
+        if request.input.len() + extra > self.context.saturating_mul(MOST_BYTES_A_TOKEN)
+            || is_too_long(&request.input)
+        {
             return Err(self.too_long());
         }
         let toolset = self.toolset(request, catalogue).map_err(failure)?;
@@ -168,23 +210,37 @@ impl Decider {
     }
 
     /// Ranks the tools and joins the preamble, which leaves the request ready for its first pass.
-    pub fn start_with(&mut self, request: &Request, toolset: Rc<Toolset>) -> Result<Job, Failure> {
+    pub fn start_with(
+        &mut self,
+        request: &Request,
+        toolset: Rc<Toolset>,
+    ) -> Result<Decoding, Failure> {
         let start = Instant::now();
-        let selection = self.select(request, &toolset).map_err(failure)?;
+        let mut selection = self.select(request, &toolset).map_err(failure)?;
         let preambles = Preambles { tokenizer: self.decoder.tokenizer(), frame: self.frame };
-        let mut turns = self.turns(request, &selection);
-        let system = request.system.as_deref();
-        let pieces = preambles.pieces(system, &toolset, &selection.candidates, &mut turns);
-        let prefix: Vec<u32> = pieces.iter().flat_map(Piece::used_tokens).collect();
-        let longest = pieces.iter().map(|piece| piece.tokens.len()).max().unwrap_or(0);
-        let room = self
-            .context
-            .checked_sub(longest.max(prefix.len() + turns.len()))
-            .filter(|room| *room >= self.max_tokens.min(64));
-        let room = room.ok_or_else(|| self.too_long())?;
+        // The less likely tools give way if there is no room for them all.
+        let (pieces, prefix, turns, room) = loop {
+            let mut turns = self.turns(request, &selection);
+            let pieces = preambles.pieces(
+                request.system.as_deref(),
+                &toolset,
+                &selection.candidates,
+                &mut turns,
+            );
+            let prefix: Vec<u32> = pieces.iter().flat_map(Piece::used_tokens).collect();
+            let longest = pieces.iter().map(|piece| piece.tokens.len()).max().unwrap_or(0);
+            match self.context.checked_sub(longest.max(prefix.len() + turns.len())) {
+                Some(room) if room >= self.max_tokens.min(64) => {
+                    break (pieces, prefix, turns, room);
+                }
+                _ if selection.candidates.len() > 1 => selection.candidates.pop(),
+                _ => return Err(self.too_long()),
+            };
+        };
 
         let limits = Limits {
             tokens: self.max_tokens.min(room),
+            call_tokens: CALL_TOKENS + CALL_TOKENS_A_BYTE * request.input.len(),
             must_call: self.options.must_call,
             wants_words: !request.commands_only && selection.allows_words(),
         };
@@ -193,23 +249,23 @@ impl Decider {
                 Generation::new(Sequence::default(), [prefix, turns].concat(), selection, limits);
             generation.ending =
                 Some(Ending::Unasked(self.decoder.tokenizer().decode(&generation.unread)));
-            return Ok(Job { request: request.clone(), toolset, generation });
+            return Ok(Decoding { request: request.clone(), toolset, generation });
         }
 
         let sequence = self.prefixes.join(&self.decoder, &self.disk, &pieces, &|| is_late(request));
         let sequence = sequence.map_err(failure)?.ok_or_else(too_late)?;
         let generation = Generation::new(sequence, turns, selection, limits);
         tracing::debug!(time = ?start.elapsed(), "request ready");
-        Ok(Job { request: request.clone(), toolset, generation })
+        Ok(Decoding { request: request.clone(), toolset, generation })
     }
 
     /// One pass over the weights, and at most one over the head, for all of these jobs.
-    pub fn pass(&self, jobs: &mut [&mut Job]) -> Result<(), Error> {
+    pub fn pass(&self, jobs: &mut [&mut Decoding]) -> Result<(), Error> {
         let start = Instant::now();
         // Alone, a request pays for a whole pass at each choice. In company it pays a share, so fewer guesses are worth their risk.
         let least = if jobs.len() > 2 { 0.7 } else { 0.3 };
         let mut steps = Vec::new();
-        for Job { generation, .. } in jobs.iter_mut().map(|job| &mut **job) {
+        for Decoding { generation, .. } in jobs.iter_mut().map(|job| &mut **job) {
             let wanted = generation.plan(&self.decoder, &self.marks, least);
             steps.push(Step {
                 sequence: &mut generation.sequence,
@@ -222,7 +278,7 @@ impl Decider {
         let states = self.decoder.forward(&mut steps)?;
         let read = start.elapsed();
 
-        let open_states = |(job, states): (&&mut Job, &Vec<Vec<f32>>)| -> Vec<Vec<f32>> {
+        let open_states = |(job, states): (&&mut Decoding, &Vec<Vec<f32>>)| -> Vec<Vec<f32>> {
             let open = job.generation.positions.iter().filter(|position| position.ask == Ask::Any);
             open.map(|position| states[position.state].clone()).collect()
         };
@@ -254,10 +310,10 @@ impl Decider {
     }
 
     /// The decision of a job that is done.
-    pub fn finish(&self, job: &Job) -> Decision {
-        let Job { request, toolset, generation } = job;
+    pub fn finish(&self, job: &Decoding) -> Decision {
+        let Decoding { request, toolset, generation } = job;
         let mut decision =
-            verdict::decide(generation, self.judges(toolset), self.options).answering(request);
+            decision::decide(generation, self.judges(toolset), self.options).answering(request);
         let usage = decision.usage.get_or_insert_default();
         usage.input_tokens = Some(generation.prompt_length as u64);
         usage.output_tokens = Some(generation.written() as u64);
@@ -266,17 +322,8 @@ impl Decider {
 
     /// Makes a decision the final one for a request.
     pub fn label(&self, decision: Decision, request: &Request) -> Decision {
-        let is_unsure =
-            decision.confidence.is_some_and(|confidence| confidence < self.options.min_confidence);
-        let doubt = Cause::ALL
-            .iter()
-            .find(|cause| decision.other.get(DOUBT).is_some_and(|doubt| doubt == cause.as_str()));
         let mut decision = decision.answering(request);
-        if is_unsure {
-            decision.other.shift_remove(DOUBT);
-            decision = decision.decline_for(doubt.copied().unwrap_or(Cause::LowConfidence));
-            decision.reason = Some(errand_command::Reason::Unsure);
-        }
+        decision.confidence = decision.confidence.map(|chance| (chance * 1000.0).round() / 1000.0);
         decision.private |= request.history.iter().any(|turn| turn.private);
         (decision.tier, decision.model) = (Some(Tier::Local), Some(self.name.clone()));
         decision

@@ -33,7 +33,7 @@ pub fn guess(cursor: &Cursor, syntax: Syntax, selection: &Selection) -> Option<(
             Some((*next(best)?, 1.0 / (1.0 + odds.sum::<f32>())))
         }
         Phase::Params(state) => {
-            let (text, chance) = guess_text(cursor, syntax, state, selection.reading.text())?;
+            let (text, chance) = guess_text(cursor, syntax, state, selection.input.text())?;
             let first = text.utf8_chunks().next().filter(|chunk| !chunk.valid().is_empty());
             // In the middle of a character there is no text to encode.
             let token = first.map_or_else(

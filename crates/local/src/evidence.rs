@@ -2,23 +2,16 @@
 
 use std::collections::HashSet;
 
-use errand_mentions::{Agreement, Aligned, CueKind, LeftoverKind, Rest, Support, Takes};
-use errand_text::rank::terms;
+use errand_mentions::{Aligned, Support};
+use errand_review::{Role, Verdict};
 
-use crate::clauses::joins;
-use crate::meaning::Meaning;
 use crate::params::Param;
 use crate::ranking::{Judges, Ranked};
-use crate::reading::mood_evidence;
 use crate::scorer::{Evidence, few, flag, surprise};
 use crate::selection::{Part, Selection};
-use crate::toolset::words_of;
 use crate::transcript::Transcript;
 
-/// Below this cosine, a word of the request has nothing to do with a word of a tool.
-const UNRELATED_WORD: f32 = 0.2;
-
-/// The calls of a request once their params are settled, and what the sentence says besides.
+/// The calls of a request once their params are settled.
 pub struct Settled<'a> {
     pub selection: &'a Selection,
     pub transcript: &'a Transcript,
@@ -27,8 +20,7 @@ pub struct Settled<'a> {
     pub candidates: &'a [usize],
     pub calls: &'a [Aligned<'a>],
     pub params: &'a [Vec<Param>],
-    pub rest: &'a Rest,
-    pub rest_meaning: &'a Meaning,
+    pub verdict: &'a Verdict,
 }
 
 fn least(values: impl Iterator<Item = f32>) -> f32 {
@@ -36,34 +28,16 @@ fn least(values: impl Iterator<Item = f32>) -> f32 {
 }
 
 impl Settled<'_> {
-    fn tools(&self) -> impl Iterator<Item = usize> {
-        self.candidates.iter().map(|candidate| self.selection.candidates[*candidate].tool)
-    }
-
     fn ranked(&self) -> impl Iterator<Item = &Ranked> {
         let places =
             self.candidates.iter().map(|candidate| self.selection.candidates[*candidate].ranked);
         places.map(|place| self.selection.ranking.best_for(place))
     }
 
-    /// The chance that all the tools change something.
-    pub fn changes(&self) -> f32 {
-        least(self.tools().map(|tool| self.judges.profile(tool).changes))
-    }
-
-    /// The chances that the words outside the values ask, and that they forbid.
-    pub fn moods(&self) -> [f32; 2] {
-        let evidence =
-            mood_evidence(self.selection.reading.text(), &self.rest.cues, self.rest.action);
-        let scorer = self.judges.scorer;
-        [&scorer.asks, &scorer.forbids]
-            .map(|mood| mood.chance_with(&evidence, self.rest_meaning.whole()))
-    }
-
     /// Each feature is signed so that more of it speaks for the calls, and is about 1 in size.
     pub fn evidence(&self) -> Evidence {
         let opening = self.selection.opening_evidence(self.transcript.calling);
-        [opening, self.of_method(), self.of_params(), self.of_rest()].concat()
+        [opening, self.of_method(), self.of_params(), self.of_review()].concat()
     }
 
     fn of_method(&self) -> Evidence {
@@ -92,16 +66,14 @@ impl Settled<'_> {
         ];
         let shared = [
             "cosine",
-            "tool_overlap",
             "request_overlap",
-            "words",
-            "name_stated",
             "called_before",
-            "acts_on_anything",
             "object_cosine",
             "object_word",
-            "very_verb",
-            "undoes_unasked",
+            "name_said",
+            "own_words",
+            "same_verb",
+            "like_verb",
             "orders_what_reads",
         ];
         for name in shared {
@@ -149,76 +121,18 @@ impl Settled<'_> {
         ]
     }
 
-    fn of_rest(&self) -> Evidence {
-        let reading = &self.selection.reading;
-        let rest = self.rest;
-        let changes = self.changes();
-        let [asks, forbids] = self.moods();
-        let left =
-            |kind| few(rest.leftovers.iter().filter(|leftover| leftover.kind == kind).count());
-        let has = |kind| flag(rest.cues.iter().any(|cue| cue.kind == kind));
-        let agrees = |agreement| {
-            flag(self.calls.iter().any(|call| rest.action.against(call.action) == agreement))
-        };
-        let known: HashSet<String> =
-            self.calls.iter().flat_map(|call| terms(&words_of(call.form.tool()))).collect();
-        let composed = self.calls.iter().flat_map(|call| terms(&call.params.to_string()));
-        let known = known.into_iter().chain(composed).collect();
-        let spare = reading.spare_words(&rest.values, &known);
-        let is_latin = |word: &&errand_mentions::Span| reading.text()[(*word).clone()].is_ascii();
-        let latin = spare.iter().filter(is_latin).count();
-        let names = spare.iter().filter(|word| {
-            word.start > 0 && reading.text()[word.start..].starts_with(char::is_uppercase)
-        });
-        let left_words = few(latin + (spare.len() - latin) / 2);
-        let has_slots = self.calls.iter().any(|call| !call.form.slots().is_empty());
-        let has_unused_text = |call: &Aligned| {
-            let mut slots = call.form.slots().iter().enumerate();
-            slots.any(|(index, slot)| {
-                slot.takes.contains(&Takes::Text)
-                    && !slot.is_occasion()
-                    && call.values.iter().all(|one| one.slot != Some(index))
-            })
-        };
-        let described = || {
-            let texts = self.tools().zip(self.ranked());
-            texts.map(|(tool, ranked)| {
-                self.judges.toolset.index.meaning(tool, ranked.closeness.text)
-            })
-        };
-        let closest = self.rest_meaning.closest_in(described());
-        let unexplained = closest.iter().filter(|cosine| **cosine < UNRELATED_WORD);
-        // An English order has its verb first.
-        let is_spare_first = reading.words.first().map(|(span, _)| span) == spare.first();
-        let strange_verb =
-            changes * flag(rest.action.is_unlisted() && !reading.is_chinese && is_spare_first);
+    /// Their names start with `review`, and they say nothing of whether a guess is worth showing.
+    fn of_review(&self) -> Evidence {
+        let changes =
+            self.calls.iter().any(|call| self.judges.toolset.tools.changes(call.form.tool()));
+        let spans: Vec<_> = self.calls.iter().flat_map(Aligned::spans).cloned().collect();
+        let mut joins = self.selection.input.words.iter().filter(|word| word.is(Role::Join));
+        let has_join = joins.any(|join| !spans.iter().any(|span| span.contains(&join.span.start)));
         vec![
-            ("rest_cosine", least(described().map(|tool| tool.cosine(self.rest_meaning)))),
-            (
-                "rest_overlap",
-                2.0 * least(described().map(|tool| tool.overlap(self.rest_meaning).of_request)),
-            ),
-            ("asks_what_changes", -asks * changes),
-            ("asks_how", -has(CueKind::HowQuestion)),
-            ("changes_what_reads", -flag(rest.action.changes()) * (1.0 - changes)),
-            ("forbids", -forbids),
-            ("conditional", -has(CueKind::Condition).max(has(CueKind::Deferral)) * changes),
-            ("same_verb", agrees(Agreement::Same)),
-            ("other_verb", -agrees(Agreement::Different)),
-            ("strange_verb", -strange_verb),
-            ("times_left", -left(LeftoverKind::Time)),
-            ("numbers_left", -left(LeftoverKind::Number)),
-            ("literals_left", -left(LeftoverKind::Literal)),
-            ("choices_left", -left(LeftoverKind::Choice)),
-            ("words_left", -few(latin)),
-            ("names_left", -few(names.count())),
-            ("chinese_words_left", -few((spare.len() - latin) / 2)),
-            ("words_left_by_no_value", -left_words * flag(rest.values.is_empty() && has_slots)),
-            ("words_left_by_a_change", -left_words * changes),
-            ("words_left_for_a_text", -left_words * flag(self.calls.iter().any(has_unused_text))),
-            ("unrelated_words_left", -few(unexplained.count())),
-            ("unanswered_join", -flag(self.calls.len() == 1 && joins(&rest.text) > 0)),
-            ("length", -(reading.text().len().min(400) as f32 / 80.0).ln_1p()),
+            ("review_of_a_change", flag(changes)),
+            ("review_of_every_word", flag(self.verdict.unexplained.is_empty())),
+            ("review_overlooks", -few(self.verdict.unexplained.len())),
+            ("review_leaves_a_join", -flag(self.calls.len() == 1 && has_join)),
         ]
     }
 }

@@ -3,26 +3,22 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use errand_command::{Catalogue, Failure, Request, Tool};
+use errand_command::{Call, Catalogue, Failure, Request};
 use errand_config::Config;
 use errand_engine::Error;
-use errand_mentions::Action;
 
-use crate::decider::{Decider, Job};
+use crate::decider::{Decider, Decoding};
+use crate::decision::Options;
 use crate::generation::{Ending, method_evidence};
+use crate::input::Input;
 pub use crate::judgement::Judgement;
 use crate::judgement::judge;
 use crate::models::{self, failure};
 use crate::ranking::{Ranking, nearness};
-use crate::reading::{Reading, mood_evidence};
 pub use crate::scorer::{Evidence, Linear, Scorer};
 use crate::selection::Selection;
-use crate::toolset::{Toolset, effect_evidence, summary};
+use crate::toolset::Toolset;
 pub use crate::transcript::Transcript;
-use crate::verdict::Options;
-
-/// Features, and the encoder's vector.
-pub type Described = (Evidence, Vec<f32>);
 
 pub struct Fitting(Decider);
 
@@ -86,17 +82,9 @@ impl Fitting {
         self.0.scorer = Rc::new(scorer.clone());
     }
 
-    fn vector(&self, text: &str) -> Result<Vec<f32>, Error> {
-        Ok(self.0.embedder.meanings(&[text], &[])?[0].whole().to_vec())
-    }
-
-    pub fn mood(&self, text: &str) -> Result<Described, Error> {
-        let reading = Reading::new(&Request::new(text));
-        Ok((mood_evidence(text, &reading.cues, Action::of_text(text, &[])), self.vector(text)?))
-    }
-
-    pub fn effect(&self, tool: &Tool) -> Result<Described, Error> {
-        Ok((effect_evidence(tool), self.vector(&summary(tool))?))
+    /// The call of a request that needs no model.
+    pub fn direct(&mut self, request: &Request, catalogue: &Arc<Catalogue>) -> Option<Call> {
+        crate::direct::call(request, &self.0.tools(catalogue))
     }
 
     /// The closest tools against the whole request, and what shows whether any of them fits.
@@ -106,7 +94,7 @@ impl Fitting {
         catalogue: Arc<Catalogue>,
     ) -> Result<(Vec<Rival>, Evidence), Error> {
         let toolset = self.0.toolset(request, catalogue)?;
-        let ranking = Ranking::new(request, &Reading::new(request), self.0.judges(&toolset))?;
+        let ranking = Ranking::new(request, &Input::new(request), self.0.judges(&toolset))?;
         let rivals = ranking.tools.iter().zip(&ranking.whole).map(|(tool, ranked)| Rival {
             name: toolset.tool(*tool).name.clone(),
             closeness: ranked.closeness.evidence().to_vec(),
@@ -128,12 +116,13 @@ impl Fitting {
     /// What the model writes for each, in shared passes. One that it does not finish has no calls.
     pub fn write(&mut self, requests: &[&Prepared]) -> Result<Vec<Transcript>, Failure> {
         let start = |one: &&Prepared| self.0.start_with(&one.request, Rc::clone(&one.toolset));
-        let mut jobs: Vec<Job> = requests.iter().map(start).collect::<Result<_, _>>()?;
+        let mut jobs: Vec<Decoding> = requests.iter().map(start).collect::<Result<_, _>>()?;
         while jobs.iter().any(|job| !job.is_done()) {
-            let mut working: Vec<&mut Job> = jobs.iter_mut().filter(|job| !job.is_done()).collect();
+            let mut working: Vec<&mut Decoding> =
+                jobs.iter_mut().filter(|job| !job.is_done()).collect();
             self.0.pass(&mut working).map_err(failure)?;
         }
-        let transcript = |job: Job| match job.generation.ending {
+        let transcript = |job: Decoding| match job.generation.ending {
             Some(Ending::Calls) => job.generation.transcript,
             _ => Transcript { calls: Vec::new(), ..job.generation.transcript },
         };
@@ -145,6 +134,6 @@ impl Fitting {
         prepared: &Prepared,
         transcript: &Transcript,
     ) -> Result<Judgement, Failure> {
-        judge(&prepared.selection, transcript, self.0.judges(&prepared.toolset))
+        judge(&prepared.selection, transcript, self.0.judges(&prepared.toolset), false)
     }
 }

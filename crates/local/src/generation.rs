@@ -12,6 +12,8 @@ use crate::transcript::{Choice, Method, Transcript};
 /// How far down the model's own order to look for an allowed token before sorting the whole vocabulary.
 const NEAR_THE_TOP: f32 = 8.0;
 
+/// In tokens.
+const WORTH_KEEPING: usize = 200;
 const MOST_GUESSED: usize = 64;
 
 /// A long prompt is read this many tokens a pass, so that a deadline can stop it.
@@ -45,6 +47,8 @@ pub enum Ending {
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub tokens: usize,
+    /// Past this many, calls have gone astray.
+    pub call_tokens: usize,
     pub must_call: bool,
     pub wants_words: bool,
 }
@@ -192,8 +196,14 @@ impl Generation {
             };
             let read = self.settled;
             self.settled += run.len();
-            if self.written() > self.limits.tokens {
-                self.ending = Some(Ending::TooLong);
+            if self.words.is_none() && self.written() > self.limits.call_tokens {
+                self.ending = Some(Ending::Stuck);
+            } else if self.written() > self.limits.tokens {
+                // A long reply is of use as far as it goes, and a call or the first words of a reply are not.
+                let words = self.words.as_deref().filter(|_| self.written() > WORTH_KEEPING);
+                let reply =
+                    words.map(|words| format!("{}…", String::from_utf8_lossy(words).trim()));
+                self.ending = Some(reply.map_or(Ending::TooLong, Ending::Words));
             } else if self.selection.is_complete(&self.cursor) {
                 let calls = self.cursor.calls.iter();
                 let texts = calls

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use errand_engine::Result;
-use errand_text::rank::Bm25;
+use errand_language::rank::Bm25;
 
 use crate::disk::DiskCache;
 use crate::embedder::Embedder;

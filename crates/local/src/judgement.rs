@@ -1,8 +1,8 @@
-//! From what the model wrote to settled calls, the reasons against them and their chances.
+//! From what the model wrote to settled calls, their review and the evidence on them.
 
-use errand_command::{Call, Cause, Failure};
-use errand_mentions::{Aligned, Rest, Span};
-use errand_text::rank::terms;
+use errand_command::{Call, Failure};
+use errand_mentions::{Aligned, Span, copies, scalars};
+use errand_review::{Proposal, Verdict, review};
 use serde_json::{Map, Value};
 
 use crate::evidence::Settled;
@@ -10,23 +10,16 @@ use crate::models::failure;
 use crate::params::{Param, Sureness, Writing};
 use crate::parser;
 use crate::ranking::Judges;
-use crate::reading::simplified;
 use crate::scorer::Evidence;
 use crate::selection::Selection;
 use crate::transcript::Transcript;
 use crate::view::resolve_aliases;
 
-/// From this chance that a sentence asks or forbids, no command that changes something stands.
-const SURE_MOOD: f32 = 0.85;
-
 pub struct Judgement {
     pub calls: Vec<Call>,
     /// For each call, every param of its tool.
     pub params: Vec<Vec<Param>>,
-    /// A reason for which the calls must not stand, however likely they are otherwise.
-    pub objection: Option<Cause>,
-    /// What most speaks against them short of that.
-    pub doubt: Option<Cause>,
+    pub verdict: Verdict,
     pub evidence: Evidence,
 }
 
@@ -47,15 +40,14 @@ pub fn judge(
     selection: &Selection,
     transcript: &Transcript,
     judges: Judges,
+    classifies: bool,
 ) -> Result<Judgement, Failure> {
-    let sentence = &selection.reading.sentence;
+    let sentence = &selection.input.sentence;
     let align = |candidate: usize, params: &Value| {
         let candidate = &selection.candidates[candidate];
         let profile = judges.profile(candidate.tool);
         let offers = selection.ranking.whole[candidate.ranked].offers.clone();
-        let mut call = Aligned::with_offers(&profile.form, sentence, offers, params);
-        call.changes = profile.needs_an_order();
-        call
+        Aligned::with_offers(&profile.form, sentence, offers, params)
     };
     let mut written = Vec::new();
     for (candidate, text) in &transcript.calls {
@@ -64,7 +56,9 @@ pub fn judge(
             parser::calls(&format!("{{\"method\": {},{text}", Value::from(tool.name.as_str())))?;
         let mut params = calls.into_iter().next().map(|call| call.params).unwrap_or_default();
         resolve_aliases(tool, &mut params);
-        let typed = align(*candidate, &params).as_typed(sentence);
+        let mut call = align(*candidate, &params);
+        call.changes = judges.toolset.tools.changes(tool);
+        let typed = call.as_typed(sentence);
         written.push(align(*candidate, &typed));
     }
 
@@ -103,35 +97,32 @@ pub fn judge(
     let calls: Vec<Aligned> =
         settled.iter().map(|(candidate, kept, _)| align(*candidate, kept)).collect();
     let params: Vec<Vec<Param>> = settled.into_iter().map(|(.., params)| params).collect();
-    let rest = Rest::of(sentence, &calls);
-    let rest_meaning = if rest.values.is_empty() || terms(&rest.text).is_empty() {
-        selection.ranking.meaning.clone()
-    } else {
-        judges.embedder.meanings(&[&simplified(&rest.text)], &[]).map_err(failure)?.remove(0)
+    let offered =
+        candidates.iter().flat_map(|candidate| selection.candidates[*candidate].menu.context());
+    let is_told = |value: &&Value| {
+        let mut told = selection.input.context.iter();
+        value
+            .as_str()
+            .is_some_and(|text| told.any(|sentence| !copies(sentence.text(), text).is_empty()))
     };
-    let settled = Settled {
+    let written = calls.iter().flat_map(|call| scalars(&call.params)).map(|(_, value)| value);
+    let context: Vec<Value> = offered.chain(written.filter(is_told)).cloned().collect();
+    let proposal = Proposal { context: &context, classifies, ..Proposal::of(&calls) };
+    let verdict = review(sentence, &judges.toolset.tools, &proposal);
+    let evidence = Settled {
         selection,
         transcript,
         judges,
         candidates: &candidates,
         calls: &calls,
         params: &params,
-        rest: &rest,
-        rest_meaning: &rest_meaning,
+        verdict: &verdict,
+    }
+    .evidence();
+    let call = |aligned: &Aligned| {
+        let mut call = Call::new(&aligned.form.tool().name, aligned.params.clone());
+        aligned.form.fill_nulls(&mut call.params);
+        call
     };
-    let mood = |least: f32| {
-        let moods = [Cause::Question, Cause::Prohibition].into_iter().zip(settled.moods());
-        let mut likely = moods.filter(|(_, chance)| chance * settled.changes() > least);
-        likely.next_back().map(|(cause, _)| cause)
-    };
-    let text = sentence.text();
-    let objection = rest
-        .objection(sentence, &calls)
-        .or_else(|| mood(SURE_MOOD))
-        .or_else(|| rest.strange_verb(text, &calls).map(|_| Cause::OtherAction))
-        .or_else(|| rest.leaves_a_name(text, &calls).then_some(Cause::Leftover));
-    let doubt = mood(0.5).or_else(|| rest.doubt(&calls));
-    let evidence = settled.evidence();
-    let call = |call: &Aligned| Call::new(&call.form.tool().name, call.params.clone());
-    Ok(Judgement { calls: calls.iter().map(call).collect(), params, objection, doubt, evidence })
+    Ok(Judgement { calls: calls.iter().map(call).collect(), params, verdict, evidence })
 }

@@ -1,17 +1,18 @@
 //! `agent-local`: a small model that writes `method`/`params`. Internal to errand: no stability is promised.
 //!
-//! A request goes through four steps. **Rank**: `reading` finds its mentions, `ranking` orders the
-//! tools, and `menu` lists what each candidate's params may be. **Generate**: `prompt` builds the
-//! tokens in the model's own `frame`, and `generation` decodes under a `grammar`, several tokens a
-//! pass. **Align**: `judgement` traces each value to the sentence, and `params` keeps, drops or fills
-//! it. **Score**: `evidence` describes the result to the `scorer`, and `verdict` decides. `task` puts
-//! the parts of a sentence with several requests through the same steps.
+//! If the catalogue's words settle a request, `direct` answers it. Any other goes through four steps. **Rank**: `input`
+//! finds its words and values, `ranking` orders the tools, and `menu` lists what each candidate's params may be.
+//! **Generate**: `prompt` builds the tokens in the model's own `frame`, and `generation` decodes under a `grammar`,
+//! several tokens a pass. **Align**: `judgement` traces each value to the sentence, `params` keeps, drops or fills it,
+//! and the review holds the calls against every word. **Score**: `evidence` describes the result to the `scorer`, and
+//! `decision` writes the line. `task` puts the parts of a sentence with several requests through the same steps.
 
 mod clauses;
 pub mod cli;
 mod copying;
 mod cursor;
 mod decider;
+mod direct;
 mod disk;
 mod draft;
 mod embedder;
@@ -21,6 +22,7 @@ mod frame;
 mod generation;
 mod grammar;
 mod index;
+mod input;
 mod intake;
 mod json;
 mod judgement;
@@ -36,7 +38,8 @@ mod preamble;
 mod prefixes;
 mod prompt;
 mod ranking;
-mod reading;
+
+mod decision;
 mod scorer;
 mod selection;
 mod serve;
@@ -45,7 +48,6 @@ mod taught;
 mod teach;
 mod toolset;
 mod transcript;
-mod verdict;
 mod view;
 
 pub use model::Model;

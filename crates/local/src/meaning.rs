@@ -4,7 +4,7 @@
 //! compared one by one bring the two together again, and do so across languages.
 
 use errand_engine::{Encoder, Result, States};
-use errand_text::rank::terms;
+use errand_language::rank::terms;
 
 /// Later words of a long text are left to the whole.
 const MOST_WORDS: usize = 64;
@@ -14,7 +14,7 @@ const WORD_LENGTH: f32 = 384.0;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Meaning {
     /// Of length 1, so that a dot product is a cosine.
-    whole: Vec<f32>,
+    pub whole: Vec<f32>,
     /// A row for each token that is no stop word or punctuation: how it differs from the mean of the text.
     words: Vec<i8>,
 }
@@ -82,24 +82,12 @@ impl Meaning {
         Overlap { of_item: mean(&of_item), of_request: mean(&of_request) }
     }
 
-    /// For each word of this text, the cosine of the closest word in the others.
-    pub fn closest_in<'a>(&self, others: impl Iterator<Item = &'a Self>) -> Vec<f32> {
-        let width = self.whole.len();
-        let theirs: Vec<&[i8]> = others.flat_map(|other| other.words.chunks(width)).collect();
-        let closest = |word| theirs.iter().map(|other| product(word, other)).max().unwrap_or(0);
-        self.words.chunks(width).map(|word| closest(word) as f32 / WORD_LENGTH.powi(2)).collect()
-    }
-
     /// How far the word of this text that points most at another text does so, from 0 to 1.
     pub fn pointing_at(&self, other: &Self) -> f32 {
         let along = |word: &[i8]| {
             word.iter().zip(&other.whole).map(|(left, right)| f32::from(*left) * right).sum::<f32>()
         };
         self.words.chunks(self.whole.len()).map(along).fold(0.0, f32::max) / WORD_LENGTH
-    }
-
-    pub fn whole(&self) -> &[f32] {
-        &self.whole
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

@@ -2,13 +2,13 @@
 
 use errand_command::Call;
 use errand_mentions::{
-    Action, CueKind, Fit, Form, Offer, Sentence, Slot, Span, Takes, contains, copies, is_same,
-    scalars,
+    Fit, Form, Offer, Sentence, Slot, Span, Takes, contains, copies, is_same, scalars,
 };
+use errand_review::{Role, Tools, Word};
 use serde_json::Value;
 
 use crate::copying::{Leads, leads};
-use crate::reading::Reading;
+use crate::input::Input;
 use crate::toolset::Profile;
 
 /// The most values that one slot is offered from outside the sentence.
@@ -43,6 +43,7 @@ pub struct Item {
 #[derive(Clone, Debug)]
 pub struct Options {
     pub path: Vec<String>,
+    pub is_required: bool,
     pub items: Vec<Item>,
     pub freedom: Freedom,
     pub leads: Leads,
@@ -58,7 +59,8 @@ pub struct Menu {
 
 impl Menu {
     pub fn new(
-        reading: &Reading,
+        input: &Input,
+        tools: &Tools,
         profile: &Profile,
         offers: &[Offer],
         example: Option<&(String, Call)>,
@@ -66,31 +68,37 @@ impl Menu {
         let form = &profile.form;
         let meant = offers.iter().filter(|offer| offer.fit == Fit::Meant);
         let taken: Vec<Span> = meant.map(|offer| offer.span.clone()).collect();
-        let mut spare = reading.spare_words(&taken, &profile.own_terms);
-        if let Some(first) = spare.first().filter(|first| first.start == 0)
-            && Action::of_text(&reading.text()[first.clone()], &[]) != Action::default()
-        {
-            spare.remove(0);
-        }
+        let is_own = |word: &Word| {
+            profile.own_terms.contains(&word.stem)
+                || (word.is_han && tools.knows(form.tool(), word))
+        };
+        let is_spare = |word: &&Word| !is_own(word) && !(word.span.start == 0 && word.is_verb());
+        let spare: Vec<Span> =
+            input.content(&taken).filter(is_spare).map(|word| word.span.clone()).collect();
         let mut context = None;
         let options = |(index, slot): (usize, &Slot)| {
-            let own =
-                standing(reading, offers.iter().filter(|offer| offer.slot == index).collect());
+            let own = standing(input, offers.iter().filter(|offer| offer.slot == index).collect());
             let item = |offer: &&Offer| Item {
                 value: offer.value.clone(),
                 origin: Origin::Sentence(offer.span.clone()),
                 is_refused: offer.fit == Fit::OutOfRange,
             };
             let mut items: Vec<Item> = own.iter().map(item).collect();
-            if own.iter().all(|offer| is_weak(reading, offer)) {
-                items.extend(taught(form, slot, example, reading));
-                let context = context.get_or_insert_with(|| in_context(reading, form));
-                items.extend(recalled(reading, slot, index, context));
+            if own.iter().all(|offer| is_weak(input, offer)) {
+                items.extend(taught(form, slot, example, input));
+                let context = context.get_or_insert_with(|| in_context(input, form));
+                items.extend(recalled(input, slot, index, context));
             }
-            let freedom = freedom(slot, &own, offers, !spare.is_empty(), &items, reading);
+            let freedom = freedom(slot, &own, offers, !spare.is_empty(), &items, input);
             let is_text = slot.takes.contains(&Takes::Text);
-            let leads = if is_text { leads(slot, reading, &spare) } else { Leads::new() };
-            Options { path: slot.path.clone(), items, freedom, leads }
+            let leads = if is_text { leads(slot, input, &spare) } else { Leads::new() };
+            Options {
+                path: slot.path.clone(),
+                is_required: slot.is_required,
+                items,
+                freedom,
+                leads,
+            }
         };
         Self { slots: form.slots().iter().enumerate().map(options).collect(), spare }
     }
@@ -109,6 +117,12 @@ impl Menu {
         self.slots.iter().find(is_its).map(|slot| &slot.leads)
     }
 
+    /// The values that were offered from outside the sentence.
+    pub fn context(&self) -> impl Iterator<Item = &Value> {
+        let items = self.slots.iter().flat_map(|slot| &slot.items);
+        items.filter(|item| !matches!(item.origin, Origin::Sentence(_))).map(|item| &item.value)
+    }
+
     /// Where a value that the sentence does not state was offered from.
     pub fn origin(&self, slot: usize, value: &Value) -> Option<&Origin> {
         let item = self.slots[slot].items.iter().find(|item| is_same(&item.value, value));
@@ -117,20 +131,25 @@ impl Menu {
 }
 
 /// Whether an offer rests on words that often state no value.
-pub fn is_weak(reading: &Reading, offer: &Offer) -> bool {
-    let mut mentions = reading.sentence.mentions().iter();
+pub fn is_weak(input: &Input, offer: &Offer) -> bool {
+    let mut mentions = input.sentence.mentions().iter();
     mentions.any(|mention| mention.is_weak && contains(&mention.span, &offer.span))
 }
 
 /// A slot's offers, less those that a correction replaces and those that say less than another.
-fn standing<'a>(reading: &Reading, mut own: Vec<&'a Offer>) -> Vec<&'a Offer> {
-    for cue in reading.cues.iter().filter(|cue| cue.kind == CueKind::Correction) {
-        if own.iter().any(|offer| contains(&cue.scope, &offer.span)) {
-            own.retain(|offer| offer.span.start >= cue.scope.start);
+fn standing<'a>(input: &Input, mut own: Vec<&'a Offer>) -> Vec<&'a Offer> {
+    for marker in input
+        .words
+        .iter()
+        .skip(1)
+        .filter(|word| word.is(Role::Correction) && !word.is(Role::Auxiliary))
+    {
+        if own.iter().any(|offer| offer.span.start >= marker.span.end) {
+            own.retain(|offer| offer.span.start >= marker.span.start);
         }
     }
     // For a slot that takes a direction or an amount, "up by 5" is the amount.
-    if own.iter().any(|offer| offer.value.is_number() && !is_weak(reading, offer)) {
+    if own.iter().any(|offer| offer.value.is_number() && !is_weak(input, offer)) {
         own.retain(|offer| !offer.value.is_string());
     }
     own
@@ -142,7 +161,7 @@ fn freedom(
     all: &[Offer],
     has_spare_words: bool,
     items: &[Item],
-    reading: &Reading,
+    input: &Input,
 ) -> Freedom {
     if slot.takes.contains(&Takes::Text) {
         // With one path and two params that want one, either may be given in plain words.
@@ -156,7 +175,7 @@ fn freedom(
             !own.is_empty() && shared.len() <= own.len() * own.len() && !slot.is_repeated;
         return if !is_served && has_spare_words { Freedom::Always } else { Freedom::WhenRequired };
     }
-    let is_stated = own.iter().any(|offer| !is_weak(reading, offer));
+    let is_stated = own.iter().any(|offer| !is_weak(input, offer));
     if slot.takes.contains(&Takes::Boolean) {
         Freedom::Always
     } else if slot.takes == [Takes::Calendar] {
@@ -173,32 +192,27 @@ fn values_at<'a>(params: &'a Value, slot: &'a Slot) -> impl Iterator<Item = &'a 
     scalars(params).into_iter().filter(|(path, _)| *path == slot.path).map(|(_, value)| value)
 }
 
-fn taught(
-    form: &Form,
-    slot: &Slot,
-    example: Option<&(String, Call)>,
-    reading: &Reading,
-) -> Vec<Item> {
-    let Some((input, call)) = example.filter(|(_, call)| call.method == form.tool().name) else {
+fn taught(form: &Form, slot: &Slot, example: Option<&(String, Call)>, input: &Input) -> Vec<Item> {
+    let Some((said, call)) = example.filter(|(_, call)| call.method == form.tool().name) else {
         return Vec::new();
     };
-    let stated = form.offers(&Sentence::read(input, &reading.now));
+    let stated = form.offers(&Sentence::read(said, &input.now));
     let is_stated = |value: &&Value| {
         stated.iter().any(|offer| is_same(&offer.value, value))
-            || value.as_str().is_some_and(|text| !copies(input, text).is_empty())
+            || value.as_str().is_some_and(|text| !copies(said, text).is_empty())
     };
     let item =
         |value: &Value| Item { value: value.clone(), origin: Origin::Example, is_refused: false };
     values_at(&call.params, slot).filter(|value| !is_stated(value)).map(item).collect()
 }
 
-fn in_context(reading: &Reading, form: &Form) -> Vec<Offer> {
-    reading.context.iter().flat_map(|sentence| form.offers(sentence)).collect()
+fn in_context(input: &Input, form: &Form) -> Vec<Offer> {
+    input.context.iter().flat_map(|sentence| form.offers(sentence)).collect()
 }
 
 /// What earlier calls gave a param of this name, and for a required one, all that the context states.
-fn recalled(reading: &Reading, slot: &Slot, index: usize, context: &[Offer]) -> Vec<Item> {
-    let earlier = reading.earlier_calls.iter().flat_map(|call| values_at(&call.params, slot));
+fn recalled(input: &Input, slot: &Slot, index: usize, context: &[Offer]) -> Vec<Item> {
+    let earlier = input.earlier_calls.iter().flat_map(|call| values_at(&call.params, slot));
     let is_usable =
         |offer: &&Offer| offer.slot == index && slot.is_required && offer.fit <= Fit::Possible;
     let stated = context.iter().filter(is_usable).map(|offer| &offer.value);

@@ -7,11 +7,11 @@ use errand_config::Config;
 use errand_engine::Error;
 
 use crate::decider::Decider;
+use crate::decision::Options;
 use crate::models::{self, failure};
 use crate::task::{Progress, Task};
-use crate::verdict::Options;
 
-/// Decides one request at a time, as `agent-local` does with no flags.
+/// Decides one request at a time, as `agent-local --min-confidence 0` does. The router applies the cut.
 pub struct Model(pub(crate) Decider);
 
 impl Model {

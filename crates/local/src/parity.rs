@@ -216,7 +216,7 @@ fn the_encoder() {
             assert_eq!(encoder.tokens(text), tokens(case), "{text}");
             let published: Vec<f32> = from_value(case["embedding"].clone()).unwrap();
             let cosine: f32 =
-                meaning.whole().iter().zip(published).map(|(ours, theirs)| ours * theirs).sum();
+                meaning.whole.iter().zip(published).map(|(ours, theirs)| ours * theirs).sum();
             assert!(cosine > 0.995, "{text} on {backend:?}: {cosine}");
         }
     }

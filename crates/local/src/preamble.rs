@@ -15,7 +15,6 @@ use crate::frame::Frame;
 use crate::prefixes::Lifetime;
 use crate::prompt::Prompt;
 use crate::toolset::Toolset;
-use crate::view::requires;
 
 /// Tokens that the model reads together, and the stretches of them that go into the preamble.
 pub struct Piece {
@@ -89,7 +88,7 @@ impl Preambles<'_> {
             for pair in self.keys(shown, line).windows(2) {
                 if let [(param, Some(first)), (_, Some(next))] = pair
                     && !menu.allows(param)
-                    && !requires(toolset.tool(*tool), param)
+                    && !toolset.profile(*tool).form.requires(param)
                 {
                     used.push(start..head.len() + first);
                     start = head.len() + next;

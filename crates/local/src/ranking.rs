@@ -4,16 +4,15 @@ use std::rc::Rc;
 
 use errand_command::Request;
 use errand_engine::Result;
-use errand_mentions::{
-    Action, Agreement, CueKind, Fit, Offer, Span, Takes, contains, overlap, signed_offers, without,
-};
-use errand_text::rank::terms;
+use errand_language::rank::terms;
+use errand_mentions::{Fit, Offer, Span, Takes, contains, overlap, signed_offers};
+use errand_review::{Agreement, Role, Words};
 
 use crate::clauses;
 use crate::embedder::Embedder;
 use crate::index::{Closeness, best_first};
+use crate::input::{Input, simplified};
 use crate::meaning::Meaning;
-use crate::reading::{Reading, mood_evidence, simplified};
 use crate::scorer::{Evidence, Scorer, few, flag};
 use crate::toolset::{Profile, Toolset};
 
@@ -43,15 +42,16 @@ pub struct Ranking {
 
 /// A text, and what is known of it for all tools alike.
 struct Query<'a> {
-    reading: &'a Reading,
+    input: &'a Input,
     /// The names of things that any of the tools has in an enum.
     names: Vec<Span>,
     /// The meaning of the text without those names and its other values.
     frame: Rc<Meaning>,
     /// The meaning of the text after the turn before it: "undo that" means what that turn did.
     continued: Option<&'a Meaning>,
-    action: Action,
-    asks: f32,
+    /// Its words, with those names and its other values marked.
+    words: Words,
+    toolset: &'a Toolset,
 }
 
 /// All that ranking and judging consult.
@@ -64,7 +64,7 @@ pub struct Judges<'a> {
 
 impl<'a> Judges<'a> {
     pub fn profile(self, tool: usize) -> &'a Profile {
-        self.toolset.profile(tool, self.scorer)
+        self.toolset.profile(tool)
     }
 }
 
@@ -81,15 +81,14 @@ pub fn nearness(ranked: &[Ranked]) -> Evidence {
 }
 
 impl Ranking {
-    pub fn new(request: &Request, reading: &Reading, judges: Judges) -> Result<Self> {
+    pub fn new(request: &Request, input: &Input, judges: Judges) -> Result<Self> {
         let Judges { toolset, embedder, scorer } = judges;
-        let input = reading.text();
+        let text = input.text();
         let stretches =
-            if toolset.entries.len() > 1 { clauses::clauses(input) } else { Vec::new() };
-        let continued = request.history.last().map(|turn| format!("{} {input}", turn.input));
-        let own = [input].into_iter().chain(stretches.iter().map(|clause| &input[clause.clone()]));
+            if toolset.entries.len() > 1 { clauses::clauses(&input.words) } else { Vec::new() };
+        let continued = request.history.last().map(|turn| format!("{} {text}", turn.input));
+        let own = [text].into_iter().chain(stretches.iter().map(|clause| &text[clause.clone()]));
         let texts: Vec<&str> = own.chain(continued.as_deref()).collect();
-        // The encoder has read far more of the simplified script.
         let simple: Vec<String> = texts.iter().map(|text| simplified(text)).collect();
         let simple: Vec<&str> = simple.iter().map(String::as_str).collect();
         let meanings = embedder.meanings(&simple, &[])?;
@@ -107,16 +106,16 @@ impl Ranking {
             );
         }
         let all = toolset.catalogue.tools();
-        let earlier = reading.earlier_calls.first();
+        let earlier = input.earlier_calls.first();
         tools.extend(earlier.and_then(|call| all.iter().position(|tool| tool.name == call.method)));
         tools.sort_unstable();
         tools.dedup();
 
         let continued = continued.as_ref().and(meanings.last()).map(|meaning| &**meaning);
-        let whole = rank(reading, &meanings[0], continued, &closeness[0], &tools, judges, true)?;
+        let whole = rank(input, &meanings[0], continued, &closeness[0], &tools, judges, true)?;
         let mut clauses = Vec::new();
         for (index, span) in (1..).zip(stretches) {
-            let clause = Reading::of_text(texts[index], request);
+            let clause = Input::of_text(texts[index], request);
             let ranked =
                 rank(&clause, &meanings[index], None, &closeness[index], &tools, judges, false)?;
             clauses.push((span, ranked));
@@ -132,7 +131,7 @@ impl Ranking {
 }
 
 fn rank(
-    reading: &Reading,
+    input: &Input,
     meaning: &Rc<Meaning>,
     continued: Option<&Meaning>,
     closeness: &[Closeness],
@@ -140,12 +139,12 @@ fn rank(
     judges: Judges,
     wants_frame: bool,
 ) -> Result<Vec<Ranked>> {
-    let text = reading.text();
+    let text = input.text();
     let profiles: Vec<&Profile> = tools.iter().map(|tool| judges.profile(*tool)).collect();
     let offers: Vec<Vec<Offer>> =
-        profiles.iter().map(|profile| signed_offers(&profile.form, &reading.sentence)).collect();
+        profiles.iter().map(|profile| signed_offers(&profile.form, &input.sentence)).collect();
     let names = names(text, &profiles, &offers);
-    let mentions = reading.sentence.mentions().iter().filter(|mention| !mention.is_weak);
+    let mentions = input.sentence.mentions().iter().filter(|mention| !mention.is_weak);
     let values: Vec<Span> =
         names.iter().cloned().chain(mentions.map(|mention| mention.span.clone())).collect();
     let frame = match without(text, &names) {
@@ -156,10 +155,8 @@ fn rank(
         }
         _ => Rc::clone(meaning),
     };
-    let action = Action::of_text(text, &values);
-    let mood = mood_evidence(text, &reading.cues, action);
-    let asks = judges.scorer.asks.chance_with(&mood, meaning.whole());
-    let query = Query { reading, names, frame, continued, action, asks };
+    let words = Words::new(text, &values);
+    let query = Query { input, names, frame, continued, words, toolset: judges.toolset };
     let ranked = tools.iter().zip(offers).map(|(tool, offers)| {
         let closeness = closeness[*tool];
         let known = judges.toolset.index.meaning(*tool, closeness.text);
@@ -170,6 +167,14 @@ fn rank(
         Ranked { closeness, offers, score: judges.scorer.ranking.logit(&evidence), evidence }
     });
     Ok(ranked.collect())
+}
+
+/// A text with these spans taken out. They are in order.
+fn without(text: &str, spans: &[Span]) -> String {
+    let starts = [0].into_iter().chain(spans.iter().map(|span| span.end));
+    let ends = spans.iter().map(|span| span.start).chain([text.len()]);
+    let rest: String = starts.zip(ends).filter_map(|(start, end)| text.get(start..end)).collect();
+    rest.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// The enum values that a text says, less those that are also a verb or a word of some tool.
@@ -187,7 +192,7 @@ fn names(text: &str, profiles: &[&Profile], offers: &[Vec<Offer>]) -> Vec<Span> 
     spans.retain(|span| {
         let said = terms(&text[span.clone()]);
         let is_own = |profile: &&Profile| said.iter().all(|term| profile.own_terms.contains(term));
-        let is_verb = said.len() == 1 && Action::of_text(&text[span.clone()], &[]).changes();
+        let is_verb = said.len() == 1 && Words::new(&text[span.clone()], &[]).has_verb();
         !is_verb && !profiles.iter().any(is_own)
     });
     spans
@@ -196,46 +201,34 @@ fn names(text: &str, profiles: &[&Profile], offers: &[Vec<Offer>]) -> Vec<Span> 
 impl Query<'_> {
     /// Each feature here and in `of_params` is signed so that more of it speaks for the tool.
     fn of_wording(&self, profile: &Profile, known: &Meaning) -> Evidence {
-        let reading = self.reading;
-        let overlap = known.overlap(&self.frame);
-        let agreement = self.action.against(profile.action);
-        let stated = profile.name_terms.intersection(&reading.terms).count() as f32;
-        let is_same_tool = |call: &errand_command::Call| call.method == profile.form.tool().name;
-        let continued = self.continued.map(|continued| known.cosine(continued));
-        let is_relative = reading.has(CueKind::Relative);
+        let (tools, tool) = (&self.toolset.tools, profile.form.tool());
+        let agreement = tools.agreement(tool, &self.words);
+        let (asks, changes) = (self.words.is_question(), tools.changes(tool));
+        let is_same_tool = |call: &errand_command::Call| call.method == tool.name;
+        let continued =
+            self.continued.map(|continued| known.cosine(continued) - known.cosine(&self.frame));
+        let content = self.words.iter().filter(|word| word.is_content() && !word.is_value);
+        let (own, other): (Vec<_>, Vec<_>) = content.partition(|word| tools.knows(tool, word));
+        let is_step = profile.form.slots().iter().any(|slot| slot.is_step());
         vec![
             ("frame_cosine", known.cosine(&self.frame)),
-            ("frame_tool_overlap", 2.0 * overlap.of_item),
-            ("frame_request_overlap", 2.0 * overlap.of_request),
-            (
-                "continued_cosine",
-                continued.map_or(0.0, |cosine| (cosine - known.cosine(&self.frame)).max(0.0)),
-            ),
-            ("called_before", flag(reading.earlier_calls.first().is_some_and(is_same_tool))),
-            ("name_stated", stated / profile.name_terms.len().max(1) as f32),
-            (
-                "name_unstated",
-                -flag(!reading.is_chinese) * few(profile.name_terms.len() - stated as usize),
-            ),
-            ("same_verb", flag(agreement == Agreement::Same)),
-            ("very_verb", flag(self.action.is_shared_with(profile.action))),
-            ("undoes_unasked", -flag(profile.action.undoes() && agreement != Agreement::Same)),
-            (
-                "makes_for_no_verb",
-                flag(self.action.is_general() && profile.action.makes()) * (1.0 - self.asks),
-            ),
+            ("frame_tool_overlap", 2.0 * known.overlap(&self.frame).of_item),
+            ("continued_cosine", continued.unwrap_or(0.0).max(0.0)),
+            ("called_before", flag(self.input.earlier_calls.first().is_some_and(is_same_tool))),
+            ("own_words", few(own.len())),
+            ("own_share", own.len() as f32 / (own.len() + other.len()).max(1) as f32),
+            ("name_said", tools.share_of_name(tool, &self.words)),
+            ("same_verb", flag(agreement == Agreement::Same && changes)),
+            ("like_verb", flag(agreement <= Agreement::Loose)),
             ("other_verb", -flag(agreement == Agreement::Different)),
             ("opposite_verb", -flag(agreement == Agreement::Opposite)),
-            ("asks_what_changes", -self.asks * profile.changes),
-            ("orders_what_reads", -(1.0 - self.asks) * (1.0 - profile.changes)),
-            ("changes_what_reads", -flag(self.action.changes()) * (1.0 - profile.changes)),
+            ("asks_what_changes", -flag(asks && changes)),
+            ("orders_what_reads", -flag(!asks && !changes && agreement > Agreement::Loose)),
             (
-                "relative_for_a_level",
-                -flag(is_relative && !profile.action.is_relative()) * profile.changes,
-            ),
-            (
-                "level_for_relative",
-                -flag(profile.action.is_relative() && !is_relative && !self.action.is_relative()),
+                "step_for_a_level",
+                -flag(
+                    self.words.has(Role::By) && changes && !is_step && agreement != Agreement::Same,
+                ),
             ),
         ]
     }
@@ -252,8 +245,7 @@ impl Query<'_> {
     fn of_params(&self, profile: &Profile, offers: &[Offer]) -> Evidence {
         let slots = profile.form.slots();
         let is_offered = |span: &Span| offers.iter().any(|offer| overlap(&offer.span, span));
-        let mentions =
-            || self.reading.sentence.mentions().iter().filter(|mention| !mention.is_weak);
+        let mentions = || self.input.sentence.mentions().iter().filter(|mention| !mention.is_weak);
         let values = mentions().filter(|mention| !is_offered(&mention.span)).count();
         let names = self.names.iter().filter(|name| !is_offered(name)).count();
         let is_meant = |span: &Span| {
@@ -273,7 +265,11 @@ impl Query<'_> {
         let texts = || slots.iter().filter(|slot| slot.takes.contains(&Takes::Text));
         let takes_text = texts().next().is_some();
         let taken: Vec<Span> = offers.iter().map(|offer| offer.span.clone()).collect();
-        let spare = self.reading.spare_words(&taken, &profile.own_terms).len();
+        let spare = self
+            .input
+            .content(&taken)
+            .filter(|word| !self.toolset.tools.knows(profile.form.tool(), word))
+            .count();
         let needs_text = texts().any(|slot| slot.is_required);
         vec![
             (if takes_text { "values_only_for_text" } else { "values_left" }, -few(values)),
@@ -282,7 +278,7 @@ impl Query<'_> {
             ("unstated_value", -unstated(&[Takes::Number, Takes::Calendar])),
             ("unstated_choice", -unstated(&[Takes::Choice])),
             ("unstated_text", -flag(needs_text && spare < 2) / (1.0 + spare as f32)),
-            ("words_left", -flag(!takes_text && !self.reading.is_chinese) * few(spare)),
+            ("words_left", -flag(!takes_text && !self.input.is_chinese) * few(spare)),
         ]
     }
 }

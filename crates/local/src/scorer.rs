@@ -11,21 +11,15 @@ pub type Evidence = Vec<(&'static str, f32)>;
 pub struct Linear {
     pub bias: f32,
     pub weights: BTreeMap<String, f32>,
-    /// The weights of the encoder's vector, for the models that read one.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub direction: Vec<f32>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Scorer {
     /// Changes with the meaning of a feature.
     pub version: u32,
-    /// That a text asks for information.
-    pub asks: Linear,
-    /// That a text says not to do something.
-    pub forbids: Linear,
-    /// That a tool changes something.
-    pub changes: Linear,
+    /// That a call is right which needed no model.
+    #[serde(default)]
+    pub direct: Linear,
     /// Logits over all tools, or the values of an enum, from their wording alone.
     pub closeness: Linear,
     /// Logits over the closest tools, from their wording, verbs and params.
@@ -60,12 +54,7 @@ impl Linear {
     }
 
     pub fn chance(&self, evidence: &[(&str, f32)]) -> f32 {
-        self.chance_with(evidence, &[])
-    }
-
-    pub fn chance_with(&self, evidence: &[(&str, f32)], vector: &[f32]) -> f32 {
-        let along: f32 = self.direction.iter().zip(vector).map(|(left, right)| left * right).sum();
-        1.0 / (1.0 + (-self.logit(evidence) - along).exp())
+        1.0 / (1.0 + (-self.logit(evidence)).exp())
     }
 }
 

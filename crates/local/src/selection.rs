@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use errand_command::{Call, Request, Tool};
 use errand_engine::{Result, Tokenizer};
-use errand_mentions::{CueKind, Span, arithmetic};
+use errand_mentions::{Span, arithmetic};
+use errand_review::Role;
 use serde_json::Value;
 
 use crate::clauses;
@@ -13,12 +14,12 @@ use crate::cursor::{Candidate, Cursor, Phase};
 use crate::disk::DiskCache;
 use crate::grammar::{Enums, Grammar};
 use crate::index::{Closeness, Index, best_first};
+use crate::input::Input;
 use crate::json::spaced;
 use crate::menu::{Menu, Origin};
 use crate::ranking::{Judges, Ranked, Ranking, nearness, order};
-use crate::reading::Reading;
 use crate::scorer::{Evidence, Scorer, flag};
-use crate::view::{all_sayings, requires, spoken};
+use crate::view::{all_sayings, spoken};
 
 /// A tool whose logit is this near the best is shortlisted, and a clause points to another tool than
 /// the one before when it leads by as much.
@@ -34,7 +35,7 @@ const MOST_NOTES: usize = 8;
 
 pub struct Selection {
     pub scorer: Rc<Scorer>,
-    pub reading: Reading,
+    pub input: Input,
     pub copyable: Copyable,
     pub ranking: Ranking,
     /// An example of the best tool that is much like the request, to be shown as an earlier turn.
@@ -58,7 +59,7 @@ pub struct Part {
 fn is_request(ranked: &[Ranked], scorer: &Scorer) -> bool {
     let best = &ranked[order(ranked)[0]];
     // "Report it" has a word of many descriptions, and of no name.
-    let is_named = best.evidence.iter().any(|(name, value)| *name == "name_stated" && *value > 0.0);
+    let is_named = best.evidence.iter().any(|(name, value)| *name == "name_said" && *value > 0.0);
     let words = best.closeness.words;
     let shares_its_words =
         |other: &Ranked| !is_named && other.closeness.words > 0.8 * words && words > 0.0;
@@ -69,10 +70,10 @@ fn is_request(ranked: &[Ranked], scorer: &Scorer) -> bool {
 
 /// The sentence cut before each clause that points to another tool than the one before. None, unless
 /// there are two.
-fn parts(reading: &Reading, ranking: &Ranking, judges: Judges) -> Vec<Part> {
+fn parts(input: &Input, ranking: &Ranking, judges: Judges) -> Vec<Part> {
     // These reach across clauses, so no part could be judged alone.
-    let reaching = [CueKind::Correction, CueKind::Retraction, CueKind::Exception];
-    if reaching.into_iter().any(|kind| reading.has(kind)) {
+    let reaching = [Role::Retraction, Role::Exception];
+    if reaching.into_iter().any(|role| input.words.has(role)) {
         return Vec::new();
     }
     let mut parts: Vec<(Span, usize)> = Vec::new();
@@ -89,10 +90,10 @@ fn parts(reading: &Reading, ranking: &Ranking, judges: Judges) -> Vec<Part> {
         }
     }
     if let Some((last, _)) = parts.last_mut() {
-        last.end = reading.text().len();
+        last.end = input.text().len();
     }
     let part = |(span, best): (Span, usize)| Part {
-        text: reading.text()[span].trim().to_owned(),
+        text: input.text()[span].trim().to_owned(),
         tool: judges.toolset.tool(ranking.tools[best]).name.clone(),
     };
     if parts.len() > 1 { parts.into_iter().map(part).collect() } else { Vec::new() }
@@ -143,30 +144,31 @@ impl Selection {
         disk: Option<&DiskCache>,
     ) -> Result<Self> {
         let toolset = judges.toolset;
-        let reading = Reading::new(request);
-        let ranking = Ranking::new(request, &reading, judges)?;
+        let input = Input::new(request);
+        let ranking = Ranking::new(request, &input, judges)?;
         let chosen = shortlist(&ranking, judges.scorer);
         let example = chosen.first().and_then(|best| {
             like_example(toolset.tool(ranking.tools[*best]), ranking.whole[*best].closeness)
         });
         let mut selection = Self {
             scorer: Rc::clone(judges.scorer),
-            copyable: Copyable::new(&reading.sentence),
-            parts: parts(&reading, &ranking, judges),
-            is_single: clauses::is_single(reading.text()),
+            copyable: Copyable::new(&input.sentence),
+            parts: parts(&input, &ranking, judges),
+            is_single: clauses::is_single(&input.words),
             candidates: Vec::new(),
             notes: Vec::new(),
             example,
-            reading,
+            input,
             ranking,
         };
         for ranked in chosen {
             let tool = selection.ranking.tools[ranked];
             let offers = &selection.ranking.whole[ranked].offers;
             let example = selection.example.as_ref();
-            let menu = Menu::new(&selection.reading, judges.profile(tool), offers, example);
+            let menu =
+                Menu::new(&selection.input, &toolset.tools, judges.profile(tool), offers, example);
             let (enums, mut notes) = selection.enums(judges, tool, &menu, disk)?;
-            notes.extend(readings(&menu, selection.reading.text()));
+            notes.extend(readings(&menu, selection.input.text()));
             // Notes for any other tool than the best would mostly mislead.
             for note in
                 notes.into_iter().take(MOST_NOTES).filter(|_| selection.candidates.is_empty())
@@ -205,7 +207,7 @@ impl Selection {
         let mut enums = view.enums.clone();
         let mut notes = Vec::new();
         for (position, (param, values)) in view.long_enums.iter().enumerate() {
-            if menu.allows(param) || !requires(tool, param) {
+            if menu.allows(param) || !judges.profile(index).form.requires(param) {
                 continue;
             }
             let indexes = &toolset.entries[index].long_enums;
@@ -220,11 +222,8 @@ impl Selection {
             }
             let Some(index) = indexes.get().map(|indexes| &indexes[position]) else { continue };
             let said = all_sayings(tool, param, values);
-            let closeness = index.closeness(
-                self.reading.text(),
-                &self.ranking.meaning,
-                &judges.scorer.closeness,
-            );
+            let closeness =
+                index.closeness(self.input.text(), &self.ranking.meaning, &judges.scorer.closeness);
             let closest = best_first(closeness.iter().map(|close| close.score)).into_iter();
             let offered: Vec<Value> =
                 closest.take(VALUES_OFFERED).map(|value| said[value].clone()).collect();
@@ -264,13 +263,13 @@ impl Selection {
         vec![
             ("calling", calling.clamp(-8.0, 8.0) / 4.0),
             ("near", near.clamp(-6.0, 6.0) / 3.0),
-            ("chinese", flag(self.reading.is_chinese)),
+            ("chinese", flag(self.input.is_chinese)),
         ]
     }
 
     /// Whether the model may answer in words. It gets sums wrong, and says so as surely as anything.
     pub fn allows_words(&self) -> bool {
-        arithmetic(&self.reading.sentence).is_none()
+        arithmetic(&self.input.sentence).is_none()
     }
 
     /// Whether the calls are finished. After a short sentence with nothing that joins two requests,

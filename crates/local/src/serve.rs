@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use errand_command::{Decision, Event, Id};
+use errand_command::{Decision, Event, Id, Tier};
+use errand_config::local::DEFAULT_CUT;
 use errand_engine::Error;
 use errand_pipe::{Fatal, Output};
 
@@ -24,6 +25,7 @@ type Slot = (Progress, Option<LocalCut>);
 pub fn serve(
     mut intake: Intake,
     load: impl Fn() -> Result<Decider, Error>,
+    min_confidence: Option<f64>,
     streams: bool,
     output: &mut Output,
 ) -> Result<(), Fatal> {
@@ -65,10 +67,14 @@ pub fn serve(
             {
                 tell(output, &decision.id, reply, &mut told)?;
             }
-            match cut {
-                Some(cut) => output.decision(&cut.apply(Decision::clone(decision)))?,
-                None => output.decision(decision)?,
-            }
+            // A student has applied its own cut, and may have one for the small model too.
+            let is_default = cut.is_none() && decision.tier == Some(Tier::Local);
+            let least = min_confidence.filter(|_| decision.tier == Some(Tier::Local));
+            let line = errand_review::cut(
+                Decision::clone(decision),
+                least.unwrap_or(if is_default { DEFAULT_CUT } else { 0.0 }),
+            );
+            output.decision(&cut.iter().fold(line, |line, cut| cut.apply(line)))?;
             slots.pop_front();
             told = 0;
         }

@@ -8,11 +8,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use errand_command::{Catalogue, Decision, Failure, Reason, Request, Status, Usage};
-use errand_text::rank::terms;
+use errand_language::rank::terms;
+use errand_mentions::{Sentence, scalars};
 
-use crate::decider::{Decider, Job, is_late};
+use crate::decider::{Decider, Decoding, is_late};
+use crate::decision::{review_calls, too_late};
 use crate::selection::Part;
-use crate::verdict::too_late;
 
 /// Every part must be this likely to be right for the parts to stand in the place of the whole.
 const SURE_PART: f64 = 0.3;
@@ -21,7 +22,7 @@ const TAKEN_UP: f32 = 0.6;
 
 pub struct Task {
     /// The whole request at first, and then one of its parts.
-    pub job: Job,
+    pub job: Decoding,
     request: Request,
     start: Instant,
     /// The decision for the whole, then one for each part so far.
@@ -42,6 +43,13 @@ impl Task {
     ) -> Progress {
         let start = Instant::now();
         let catalogue = if is_late(request) { Err(too_late()) } else { catalogue };
+        if let Some(decision) =
+            catalogue.as_ref().ok().and_then(|tools| decider.answer_directly(request, tools))
+        {
+            let mut decision = decider.label(decision, request);
+            decision.set_time(start);
+            return Progress::Answered(Box::new(decision));
+        }
         let job = match catalogue.and_then(|catalogue| decider.start(request, catalogue)) {
             Ok(job) => job,
             Err(failure) => {
@@ -95,15 +103,14 @@ impl Task {
                     .any(|call| whole.calls().iter().all(|own| own.method != call.method))
             };
             let chance = |part: &Decision| {
-                part.confidence.unwrap_or(if part.missing.is_empty() { 0.0 } else { 0.5 })
+                part.confidence.unwrap_or(if part.guess.is_empty() { 0.0 } else { 0.5 })
             };
             let doubt = answered.iter().filter(is_left_out).map(chance).fold(0.0, f64::max);
             let mut whole = whole.clone();
             whole.confidence = whole.confidence.map(|confidence| confidence * (1.0 - doubt));
             whole
         });
-        decision.confidence =
-            decision.confidence.map(|confidence| (confidence * 1000.0).round() / 1000.0);
+
         let mut usage = Usage::default();
         self.decisions.iter().filter_map(|one| one.usage).for_each(|one| usage += one);
         decision.usage = Some(usage);
@@ -122,7 +129,12 @@ impl Task {
             let mut decision = Decision::ok(&commands);
             decision.confidence = answered.iter().map(|part| part.confidence).product();
             decision.private = answered.iter().any(|part| part.private);
-            decision
+            // Each part has passed the review with its values, but the words between the parts have not.
+            let values = decision.calls().iter().flat_map(|call| scalars(&call.params));
+            let values: Vec<_> = values.map(|(_, value)| value.clone()).collect();
+            let sentence = Sentence::read(&self.request.input, &self.request.clock());
+            review_calls(&sentence, &self.job.toolset.tools, decision.calls(), &values)
+                .apply(decision)
         })
     }
 }

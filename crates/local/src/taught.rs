@@ -14,8 +14,8 @@ use errand_student::{Desk, Options, Student, Verdict};
 use errand_text::tr;
 
 use crate::decider::is_late;
+use crate::decision::too_late;
 use crate::models;
-use crate::verdict::{DOUBT, too_late};
 
 /// One of the two tiers, for a caller that asks each by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -62,7 +62,6 @@ pub struct LocalCut {
 impl LocalCut {
     pub fn apply(self, mut decision: Decision) -> Decision {
         if self.applies && decision.status == Status::Ok && decision.confidence < Some(self.cut) {
-            decision.other.shift_remove(DOUBT);
             decision = decision.decline_for(Cause::LowConfidence);
         }
         decision.other.insert("cut".into(), self.cut.into());

@@ -7,16 +7,16 @@ use std::sync::Arc;
 
 use errand_command::{Catalogue, Tool};
 use errand_engine::Result;
-use errand_mentions::{Action, Form};
-use errand_text::rank::terms;
+use errand_language::rank::terms;
+use errand_mentions::Form;
+use errand_review::{Tools, Words};
 use serde_json::Value;
 
 use crate::disk::DiskCache;
 use crate::embedder::Embedder;
 use crate::index::Index;
+use crate::input::simplified;
 use crate::meaning::Meaning;
-use crate::reading::simplified;
-use crate::scorer::{Evidence, Scorer, flag};
 use crate::view::{View, spoken};
 
 /// One tool, with what has been worked out about it so far.
@@ -31,39 +31,27 @@ pub struct Entry {
     pub long_enums: OnceCell<Vec<Index>>,
 }
 
-/// What a tool takes and does.
+/// A tool's params, and the terms of its wording.
 pub struct Profile {
     pub form: Form,
-    pub action: Action,
-    /// The chance that it changes something.
-    pub changes: f32,
     pub name_terms: HashSet<String>,
     /// Those of its name and its description.
     pub own_terms: HashSet<String>,
 }
 
 impl Profile {
-    pub fn new(tool: &Arc<Tool>, changes: f32) -> Self {
+    pub fn new(tool: &Arc<Tool>) -> Self {
         Self {
             form: Form::new(tool),
-            action: Action::of_tool(tool),
-            changes,
             name_terms: terms(&tool.name).into_iter().collect(),
-            own_terms: terms(&simplified(&format!("{} {}", tool.name, tool.description)))
-                .into_iter()
-                .collect(),
+            own_terms: terms(&format!("{} {}", tool.name, tool.description)).into_iter().collect(),
         }
-    }
-
-    /// Whether only an order may call it. A doubt counts against a tool, unless something says that it reads.
-    pub fn needs_an_order(&self) -> bool {
-        let reads = self.action.only_reads() || self.form.tool().only_reads();
-        self.changes > if reads { 0.5 } else { 0.2 }
     }
 }
 
 pub struct Toolset {
     pub catalogue: Arc<Catalogue>,
+    pub tools: Rc<Tools>,
     pub entries: Vec<Entry>,
     pub index: Index,
     /// For each tool, the meaning of what its name says that it acts on.
@@ -76,6 +64,7 @@ impl Toolset {
     /// With a `disk`, the tools are lasting.
     pub fn new(
         catalogue: Arc<Catalogue>,
+        tools: Rc<Tools>,
         embedder: &Embedder,
         disk: Option<&DiskCache>,
     ) -> Result<Self> {
@@ -91,6 +80,7 @@ impl Toolset {
             entries: items.iter().map(|_| Entry::default()).collect(),
             index: Index::new(&items, embedder, disk)?,
             catalogue,
+            tools,
             is_lasting: disk.is_some(),
         })
     }
@@ -107,12 +97,8 @@ impl Toolset {
         self.entries[tool].view.get_or_init(|| View::new(self.tool(tool)))
     }
 
-    pub fn profile(&self, index: usize, scorer: &Scorer) -> &Profile {
-        self.entries[index].profile.get_or_init(|| {
-            let tool = self.tool(index);
-            let vector = self.index.meaning(index, 0).whole();
-            Profile::new(tool, scorer.changes.chance_with(&effect_evidence(tool), vector))
-        })
+    pub fn profile(&self, tool: usize) -> &Profile {
+        self.entries[tool].profile.get_or_init(|| Profile::new(self.tool(tool)))
     }
 }
 
@@ -126,23 +112,15 @@ fn objects(tools: &[Arc<Tool>]) -> Vec<Option<String>> {
     }
     let is_object = |word: &&str| {
         let is_vendor = tools.len() >= 4 && 10 * counts[word] >= 9 * tools.len();
-        !is_vendor && (!word.is_ascii() || Action::of_text(word, &[]) == Action::default())
+        !is_vendor
+            && (!word.is_ascii()
+                || Words::new(word, &[]).iter().all(|word| word.is_content() && !word.is_verb()))
     };
     let object = |name: &String| name.split(' ').filter(is_object).collect::<Vec<_>>().join(" ");
     names.iter().map(|name| Some(object(name)).filter(|words| !words.is_empty())).collect()
 }
 
-/// What shows whether a tool changes something, beside the meaning of its [`summary`].
-pub fn effect_evidence(tool: &Tool) -> Evidence {
-    let action = Action::of_tool(tool);
-    vec![
-        ("verb_changes", flag(action.changes())),
-        ("verb_reads", flag(action.only_reads())),
-        ("safe", flag(tool.only_reads())),
-    ]
-}
-
-pub fn summary(tool: &Tool) -> String {
+fn summary(tool: &Tool) -> String {
     let params = tool.parameters()["properties"].as_object().into_iter().flatten();
     let params: Vec<String> = params.map(|(name, _)| spoken(name)).collect();
     format!("{}: {} ({})", spoken(&tool.name), tool.description, params.join(", "))
@@ -155,7 +133,7 @@ fn texts_of(tool: &Tool) -> (Vec<String>, String) {
 }
 
 /// Every word that the catalogue has for a tool.
-pub fn words_of(tool: &Tool) -> String {
+fn words_of(tool: &Tool) -> String {
     let mut words = vec![tool.name.as_str(), &tool.description];
     words.extend(tool.examples.iter().map(|example| example.input.as_str()));
     let aliases = tool.aliases.values().flat_map(|aliases| aliases.values().flatten());

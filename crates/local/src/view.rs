@@ -13,6 +13,9 @@ const LONGEST_ENUM: usize = 24;
 const LONGEST_DESCRIPTION: usize = 600;
 const LONGEST_PARAM_DESCRIPTION: usize = 240;
 
+/// In bytes of JSON, which is about 1,500 tokens.
+const LONGEST_SCHEMA: usize = 5000;
+
 pub struct View {
     /// `name`, `description` and `parameters`, for the prompt.
     pub shown: Value,
@@ -24,14 +27,7 @@ pub struct View {
 
 /// An identifier as words: `light.kitchenLamp_2` is `light kitchen lamp 2`.
 pub fn spoken(name: &str) -> String {
-    let mut words = String::new();
-    for (previous, character) in [' '].into_iter().chain(name.chars()).zip(name.chars()) {
-        if !character.is_alphanumeric() || (previous.is_lowercase() && character.is_uppercase()) {
-            words.push(' ');
-        }
-        words.extend(character.to_lowercase().filter(|letter| letter.is_alphanumeric()));
-    }
-    words.split_whitespace().collect::<Vec<_>>().join(" ")
+    errand_language::words_of_name(name).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn text_of(value: &Value) -> String {
@@ -63,12 +59,6 @@ pub fn all_sayings(tool: &Tool, param: &str, values: &[Value]) -> Vec<Value> {
 /// The tool's top-level params, each with its schema.
 pub fn params_of(tool: &Tool) -> impl Iterator<Item = (&String, &Value)> {
     tool.standard_schema()["properties"].as_object().into_iter().flatten()
-}
-
-pub fn requires(tool: &Tool, param: &str) -> bool {
-    tool.standard_schema()["required"]
-        .as_array()
-        .is_some_and(|required| required.iter().any(|name| name == param))
 }
 
 /// The values of a top-level param's enum, or of its items'.
@@ -116,6 +106,7 @@ impl View {
             }
         }
         shorten(&mut parameters);
+        fit(&mut parameters);
 
         let description = excerpt(&tool.description, LONGEST_DESCRIPTION);
         Self {
@@ -131,6 +122,31 @@ fn replace_enum(schema: &mut Value, values: &[Value], said: &[Value]) {
         schema["enum"] = said.into();
     }
     for_each_subschema(schema, |_, inner| replace_enum(inner, values, said));
+}
+
+/// Cuts a big schema down to its top-level params, and then to the first of those, the required ones before all.
+fn fit(schema: &mut Value) {
+    if schema.to_string().len() <= LONGEST_SCHEMA {
+        return;
+    }
+    let required = schema["required"].as_array().cloned().unwrap_or_default();
+    let mut params: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
+    params.sort_by_key(|(name, _)| !required.contains(&name.as_str().into()));
+    let mut length = 0;
+    let brief = |(name, own): (&String, &Value)| {
+        let description =
+            excerpt(own["description"].as_str().unwrap_or_default(), LONGEST_PARAM_DESCRIPTION / 4);
+        let brief =
+            json!({"type": own["type"].as_str().unwrap_or("string"), "description": description});
+        length += name.len() + brief.to_string().len();
+        (length <= LONGEST_SCHEMA).then(|| (name.clone(), brief))
+    };
+    let properties: serde_json::Map<_, _> = params.into_iter().map_while(brief).collect();
+    let required: Vec<_> = required
+        .into_iter()
+        .filter(|name| name.as_str().is_some_and(|name| properties.contains_key(name)))
+        .collect();
+    *schema = json!({"type": "object", "properties": properties, "required": required});
 }
 
 /// Drops what costs tokens and tells the model nothing. The grammar and validation still use all of it.

@@ -8,7 +8,7 @@ use errand_mentions::overlap;
 use crate::account::Account;
 use crate::effect::{Agreement, agreement};
 use crate::words::Role::{self, *};
-use crate::words::Words;
+use crate::words::{Word, Words};
 
 /// A clause with any of these could change the order, and so is no aside.
 const NOT_IN_AN_ASIDE: [Role; 13] = [
@@ -50,32 +50,40 @@ fn clauses(words: &Words) -> Vec<Range<usize>> {
     starts.windows(2).map(|pair| pair[0]..pair[1]).collect()
 }
 
-/// Whether a clause only states how things are, and in words that could not bear on the call.
+impl Words {
+    /// Whether a clause states how things are, by its subject and its verb.
+    pub fn is_statement(&self, clause: &Range<usize>) -> bool {
+        let Some(first) =
+            clause.clone().find(|at| !self[*at].is_filler() && !self[*at].is(Because))
+        else {
+            return false;
+        };
+        let (own, subject, rest) =
+            (&self[clause.clone()], &self[first], &self[first + 1..clause.end]);
+        if subject.is_han {
+            let orders = |word: &Word| {
+                word.is_any(&[Order, Polite, Question])
+                    || (word.is_verb() && word.text.chars().count() > 1)
+            };
+            return !own.iter().any(orders)
+                && (subject.is(Subject)
+                    || own.iter().any(|word| word.is_any(&[Statement, Inability, Because])));
+        }
+        let is_noun = subject.is_any(&[Determiner, Pronoun]);
+        let has_copula = rest.iter().any(|word| word.is(Auxiliary)) || self.is_contraction(first);
+        // In "my tasks" the last word is no verb.
+        let has_verb = rest
+            .iter()
+            .skip(usize::from(!subject.is(Pronoun)))
+            .any(|word| word.is_past() || (word.is_inflected && word.text.ends_with('s')));
+        (subject.is(Subject) && !rest.is_empty())
+            || (is_noun && has_verb)
+            || (has_copula && (is_noun || subject.is_content() && !subject.is_verb()))
+    }
+}
+
+/// Whether a clause only gives a reason, in words that could not bear on the call.
 fn is_aside(words: &Words, clause: &Range<usize>, account: &Account) -> bool {
-    let own = &words[clause.clone()];
-    let Some(first) = own.iter().position(|word| !word.is_filler() && !word.is(Because)) else {
-        return false;
-    };
-    let rest = &own[first + 1..];
-    let is_statement = if own[first].is_han {
-        let is_order = own.iter().any(|word| {
-            word.is_any(&[Order, Polite]) || word.is_verb() && word.text.chars().count() > 1
-        });
-        !is_order
-            && (own.iter().any(|word| word.is_any(&[Statement, Inability, Because]))
-                || own[first].is(Subject))
-    } else {
-        let has_verb = rest.iter().any(|word| {
-            word.is(Auxiliary) || word.is_past() || word.text.ends_with('s') && word.is_inflected
-        });
-        let is_noun_first = own[first].is_any(&[Determiner, Pronoun])
-            || own[first].is_content() && !own[first].is_verb();
-        let has_copula = rest.iter().any(|word| word.is(Auxiliary))
-            || words.is_contraction(clause.start + first);
-        (own[first].is(Subject) && !rest.is_empty())
-            || (is_noun_first
-                && (has_copula || has_verb && own[first].is_any(&[Determiner, Pronoun])))
-    };
     let is_harmless = |at: usize| {
         let word = &words[at];
         let is_choice = |offer: &errand_mentions::Offer| {
@@ -84,7 +92,7 @@ fn is_aside(words: &Words, clause: &Range<usize>, account: &Account) -> bool {
         let is_about_the_action =
             matches!(agreement(word, &account.actions), Agreement::Same | Agreement::Opposite);
         let is_marked = word.is_any(&NOT_IN_AN_ASIDE)
-            && at >= clause.start + first
+            && !word.is_filler()
             && !(word.is_han && word.is(Auxiliary));
         !(word.is_value
             || is_marked
@@ -94,7 +102,7 @@ fn is_aside(words: &Words, clause: &Range<usize>, account: &Account) -> bool {
             || account.mention(word).is_some()
             || account.call.offers.iter().any(is_choice))
     };
-    is_statement
+    words.is_statement(clause)
         && account.call.form.tool().permission != Permission::Dangerous
         && clause.clone().all(is_harmless)
 }

@@ -129,7 +129,7 @@ impl Account<'_> {
             let is_pronoun = first == last
                 && (word.is_any(&[Pronoun, All])
                     || self.profile.effect.nouns.iter().any(|noun| {
-                        noun.stem == word.stem || word.is_han && Vocabulary::of([noun]).has(word)
+                        noun.stem == word.stem || word.is_han && noun.is_synonym_of(word)
                     }));
             let is_report = opens && at < last && word.is_past();
             let is_no_name =

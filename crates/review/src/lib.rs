@@ -39,7 +39,7 @@ pub use self::assignments::direct;
 pub use self::effect::{Agreement, changes};
 pub use self::learnt::Learnt;
 pub use self::tools::Tools;
-pub use self::verdict::{DEFAULT_CUT, Rule, Verdict, cut};
+pub use self::verdict::{Rule, Verdict, cut};
 pub use self::words::{Role, Word, Words};
 
 /// What a tier proposes, and what it knows beyond the catalogue.

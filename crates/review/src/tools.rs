@@ -81,6 +81,13 @@ impl Tools {
             || agreement(word, &profile.effect.actions) <= Agreement::Loose
     }
 
+    /// The share of the nouns of a tool's name that a sentence has, or has a synonym of.
+    pub fn share_of_name(&self, tool: &Arc<Tool>, words: &Words) -> f32 {
+        let nouns = &self.profile(tool).effect.nouns;
+        let is_said = |noun: &&Word| words.iter().any(|word| word.is_synonym_of(noun));
+        nouns.iter().filter(is_said).count() as f32 / nouns.len().max(1) as f32
+    }
+
     pub(crate) fn profile(&self, tool: &Arc<Tool>) -> Arc<Profile> {
         match (self.entry(&tool.name), self.form(&tool.name)) {
             (Some(entry), Some(form)) => {

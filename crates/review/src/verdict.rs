@@ -5,8 +5,6 @@ use serde::Serialize;
 
 use crate::words::{Role, Words};
 
-/// The confidence from which the small model's commands stand, unless the user or a student has another.
-pub const DEFAULT_CUT: f64 = 0.7;
 /// A tool that only reads may leave this many words unexplained, and each leaves this share of the odds.
 const MOST_OVERLOOKED: usize = 3;
 const ODDS_FOR_A_WORD: f64 = 0.6;

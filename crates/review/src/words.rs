@@ -61,6 +61,10 @@ pub enum Role {
     Because,
     Comment,
     Introducer,
+    // These show a proposer where a sentence may be cut.
+    Listing,
+    Sequel,
+    Quoting,
 }
 
 /// A row of a language's `meanings.txt`: its table and its key.
@@ -94,7 +98,8 @@ impl Word {
 
     /// It is no sign and no word of grammar, and so means something.
     pub fn is_content(&self) -> bool {
-        let weak = 1 << Role::Comment as u8 | 1 << Role::Introducer as u8;
+        let weak =
+            1 << Role::Comment as u8 | 1 << Role::Introducer as u8 | 1 << Role::Quoting as u8;
         let has_meaning = self.keys("things").chain(self.actions()).next().is_some();
         (self.roles & !weak == 0 || has_meaning) && self.text.starts_with(char::is_alphanumeric)
     }
@@ -120,6 +125,10 @@ impl Word {
     /// It names an action, in the form that an order has.
     pub fn is_verb(&self) -> bool {
         !self.is_value && !self.is_inflected && self.actions().next().is_some()
+    }
+
+    pub(crate) fn is_synonym_of(&self, other: &Self) -> bool {
+        self.stem == other.stem || self.keys("things").any(|key| other.means("things", key))
     }
 
     pub(crate) fn is_past(&self) -> bool {

@@ -24,12 +24,6 @@ fn folder() -> PathBuf {
     root().join("fixtures/calibration")
 }
 
-/// The rows of a file of tab-separated fields.
-pub fn table(name: &str) -> Result<Vec<Vec<String>>> {
-    let text = fs::read_to_string(folder().join(name))?;
-    Ok(text.lines().map(|line| line.split('\t').map(str::to_owned).collect()).collect())
-}
-
 /// Every case, in the order of the files' names, with catalogues that no model has seen yet.
 pub fn load() -> Result<Vec<Labelled>> {
     let mut files: Vec<PathBuf> =

@@ -12,12 +12,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use errand_command::{Permission, Tool};
 use errand_config::{Config, Flags};
 use errand_local::fitting::{
     Evidence, Fitting, Judgement, Linear, Prepared, Rival, Scorer, Transcript,
 };
-use serde_json::json;
 
 use self::cases::Labelled;
 use self::regression::{Alternative, Penalty, logistic, softmax};
@@ -27,7 +25,9 @@ use crate::workspace::{root, target_folder};
 /// For features that are signed so that more of each speaks for a tool or a call.
 const SIGNED: Penalty = Penalty {
     ridge: 0.5,
-    may_be_negative: |name| ["chinese", "only_tool", "several_calls"].contains(&name),
+    may_be_negative: |name| {
+        ["chinese", "only_tool", "several_calls", "review_of_a_change"].contains(&name)
+    },
 };
 const UNSIGNED: Penalty = Penalty { ridge: 1.0, may_be_negative: |_| true };
 /// The ranking has many samples for few weights, and its cosines differ little between tools.
@@ -44,38 +44,18 @@ pub struct Arguments {
 }
 
 fn sample(evidence: Evidence, is_right: bool) -> Alternative {
-    Alternative { evidence, vector: Vec::new(), is_right }
+    Alternative { evidence, is_right }
 }
 
-fn fit_moods_and_effects(fitting: &Fitting, scorer: &mut Scorer) -> Result<()> {
-    let mut moods = Vec::new();
-    for row in cases::table("moods.tsv")? {
-        moods.push((fitting.mood(&row[1])?, row[0].clone()));
-    }
-    let fit = |mood: &str| {
-        let rows = moods.iter().cloned();
-        logistic(
-            rows.map(|((evidence, vector), own)| Alternative {
-                evidence,
-                vector,
-                is_right: own == mood,
-            }),
-            UNSIGNED,
-        )
+/// The direct path has nothing to weigh, so its confidence is how often it is right.
+fn fit_direct(fitting: &mut Fitting, cases: &[Labelled]) -> Linear {
+    let direct = |one: &Labelled| {
+        Some(sample(
+            Vec::new(),
+            one.is_met_by(&[fitting.direct(&one.case.request, &one.catalogue)?]),
+        ))
     };
-    scorer.asks = fit("question");
-    scorer.forbids = fit("prohibition");
-    let mut effects = Vec::new();
-    for row in cases::table("effects.tsv")? {
-        let mut tool = Tool::new(&row[1], &row[2], json!({}));
-        if row.get(3).is_some_and(|permission| permission == "safe") {
-            tool.permission = Permission::Safe;
-        }
-        let (evidence, vector) = fitting.effect(&tool)?;
-        effects.push(Alternative { evidence, vector, is_right: row[0] == "changes" });
-    }
-    scorer.changes = logistic(effects, UNSIGNED);
-    Ok(())
+    logistic(cases.iter().filter_map(direct), SIGNED)
 }
 
 fn fit_ranking(fitting: &mut Fitting, scorer: &mut Scorer, cases: &[Labelled]) -> Result<()> {
@@ -159,7 +139,7 @@ fn fit_params(scorer: &mut Scorer, judged: &[Judged]) {
 
 /// Only calls that could stand get a confidence.
 fn stands(judgement: &Judgement) -> bool {
-    judgement.objection.is_none() && judgement.missing().is_empty()
+    judgement.verdict.stands() && judgement.missing().is_empty()
 }
 
 fn fit_right<'a>(judged: impl Iterator<Item = &'a Judged<'a>>) -> Linear {
@@ -176,8 +156,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut scorer = Scorer::shipped();
     let cases = cases::load()?;
 
-    eprintln!("Fitting moods, effects and the ranking on {} cases", cases.len());
-    fit_moods_and_effects(&fitting, &mut scorer)?;
+    eprintln!("Fitting the direct path and the ranking on {} cases", cases.len());
+    scorer.direct = fit_direct(&mut fitting, &cases);
     fit_ranking(&mut fitting, &mut scorer, &cases)?;
 
     fitting.use_scorer(&scorer);
@@ -198,13 +178,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let judged = judge(&mut fitting, &scorer, &written)?;
     scorer.right = fit_right(judged.iter());
-    let unopposed = judged.iter().filter(|(_, judgement)| judgement.objection.is_none());
-    scorer.fits =
-        logistic(unopposed.map(|(case, one)| sample(one.evidence.clone(), case.fits())), SIGNED);
+    // Whether a guess is worth showing must not turn on the words that it leaves, which are what the person is shown.
+    let fits = |(case, one): &Judged| {
+        let evidence = one.evidence.iter().filter(|(name, _)| !name.starts_with("review"));
+        sample(evidence.copied().collect(), case.fits())
+    };
+    scorer.fits = logistic(judged.iter().map(fits), SIGNED);
 
     let text = serde_json::to_string_pretty(&scorer)?;
-    // A vector's weights are of no use to a reader, so each takes one line.
-    let text = regex::Regex::new(r"\n {6}(-?[0-9])")?.replace_all(&text, "$1");
     fs::write(root().join("crates/local/src/scorer.json"), format!("{text}\n"))?;
     report::print(&cases, &judged, arguments.misses);
     Ok(())

@@ -12,7 +12,6 @@ const SETTLED: f64 = 2e-3;
 #[derive(Clone, Default)]
 pub struct Alternative {
     pub evidence: Evidence,
-    pub vector: Vec<f32>,
     pub is_right: bool,
 }
 
@@ -25,8 +24,6 @@ pub struct Penalty {
     pub may_be_negative: fn(&str) -> bool,
 }
 
-/// The ridge on the weights of the encoder's vector, whose parts are small.
-const VECTOR_RIDGE: f64 = 0.05;
 const BIAS: &str = "";
 
 /// A model of the chance of yes.
@@ -46,7 +43,6 @@ pub fn softmax(samples: &[Vec<Alternative>], penalty: Penalty) -> Linear {
     let options = || samples.iter().copied().flatten();
     let names: BTreeSet<&str> =
         options().flat_map(|one| &one.evidence).map(|(name, _)| *name).collect();
-    let width = options().map(|one| one.vector.len()).max().unwrap_or(0);
 
     // For each coefficient, the samples in which it matters, with its feature's value for each option.
     let column = |value: &dyn Fn(&Alternative) -> f32| -> Vec<(usize, Vec<f64>)> {
@@ -66,10 +62,6 @@ pub fn softmax(samples: &[Vec<Alternative>], penalty: Penalty) -> Linear {
         let is_free = *name == BIAS || (penalty.may_be_negative)(name);
         let ridge = if *name == BIAS { 1e-3 } else { penalty.ridge };
         coefficients.push((column(&value), ridge, if is_free { f64::MIN } else { 0.0 }));
-    }
-    for part in 0..width {
-        let value = |one: &Alternative| one.vector.get(part).copied().unwrap_or(0.0);
-        coefficients.push((column(&value), VECTOR_RIDGE, f64::MIN));
     }
 
     let mut weights = vec![0.0; coefficients.len()];
@@ -109,10 +101,10 @@ pub fn softmax(samples: &[Vec<Alternative>], penalty: Penalty) -> Linear {
         }
     }
 
-    let mut rounded = weights.into_iter().map(|weight| ((weight * 1e3).round() / 1e3) as f32);
+    let rounded = weights.into_iter().map(|weight| ((weight * 1e3).round() / 1e3) as f32);
     let mut model = Linear::default();
-    model.weights = names.into_iter().map(str::to_owned).zip(rounded.by_ref()).collect();
+    model.weights = names.into_iter().map(str::to_owned).zip(rounded).collect();
     model.bias = model.weights.remove(BIAS).unwrap_or(0.0);
-    model.direction = rounded.collect();
+    model.weights.retain(|_, weight| *weight != 0.0);
     model
 }

@@ -36,7 +36,7 @@ pub fn print(cases: &[Labelled], judged: &[Judged], shows_misses: bool) {
             let is_right = case.is_met_by(&judgement.calls);
             let is_miss = if chance >= DEFAULT_CUT { !is_right } else { case.is_answerable() };
             if shows_misses && is_miss {
-                let cause = judgement.objection.map(|cause| cause.as_str());
+                let cause = (judgement.verdict.rule, &judgement.verdict.unexplained);
                 let input = &case.case.request.input;
                 println!(
                     "{}",

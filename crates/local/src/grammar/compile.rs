@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use errand_command::schema::resolve;
+use errand_command::schema::{facets, resolve};
 use errand_mentions::is_same;
 use serde_json::Value;
 
@@ -64,6 +64,14 @@ fn slot(options: &Options) -> Slot {
         (Bytes::from(spaced(&item.value).as_bytes()), span)
     };
     Slot { offers: options.items.iter().map(offer).collect(), freedom: options.freedom }
+}
+
+fn is_nullable(root: &Value, schemas: &[&Value]) -> bool {
+    let has_null = |keyword: &Value| {
+        keyword.as_array().is_some_and(|all| all.iter().any(|one| one == "null" || one.is_null()))
+    };
+    let mut all = schemas.iter().flat_map(|schema| facets(root, schema));
+    all.any(|facet| facet["type"] == "null" || has_null(&facet["type"]) || has_null(&facet["enum"]))
 }
 
 fn texts<'a>(values: impl IntoIterator<Item = &'a Value>) -> Node {
@@ -218,6 +226,18 @@ impl<'a> Compiler<'a> {
                 names.push(name);
             }
         }
+        // A required param that may be null is optional here, and gets its null afterwards.
+        let is_optional = |name: &str| {
+            let own = path.as_ref().map(|path| [&path[..], &[name]].concat());
+            self.menu
+                .slots
+                .iter()
+                .any(|slot| !slot.is_required && own.as_ref().is_some_and(|own| slot.path == *own))
+        };
+        let required: Vec<&str> = required
+            .into_iter()
+            .filter(|name| !(is_optional(name) && is_nullable(self.root, &all(&properties, name))))
+            .collect();
         names.sort_by_key(|name| !required.contains(name));
         names.truncate(u128::BITS as usize);
 

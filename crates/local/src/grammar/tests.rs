@@ -139,9 +139,15 @@ fn for_sentence(schema: Value, sentence: &str) -> State {
     let tool = Arc::new(Tool::new("t", "", schema));
     let mut request = errand_command::Request::new(sentence);
     request.now = Some("2026-05-13T09:30:00+08:00".into());
-    let reading = crate::reading::Reading::new(&request);
-    let profile = crate::toolset::Profile::new(&tool, 1.0);
-    let menu = Menu::new(&reading, &profile, &profile.form.offers(&reading.sentence), None);
+    let input = crate::input::Input::new(&request);
+    let profile = crate::toolset::Profile::new(&tool);
+    let menu = Menu::new(
+        &input,
+        &Default::default(),
+        &profile,
+        &profile.form.offers(&input.sentence),
+        None,
+    );
     State::start(&Rc::new(Grammar::new(tool.standard_schema(), &menu, &Enums::new())), "", "")
 }
 

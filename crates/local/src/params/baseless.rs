@@ -3,7 +3,6 @@
 use errand_mentions::{Kind, Support, Takes, Traced, contains};
 
 use super::Writing;
-use crate::view::requires;
 
 impl Writing<'_> {
     pub(super) fn is_baseless(&self, traced: &Traced) -> bool {
@@ -20,9 +19,10 @@ impl Writing<'_> {
     /// Words give one param of a call its value: one that they were offered to, else a required one,
     /// else the first.
     fn repeats_another(&self, traced: &Traced) -> bool {
-        let tool = self.profile.form.tool();
         let same = self.call.values.iter().filter(|other| other.span == traced.span);
-        let claim = |one: &&Traced| (one.support == Support::Copied, !requires(tool, &one.param));
+        let claim = |one: &&Traced| {
+            (one.support == Support::Copied, !self.profile.form.requires(&one.param))
+        };
         same.min_by_key(claim).is_some_and(|first| first.param != traced.param)
     }
 
@@ -35,15 +35,15 @@ impl Writing<'_> {
 
     fn is_made_up(&self, traced: &Traced, index: usize) -> bool {
         let slot = &self.profile.form.slots()[index];
-        let reading = &self.selection.reading;
+        let input = &self.selection.input;
         let is_choice = slot.choices().contains(&traced.value);
-        let leaves_a_number = reading.sentence.mentions().iter().any(|mention| {
+        let leaves_a_number = input.sentence.mentions().iter().any(|mention| {
             mention.kind == Kind::Number && !mention.is_weak && !self.call.takes(&mention.span)
         });
         match traced.value.as_str() {
             // "Silence" may mean 0, and no words that are no number mean 5.
             None => {
-                self.call.changes
+                self.judges.toolset.tools.changes(self.profile.form.tool())
                     && !is_choice
                     && traced.value.as_f64().is_some_and(|one| one != 0.0)
             }
@@ -53,10 +53,10 @@ impl Writing<'_> {
             }
             Some(_) => {
                 slot.takes == [Takes::Text]
-                    && reading.context.is_empty()
+                    && input.context.is_empty()
                     && self.menu.spare.is_empty()
                     && self.call.offers.iter().all(|offer| offer.slot != index)
-                    && reading.sentence.mentions().is_empty()
+                    && input.sentence.mentions().is_empty()
             }
         }
     }

@@ -12,8 +12,9 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use errand_engine::Result;
+use errand_language::rank::terms;
 use errand_mentions::{Aligned, Slot, Span, Support, Takes, is_same, overlap};
-use errand_text::rank::terms;
+use errand_review::Word;
 use serde_json::Value;
 
 use crate::meaning::Meaning;
@@ -22,7 +23,7 @@ use crate::ranking::Judges;
 use crate::scorer::{Evidence, flag};
 use crate::selection::Selection;
 use crate::toolset::Profile;
-use crate::view::{params_of, requires, spoken};
+use crate::view::{params_of, spoken};
 pub use written::Sureness;
 
 /// The values of a longer enum are names, which are said or not.
@@ -86,7 +87,7 @@ impl Writing<'_> {
         let tool = self.profile.form.tool();
         let written = self.call.params.as_object().into_iter().flatten();
         let mut settled: Vec<Param> = written
-            .filter(|(name, value)| !value.is_null() || requires(tool, name))
+            .filter(|(name, value)| !value.is_null() || self.profile.form.requires(name))
             .map(|(name, value)| {
                 self.weigh(name, Some(value.clone()), true, self.of_written(name, &meanings))
             })
@@ -100,7 +101,7 @@ impl Writing<'_> {
         // A mention that one param takes is gone for the rest, so the surest goes first.
         loop {
             let proposed = open.iter().map(|name| {
-                let (proposal, evidence) = self.of_unwritten(name, &open, &taken, &meanings);
+                let (proposal, evidence) = self.of_unwritten(name, &taken, &meanings);
                 let (value, span) = proposal.unzip();
                 (self.weigh(name, value, false, evidence), span.flatten())
             });
@@ -126,7 +127,7 @@ impl Writing<'_> {
         is_written: bool,
         mut evidence: Evidence,
     ) -> Param {
-        let is_required = requires(self.profile.form.tool(), name);
+        let is_required = self.profile.form.requires(name);
         evidence.push(("required", flag(is_required)));
         let scorer = self.judges.scorer;
         let keep = value.as_ref().map_or(0.0, |_| scorer.keep.chance(&evidence));
@@ -202,12 +203,9 @@ impl Writing<'_> {
     /// How many of a slot's terms the request has outside these spans.
     fn hints(&self, slot: &Slot, taken: &[Span]) -> usize {
         let own = self.own_terms(slot, true);
-        let is_hint = |(span, term): &&(Span, String)| {
-            own.contains(term)
-                && !self.profile.own_terms.contains(term)
-                && !taken.iter().any(|taken| overlap(taken, span))
-        };
-        self.selection.reading.words.iter().filter(is_hint).count()
+        let is_hint =
+            |word: &&Word| own.contains(&word.stem) && !self.profile.own_terms.contains(&word.stem);
+        self.selection.input.content(taken).filter(is_hint).count()
     }
 
     /// Whether a word of the slot's name is in or beside this span.
@@ -216,9 +214,8 @@ impl Writing<'_> {
         let own = self.own_terms(slot, false);
         let around = span.start.saturating_sub(REACH)..span.end + REACH;
         self.selection
-            .reading
-            .words
-            .iter()
-            .any(|(word, term)| overlap(word, &around) && own.contains(term))
+            .input
+            .content(&[])
+            .any(|word| overlap(&word.span, &around) && own.contains(&word.stem))
     }
 }

@@ -11,11 +11,10 @@ use crate::scorer::{Evidence, few, flag};
 type Proposal = (Value, Option<Span>);
 
 impl Writing<'_> {
-    /// `open` has all the params that are still unsettled, and `taken` the spans of the values that stand.
+    /// `taken` has the spans of the values that stand.
     pub(super) fn of_unwritten(
         &self,
         name: &str,
-        open: &[&String],
         taken: &[Span],
         meanings: &Meanings,
     ) -> (Option<Proposal>, Evidence) {
@@ -41,13 +40,6 @@ impl Writing<'_> {
         };
 
         if let Some(best) = offers.iter().min_by_key(|offer| (!is_unused(&offer.span), offer.fit)) {
-            let is_rival = |offer: &&Offer| {
-                offer.slot != index
-                    && offer.fit <= best.fit
-                    && overlap(&offer.span, &best.span)
-                    && open.contains(&&slots[offer.slot].path[0])
-            };
-            let rivals = || self.call.offers.iter().filter(is_rival);
             let kind = match (best.fit, slot.takes.first()) {
                 (_, Some(Takes::Boolean)) => "unused_flag",
                 (Fit::Meant, Some(Takes::Choice)) => "unused_meant_choice",
@@ -58,14 +50,12 @@ impl Writing<'_> {
             };
             evidence.extend([
                 (kind, 1.0),
-                ("unused_weak", flag(is_weak(&self.selection.reading, best))),
+                ("unused_weak", flag(is_weak(&self.selection.input, best))),
                 ("unused_here_alone", flag(!is_unused(&best.span))),
                 (
                     "unused_among_several",
                     flag(offers.iter().any(|offer| offer.value != best.value)),
                 ),
-                ("unused_with_rivals", few(rivals().count())),
-                ("unused_with_an_earlier_rival", flag(rivals().any(|offer| offer.slot < index))),
                 ("unused_named_beside", flag(self.is_named_at(slot, &best.span))),
             ]);
             return (whole(&best.value).map(|value| (value, Some(best.span.clone()))), evidence);
@@ -76,8 +66,8 @@ impl Writing<'_> {
             .max_by(|left, right| left.1.iter().sum::<f32>().total_cmp(&right.1.iter().sum()));
         if let Some((value, _)) = likeliest.filter(|_| spare > 0) {
             let [by_the_whole, by_a_word, lead] = self.implication(slot, value, meanings);
-            let is_translated = self.selection.reading.is_chinese
-                && !value.to_string().contains(errand_text::is_han);
+            let is_translated =
+                self.selection.input.is_chinese && !value.to_string().contains(errand_text::is_han);
             evidence.extend([
                 ("unsaid_choice", 1.0),
                 ("unsaid_by_the_whole", by_the_whole),
@@ -95,9 +85,9 @@ impl Writing<'_> {
         let takes_text = slot.takes.contains(&Takes::Text);
         let has_side = |side: Side| {
             let mut spare = self.menu.spare.iter().filter(|word| is_unused(word));
-            spare.any(|word| Side::before(self.selection.reading.text(), word) == Some(side))
+            spare.any(|word| Side::before(self.selection.input.text(), word) == Some(side))
         };
-        let chinese = self.selection.reading.is_chinese;
+        let chinese = self.selection.input.is_chinese;
         evidence.extend([
             ("unwritten_but_given_before", flag(earlier)),
             ("unwritten_flag", flag(slot.takes.contains(&Takes::Boolean))),

@@ -1,10 +1,10 @@
 //! The evidence on a param that the model wrote.
 
-use errand_mentions::{
-    Action, Fit, Kind, Side, Slot, Span, Support, Takes, Traced, contains, overlap,
-};
-use errand_text::rank::terms;
-use errand_text::{fold, is_han};
+use errand_language::fold;
+use errand_language::rank::terms;
+use errand_mentions::{Fit, Kind, Side, Slot, Span, Support, Takes, Traced, contains, overlap};
+use errand_review::Role;
+use errand_text::is_han;
 
 use super::{Meanings, Writing, about};
 use crate::menu::{Origin, is_weak};
@@ -57,7 +57,7 @@ impl Writing<'_> {
         let (key, value) = self.sureness.of(name);
         let scalars: Vec<&Traced> =
             self.call.values.iter().filter(|one| one.param == name).collect();
-        let is_optional = !crate::view::requires(self.profile.form.tool(), name);
+        let is_optional = !self.profile.form.requires(name);
         let is_composed = scalars.iter().any(|one| one.span.is_none());
         let mut evidence = vec![
             ("written", 1.0),
@@ -68,7 +68,6 @@ impl Writing<'_> {
             ("key_doubt", flag(is_optional) * (1.0 - least(&key))),
             ("masked", value.iter().map(|choice| choice.masked).fold(0.0, f32::max)),
             ("scalars", (scalars.len().clamp(1, 8) as f32).ln()),
-            ("empty", flag(scalars.is_empty())),
         ];
         for (name, value) in scalars.iter().flat_map(|one| self.of_scalar(one, meanings)) {
             match evidence.iter_mut().find(|(known, _)| *known == name) {
@@ -107,7 +106,7 @@ impl Writing<'_> {
                 ("from_context_optional", flag(!slot.is_required)),
                 (
                     "from_context_in_a_short_sentence",
-                    2.0 / (1.0 + self.selection.reading.words.len() as f32),
+                    2.0 / (1.0 + self.selection.input.words.len() as f32),
                 ),
             ],
             (Support::Default, ..) => vec![("default", 1.0)],
@@ -115,7 +114,7 @@ impl Writing<'_> {
                 let [whole, word, lead] = self.implication(slot, &traced.value, meanings);
                 let is_own = terms(&traced.value.to_string())
                     .iter()
-                    .any(|term| self.selection.reading.terms.contains(term));
+                    .any(|term| self.selection.input.terms.contains(term));
                 vec![
                     ("implied_choice", 1.0),
                     ("implied_by_the_whole", whole),
@@ -145,7 +144,7 @@ impl Writing<'_> {
     }
 
     fn is_translated(&self, text: &str) -> bool {
-        self.selection.reading.is_chinese && !text.contains(is_han)
+        self.selection.input.is_chinese && !text.contains(is_han)
     }
 
     fn of_offered(
@@ -181,7 +180,7 @@ impl Writing<'_> {
         vec![
             (kind, 1.0),
             ("possible_optional", flag(fit != Fit::Meant && !slot.is_required)),
-            ("weak", flag(own.clone().all(|offer| is_weak(&self.selection.reading, offer)))),
+            ("weak", flag(own.clone().all(|offer| is_weak(&self.selection.input, offer)))),
             ("several_readings", flag(own.count() > 1)),
             ("unused_offers", few(others_for_slot.filter(|offer| is_free(&offer.span)).count())),
             (
@@ -240,8 +239,8 @@ impl Writing<'_> {
     }
 
     fn of_copy(&self, slot: &Slot, traced: &Traced, span: &Span) -> Evidence {
-        let reading = &self.selection.reading;
-        let text = reading.text();
+        let input = &self.selection.input;
+        let text = input.text();
         let others = || self.call.values.iter().filter(|other| !std::ptr::eq(*other, traced));
         let other_spans = || others().filter_map(|other| other.span.as_ref());
         let is_spare = |word: &&Span| !self.call.takes(word);
@@ -250,7 +249,7 @@ impl Writing<'_> {
             between.is_some_and(|between| between.trim().is_empty())
         };
         let beside = self.menu.spare.iter().filter(is_spare).filter(touches).count();
-        let mentions = || reading.sentence.mentions().iter().filter(|mention| !mention.is_weak);
+        let mentions = || input.sentence.mentions().iter().filter(|mention| !mention.is_weak);
         let is_time =
             |kind| matches!(kind, Kind::Date | Kind::Time | Kind::DateTime | Kind::Duration);
         let holds_a_time =
@@ -259,20 +258,16 @@ impl Writing<'_> {
             offer.fit == Fit::Meant && Some(offer.slot) != traced.slot
         };
         let meant = || self.call.offers.iter().filter(|offer| is_meant_elsewhere(offer));
-        let holds_a_cue = reading.cues.iter().any(|cue| overlap(&cue.span, span));
+        let inside = || input.words.iter().filter(|word| overlap(&word.span, span));
+        let holds_a_cue = inside().any(|word| {
+            word.is_any(&[Role::Question, Role::Negation, Role::Condition, Role::Polite])
+        });
         let starts_with_a_verb =
-            span.start == 0 && Action::of_text(&text[span.clone()], &[]) != Action::default();
+            span.start == 0 && inside().next().is_some_and(|word| word.is_verb());
         vec![
             ("copy", 1.0),
             ("copy_share", span.len() as f32 / text.len() as f32),
             ("copy_has_the_verb", flag(starts_with_a_verb)),
-            (
-                "copy_is_quoted",
-                flag(
-                    mentions()
-                        .any(|mention| mention.kind == Kind::Quotation && mention.span == *span),
-                ),
-            ),
             (
                 "copy_is_a_name",
                 flag(span.start > 0 && text[span.clone()].starts_with(char::is_uppercase)),
@@ -321,11 +316,11 @@ impl Writing<'_> {
     }
 
     fn of_composed_text(&self, slot: &Slot, traced: &Traced) -> Evidence {
-        let reading = &self.selection.reading;
+        let input = &self.selection.input;
         let text = traced.value.as_str().unwrap_or_default();
         let own = terms(text);
-        let said = own.iter().filter(|term| reading.terms.contains(*term)).count();
-        let mut context = reading.context.iter();
+        let said = own.iter().filter(|term| input.terms.contains(*term)).count();
+        let mut context = input.context.iter();
         let is_in_context =
             context.any(|sentence| !errand_mentions::copies(sentence.text(), text).is_empty());
         vec![
