@@ -2,25 +2,19 @@
 #![no_main]
 
 #[path = "../../crates/remote/src"]
-#[allow(unused_imports, reason = "they serve the HTTP client, which is left out")]
 mod remote {
-    pub mod conversation;
-    pub mod fault;
     pub mod leaked;
     pub mod offer;
     pub mod param_names;
     pub mod plain_schema;
-    pub mod refusal;
     pub mod repair;
-    pub mod reply;
-    pub mod settings;
     pub mod verdict;
-    pub mod wire;
 }
 
 use std::sync::{Arc, LazyLock};
 
 use errand_command::{Catalogue, Failure};
+use errand_hosted::Reader;
 use remote::*;
 
 static OFFER: LazyLock<offer::Offer> = LazyLock::new(|| {
@@ -30,8 +24,8 @@ static OFFER: LazyLock<offer::Offer> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
-    let whole = wire::Reader::read_whole(body);
-    let mut reader = wire::Reader::new(Some(&|_| {}));
+    let whole = Reader::read_whole(body);
+    let mut reader = Reader::new(Some(&|_| {}));
     let in_pieces = body.chunks(1 + body.len() % 7).try_for_each(|piece| reader.push(piece));
     let in_pieces = in_pieces.and_then(|()| reader.finish());
     assert_eq!(

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Barrier};
 use std::time::{Duration, Instant};
 
-use super::endpoint::{Endpoint, Reply};
-use super::{agent, column, echo, fixture, process};
+use super::endpoint::{Ending, Endpoint, Reply};
+use super::{agent, column, echo, fixture, greet, process};
 use crate::support::{Home, lines};
 
 /// The lines `1` to `count`.
@@ -144,4 +144,37 @@ fn a_terminal_shows_progress() {
         "{}",
         String::from_utf8_lossy(&screen)
     );
+}
+
+#[test]
+fn workers_that_share_a_meter_share_the_cap() {
+    let (home, endpoint) = (Home::new(), echo());
+    home.write("errand.toml", "remote.prices.mock = { input = 10000, output = 0 }");
+    home.write("meter", "");
+    let ask = |_| greet(agent(&home, &endpoint).args(["--max-cost=3", "--meter=meter"]));
+    let decisions: Vec<_> = (0..4).map(ask).collect();
+    assert_eq!(column(&decisions, "/error/code"), ["-", "-", "-", "spending_cap"]);
+}
+
+#[test]
+fn a_routers_worker_answers_past_a_stuck_request_and_cancels_it() {
+    let endpoint = Endpoint::answering(|request| match request.last_text() {
+        "stuck" => Reply::raw(200, "").ending(Ending::Silent),
+        text => Reply::text(text),
+    });
+    let home = Home::new();
+    let mut command = process(&home);
+    command.envs(endpoint.variables()).args(["--unordered", "--jobs=2"]);
+    let mut worker = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = worker.stdin.take().unwrap();
+    let mut output = BufReader::new(worker.stdout.take().unwrap()).lines();
+    let mut answer_to = |lines: &str| {
+        input.write_all(lines.as_bytes()).unwrap();
+        serde_json::from_str::<serde_json::Value>(&output.next().unwrap().unwrap()).unwrap()
+    };
+    assert_eq!(answer_to("stuck\nquick\n")["reply"], "quick");
+    let cancelled = answer_to("{\"cancel\": 1}\n");
+    assert!(cancelled["id"] == 1 && cancelled["error"]["code"] == "cancelled", "{cancelled}");
+    drop(input);
+    worker.wait().unwrap();
 }

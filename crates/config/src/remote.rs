@@ -18,7 +18,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// The variable that holds a key for any provider.
+/// The variable that holds the key of the configured endpoint, whichever provider that is.
 pub const KEY_VARIABLE: &str = "ERRAND_API_KEY";
 
 /// Variables and the keys that they set.
@@ -38,6 +38,8 @@ pub struct Remote {
     pub base_url: Option<String>,
     /// The wire format, in place of the provider's.
     pub api: Option<Api>,
+    /// Every wire format in which `serve` may pass a request on, in place of the provider's.
+    pub apis: Vec<Api>,
     /// The model, in place of the provider's.
     pub model: Option<String>,
     /// More models to offer by name.
@@ -48,6 +50,8 @@ pub struct Remote {
     pub key_variable: Option<String>,
     /// A program and its arguments. The first line that it prints is this endpoint's key.
     pub key_command: Vec<String>,
+    /// The address that `ERRAND_API_KEY` belongs to, unless `ERRAND_BASE_URL` is set. A change of provider writes it.
+    pub api_key_for: Option<String>,
     /// More fields for each request's body.
     pub extra_body: Map<String, Value>,
     /// Ask for the reply as a stream.
@@ -72,7 +76,7 @@ pub struct Remote {
     pub jobs: NonZeroU16,
     /// The most requests a minute.
     pub rate_limit: Option<f64>,
-    /// The most that one process may spend, in the currency of `prices`.
+    /// The most that one run or one server may spend, in the currency of `prices`.
     pub max_cost: Option<f64>,
     /// A folder in which to record each exchange.
     pub record: Option<PathBuf>,
@@ -104,11 +108,13 @@ impl Default for Remote {
             provider: None,
             base_url: None,
             api: None,
+            apis: Vec::new(),
             model: None,
             models: Vec::new(),
             on_machine: false,
             key_variable: None,
             key_command: Vec::new(),
+            api_key_for: None,
             extra_body: Map::new(),
             stream: true,
             max_tokens: None,

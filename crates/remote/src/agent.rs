@@ -1,29 +1,27 @@
 //! From a request to its decision.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use errand_command::{Decision, Failure, Reason, Request, Tier, Usage};
+use errand_config::Config;
+use errand_hosted::{Fault, Listener, Reply, Settings};
 use errand_pipe::{Catalogues, Fatal};
 use errand_text::tr;
 
-use crate::client::{Client, Clock};
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, Wording};
 use crate::corrections::Corrections;
 use crate::cut_prompt;
-use crate::fault::Fault;
-use crate::limits::Budget;
-use crate::offer::Offer;
-use crate::reply::Reply;
-use crate::settings::Settings;
+use crate::offer::{Dialect, Offer};
+use crate::sender::{Clock, Sender};
 use crate::verdict::Verdict;
-use crate::wire::Listener;
 
 pub(crate) struct Agent {
-    client: Client,
+    sender: Sender,
+    wording: Wording,
     catalogues: Catalogues,
     last_offer: Mutex<Option<Arc<Offer>>>,
-    budget: Budget,
 }
 
 /// What all the replies to one request came to.
@@ -34,19 +32,26 @@ struct Spent {
 }
 
 impl Agent {
-    pub(crate) fn new(settings: Settings, catalogues: Catalogues) -> Result<Self, Fatal> {
-        let budget = Budget::new(settings.remote.max_cost);
+    pub(crate) fn new(
+        config: &Config,
+        catalogues: Catalogues,
+        shared_meter: Option<&Path>,
+    ) -> Result<Self, Fatal> {
+        let wording = Wording {
+            scene: config.settings.scene.clone(),
+            language_rule: errand_pipe::language_rule(&config.settings),
+        };
         Ok(Self {
-            client: Client::new(settings)?,
+            sender: Sender::new(Settings::resolve(config)?, shared_meter)?,
+            wording,
             catalogues,
             last_offer: Mutex::default(),
-            budget,
         })
     }
 
     /// Lets what is in flight finish, and sends nothing more.
     pub(crate) fn stop_sending(&self) {
-        self.client.pace.stop();
+        self.sender.meter.stop();
     }
 
     pub(crate) async fn decide(
@@ -58,7 +63,7 @@ impl Agent {
         let decision = self.try_decide(request, listener, &mut spent).await;
         let mut decision = decision.unwrap_or_else(Decision::error).answering(request);
         decision.tier = Some(Tier::Remote);
-        decision.model = self.client.settings.endpoint.model.clone().or(spent.model);
+        decision.model = self.sender.settings.endpoint.model.clone().or(spent.model);
         decision.usage = Some(spent.usage);
         decision.set_time(start);
         decision
@@ -68,8 +73,8 @@ impl Agent {
         let catalogue = self.catalogues.for_request(request)?;
         let mut last = self.last_offer.lock().unwrap_or_else(PoisonError::into_inner);
         last.take_if(|offer| !offer.is_of(&catalogue));
-        let settings = &self.client.settings;
-        let offer = || Offer::new(catalogue, settings.endpoint.on_machine, settings.dialect());
+        let settings = &self.sender.settings;
+        let offer = || Offer::new(catalogue, settings.endpoint.on_machine, Dialect::of(settings));
         Ok(Arc::clone(last.get_or_insert_with(|| Arc::new(offer()))))
     }
 
@@ -79,9 +84,10 @@ impl Agent {
         listener: Option<Listener<'_>>,
         spent: &mut Spent,
     ) -> Result<Decision, Failure> {
-        let settings = &self.client.settings;
+        let settings = &self.sender.settings;
         let offer = self.offer(request)?;
-        let Some(conversation) = Conversation::new(request, offer, &self.catalogues, settings)
+        let Some(conversation) =
+            Conversation::new(request, offer, &self.catalogues, &self.wording, settings)
         else {
             let mut decision = Decision::declined(Reason::Privacy);
             (decision.private, decision.held_back) = (true, vec!["private".to_owned()]);
@@ -90,7 +96,7 @@ impl Agent {
         let is_private = conversation.is_private;
         let decision = self.converse(request, conversation, listener, spent).await;
         let mut decision =
-            decision.unwrap_or_else(|fault| Decision::error(self.client.explain(&fault)));
+            decision.unwrap_or_else(|fault| Decision::error(self.sender.explain(&fault)));
         decision.private |= is_private;
         Ok(decision)
     }
@@ -102,11 +108,11 @@ impl Agent {
         listener: Option<Listener<'_>>,
         spent: &mut Spent,
     ) -> Result<Decision, Fault> {
-        let settings = &self.client.settings;
+        let settings = &self.sender.settings;
         let mut clock = Clock::new(request, &settings.remote);
         if request.show_prompt {
             let mut decision = Decision::reply(tr!("Nothing was sent.", "未发送任何内容。"));
-            decision.other.insert("prompt".into(), self.client.body(&conversation));
+            decision.other.insert("prompt".into(), self.sender.body(&conversation));
             return Ok(decision);
         }
         let given = conversation.offer.tools.len();
@@ -154,13 +160,11 @@ impl Agent {
         listener: Option<Listener<'_>>,
         spent: &mut Spent,
     ) -> Result<Reply, Fault> {
-        let claim = clock.wait(self.budget.claim()).await??;
-        let mut reply = self.client.ask(conversation, clock, listener).await?;
-        if self.client.settings.endpoint.provider.binds_reasoning && !reply.kept.is_empty() {
+        let mut reply = self.sender.ask(conversation, clock, listener).await?;
+        if self.sender.settings.endpoint.provider.binds_reasoning && !reply.kept.is_empty() {
             reply.binding = Some(conversation.binding());
         }
-        let usage = reply.tokens.map(|tokens| tokens.usage(self.client.settings.price.as_ref()));
-        claim.pay(usage.and_then(|usage| usage.cost));
+        let usage = reply.tokens.map(|tokens| tokens.usage(self.sender.settings.price.as_ref()));
         spent.usage += usage.unwrap_or_default();
         spent.model.clone_from(&reply.model);
         Ok(reply)
@@ -177,7 +181,7 @@ impl Agent {
         if cut_prompt::is_certain(tokens, conversation.words()) {
             return Ok(true);
         }
-        if !cut_prompt::is_likely(tokens, self.client.body(conversation).to_string().len() as u64) {
+        if !cut_prompt::is_likely(tokens, self.sender.body(conversation).to_string().len() as u64) {
             return Ok(false);
         }
         conversation.lengthen();

@@ -4,12 +4,12 @@
 //! one holds up reading instead of piling answers up behind it. The main thread writes the places in turn.
 
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
+use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 
-use errand_command::{Decision, Event, Id};
+use errand_command::{Decision, Event, Id, Request};
 use errand_pipe::{Batch, Earlier, Exit, Fatal, Incoming};
 use errand_text::tr;
-use tokio::runtime::Handle;
+use tokio::runtime::{Handle, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 
@@ -25,7 +25,7 @@ pub(crate) struct Options {
     pub can_resume: bool,
 }
 
-enum Piece {
+pub(crate) enum Piece {
     Text(Option<Id>, String),
     Decision(Box<Decision>),
 }
@@ -42,11 +42,7 @@ pub(crate) fn run(
     batch: Batch,
     options: Options,
 ) -> Result<Exit, Fatal> {
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(options.jobs.min(2))
-        .enable_all()
-        .build();
-    let runtime = runtime.map_err(|error| Fatal::failed(error.to_string()))?;
+    let runtime = runtime(options)?;
     let (queue, places) =
         sync_channel(if options.jobs == 1 { 0 } else { options.jobs * PLACES_PER_JOB });
     let free_jobs = Arc::new(Semaphore::new(options.jobs));
@@ -66,6 +62,23 @@ pub(crate) fn run(
     let exit = write(&places, batch, options);
     runtime.shutdown_background();
     exit
+}
+
+pub(crate) fn runtime(options: Options) -> Result<Runtime, Fatal> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let runtime = builder.worker_threads(options.jobs.min(2)).enable_all().build();
+    runtime.map_err(|error| Fatal::failed(error.to_string()))
+}
+
+/// Decides the request, and meanwhile sends its text to `pieces` if that is wanted.
+pub(crate) async fn answer(
+    agent: &Agent,
+    request: &Request,
+    pieces: &Sender<Piece>,
+    options: Options,
+) -> Decision {
+    let tell = |text: &str| drop(pieces.send(Piece::Text(request.id.clone(), text.to_owned())));
+    agent.decide(request, options.has_events.then_some(&tell)).await
 }
 
 struct Feeder {
@@ -93,15 +106,10 @@ impl Feeder {
             if self.queue.send(Place::Answer(place)).is_err() {
                 break;
             }
-            let (agent, has_events) = (Arc::clone(&self.agent), self.options.has_events);
+            let (agent, options) = (Arc::clone(&self.agent), self.options);
             self.runtime.spawn(async move {
                 let decision = match incoming {
-                    Ok(request) => {
-                        let tell = |text: &str| {
-                            drop(pieces.send(Piece::Text(request.id.clone(), text.to_owned())))
-                        };
-                        Box::new(agent.decide(&request, has_events.then_some(&tell)).await)
-                    }
+                    Ok(request) => Box::new(answer(&agent, &request, &pieces, options).await),
                     Err(decision) => decision,
                 };
                 pieces.send(Piece::Decision(decision)).ok();

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use errand_command::{Decision, Failure, Tier};
+use errand_config::remote::presets;
 use errand_config::{Config, Flags};
+use errand_hosted::Reader;
 use errand_pipe::{
     Batch, BulkArguments, Catalogues, CommonArguments, Exit, Fatal, Output, positive,
 };
@@ -12,8 +14,7 @@ use errand_text::tr;
 use crate::agent::Agent;
 use crate::offer::{Dialect, Offer};
 use crate::verdict::Verdict;
-use crate::wire::Reader;
-use crate::{batch, settings};
+use crate::{batch, worker};
 
 /// The arguments of `agent-remote`.
 #[derive(Debug, clap::Parser)]
@@ -44,7 +45,7 @@ pub struct Arguments {
     #[command(subcommand)]
     job: Option<Job>,
     #[arg(long, global = true, value_name = "NAME", help = tr!(
-        "A provider from the config, or a preset: {}", "配置中的服务商，或预设：{}", settings::preset_names()
+        "A provider from the config, or a preset: {}", "配置中的服务商，或预设：{}", presets().keys().cloned().collect::<Vec<_>>().join(", ")
     ))]
     provider: Option<String>,
     #[arg(long, value_name = "URL", help = tr!(
@@ -98,6 +99,17 @@ pub struct Arguments {
         "用录制的交互离线作答 [环境变量：ERRAND_PLAYBACK]"
     ))]
     playback: Option<PathBuf>,
+    #[arg(long, value_name = "LEVEL", value_parser = ["strict", "guarded", "open"], help = tr!(
+        "What may leave the machine: nothing, no secrets or private tools, or all but private tools [default: guarded]",
+        "哪些内容可以离开本机：都不可以、除机密和私密工具外、除私密工具外 [默认：guarded]"
+    ))]
+    privacy: Option<String>,
+    /// For the router: the file in which its spending and its rate limit are counted.
+    #[arg(long, hide = true)]
+    meter: Option<PathBuf>,
+    /// For the router: answer in any order, and take lines that cancel a request.
+    #[arg(long, hide = true, conflicts_with = "resume")]
+    unordered: bool,
     #[command(flatten)]
     bulk: BulkArguments,
     #[command(flatten)]
@@ -131,6 +143,7 @@ impl Arguments {
             .with("remote.connect_timeout_s", self.connect_timeout)
             .with("remote.record", self.record.as_ref())
             .with("remote.playback", self.playback.as_ref())
+            .with("route.privacy", self.privacy.as_ref())
     }
 }
 
@@ -149,14 +162,16 @@ pub(crate) fn run(arguments: Arguments) -> Result<Exit, Fatal> {
         }
         return parse(&config, &catalogues, output);
     }
-    let settings = settings::Settings::resolve(&config)?;
     let options = batch::Options {
-        jobs: settings.remote.jobs.get().into(),
+        jobs: config.settings.remote.jobs.get().into(),
         has_events: arguments.events,
         can_resume: arguments.bulk.resume.is_some(),
     };
-    let agent = Agent::new(settings, catalogues)?;
+    let agent = Agent::new(&config, catalogues, arguments.meter.as_deref())?;
     let (batch, earlier) = Batch::start(&arguments.bulk, output, arguments.request.is_none())?;
+    if arguments.unordered {
+        return worker::run(agent, batch, options);
+    }
     batch::run(agent, errand_pipe::requests(arguments.request), earlier, batch, options)
 }
 

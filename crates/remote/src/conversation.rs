@@ -5,14 +5,13 @@
 use std::sync::Arc;
 
 use errand_command::{Call, Decision, Exchange, Failure, Outcome, OutcomeStatus, Request};
+use errand_hosted::{Binding, Opaque, RawCall, Reply, Settings, Tag};
 use errand_pipe::Catalogues;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::offer::Offer;
-use crate::reply::{Binding, Opaque, RawCall, Reply, Tag};
-use crate::settings::Settings;
 
 /// It never changes and comes first, so that providers' prompt caches keep hitting.
 const INSTRUCTIONS: &str = "You carry out the user's request with the tools given. Call a tool when one serves the \
@@ -31,6 +30,13 @@ pub(crate) struct Conversation {
     time: String,
     /// The request's own `now`, in the words of `time`.
     pinned_time: Option<String>,
+}
+
+/// What the config says about the system prompt.
+pub(crate) struct Wording {
+    /// For requests that name none.
+    pub scene: Option<String>,
+    pub language_rule: &'static str,
 }
 
 pub(crate) enum Turn {
@@ -56,6 +62,7 @@ impl Conversation {
         request: &Request,
         offer: Arc<Offer>,
         catalogues: &Catalogues,
+        wording: &Wording,
         settings: &Settings,
     ) -> Option<Self> {
         let on_machine = settings.endpoint.on_machine;
@@ -75,7 +82,7 @@ impl Conversation {
         let scene = request
             .scene
             .as_ref()
-            .or(settings.scene.as_ref())
+            .or(wording.scene.as_ref())
             .map(|scene| format!("The current scene is {}.", json!(scene)));
         let parts = [request.system.as_deref(), scene.as_deref(), request.situation.as_deref()];
         let time = request.clock().strftime("It is now %A, %Y-%m-%dT%H:%M%:z.").to_string();
@@ -83,7 +90,7 @@ impl Conversation {
             offer,
             turns: Vec::new(),
             is_private: holds_private || (on_machine && request.history.iter().any(is_private)),
-            language_rule: settings.language_rule,
+            language_rule: wording.language_rule,
             instructions: parts.into_iter().flatten().map(|part| format!("\n\n{part}")).collect(),
             pinned_time: request.now.is_some().then(|| time.clone()),
             time: time_of_earlier_rounds(request, settings).unwrap_or(time),

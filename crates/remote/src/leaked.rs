@@ -2,11 +2,9 @@
 //!
 //! The small models' protocol is never read here: neither method and params, nor anything with its tags.
 
+use errand_hosted::{RawCall, arguments_text};
 use errand_parser::Error;
 use serde_json::Value;
-
-use crate::reply::RawCall;
-use crate::wire::arguments_text;
 
 const ACTION: &str = "Action:";
 const INPUT: &str = "Action Input:";

@@ -5,7 +5,6 @@ use errand_config::Config;
 use errand_pipe::{Catalogues, Fatal};
 
 use crate::agent::Agent;
-use crate::settings::Settings;
 
 /// Decides requests that bring their own `tools`, as `agent-remote` does for the router.
 pub struct Model(Agent);
@@ -13,10 +12,10 @@ pub struct Model(Agent);
 impl Model {
     /// Checks the settings and finds the key. Nothing is sent yet.
     pub fn new(config: &Config) -> Result<Self, Fatal> {
-        let mut settings = Settings::resolve(config)?;
+        let mut config = config.clone();
         let most = u8::try_from(config.settings.run.max_corrections).unwrap_or(u8::MAX);
-        settings.remote.corrections = settings.remote.corrections.min(most);
-        Agent::new(settings, Catalogues::new(Catalogue::default(), None)).map(Self)
+        config.settings.remote.corrections = config.settings.remote.corrections.min(most);
+        Agent::new(&config, Catalogues::new(Catalogue::default(), None), None).map(Self)
     }
 
     /// It needs a Tokio runtime.

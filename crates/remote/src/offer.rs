@@ -5,6 +5,8 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use errand_command::{Catalogue, Tool, schema};
+use errand_config::remote::Api;
+use errand_hosted::Settings;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
@@ -34,6 +36,16 @@ pub(crate) struct Offer {
 pub(crate) struct Dialect {
     pub plain_schemas: bool,
     pub ascii_params: bool,
+}
+
+impl Dialect {
+    pub(crate) fn of(settings: &Settings) -> Self {
+        let provider = &settings.endpoint.provider;
+        Self {
+            plain_schemas: provider.plain_schemas,
+            ascii_params: provider.ascii_params || settings.api == Api::Messages,
+        }
+    }
 }
 
 #[derive(Serialize)]

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use errand_config::remote::Key;
+use errand_hosted::Fault;
 use errand_pipe::Fatal;
 use errand_text::tr;
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,6 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::conversation::Conversation;
-use crate::fault::Fault;
 
 const VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 256 << 20;

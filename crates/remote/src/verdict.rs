@@ -1,13 +1,12 @@
 //! What a reply amounts to: commands, words, calls to correct, or an error.
 
 use errand_command::{Call, Command, Decision, Exchange, Failure};
+use errand_hosted::{Fault, Opaque, RawCall, Reply, Tag};
 use errand_parser::Error;
-use errand_text::{excerpt, tr};
+use errand_text::tr;
 use serde_json::json;
 
-use crate::fault::Fault;
 use crate::offer::Offer;
-use crate::reply::{Opaque, RawCall, Reply, Tag};
 use crate::{leaked, repair};
 
 pub(crate) enum Verdict {
@@ -29,7 +28,7 @@ impl Verdict {
     }
 
     fn try_of(reply: &Reply, offer: &Offer, recovers_calls: bool) -> Result<Self, Failure> {
-        if let Some(failure) = reply.finish.as_deref().and_then(bad_ending) {
+        if let Some(failure) = reply.stopped_early() {
             return Err(failure);
         }
         let (mut calls, mut repairs) = (reply.calls.clone(), Vec::new());
@@ -135,61 +134,5 @@ fn unreadable(error: &Error) -> Failure {
             "bad_arguments",
             tr!("a call's arguments cannot be read: {error}", "无法读取调用的参数：{error}"),
         ),
-    }
-}
-
-/// The reasons for ending are no closed set, so any is good unless it says that the model was stopped.
-fn bad_ending(finish: &str) -> Option<Failure> {
-    let word = finish.to_lowercase();
-    let says = |parts: &[&str]| parts.iter().any(|part| word.contains(part));
-    let finish = excerpt(finish, 40);
-    if says(&[
-        "length",
-        "max_token",
-        "max_output",
-        "max_completion",
-        "token_limit",
-        "context_window",
-        "truncat",
-    ]) {
-        let message = tr!(
-            "the reply was cut off at its token limit ({finish}); raise --max-tokens, or ask for less",
-            "回复在 token 上限处被截断（{finish}）；请调高 --max-tokens，或减少请求的内容"
-        );
-        Some(Failure::new("output_too_long", message))
-    } else if says(&[
-        "filter",
-        "safety",
-        "refusal",
-        "sensitive",
-        "recitation",
-        "prohibited",
-        "blocklist",
-        "guardrail",
-    ]) {
-        let message = tr!(
-            "the provider withheld the reply ({finish}); reword the request",
-            "服务商拦截了回复（{finish}）；请换个说法"
-        );
-        Some(Failure::new("content_filtered", message))
-    } else if says(&[
-        "error",
-        "fail",
-        "abort",
-        "cancel",
-        "insufficient",
-        "malformed",
-        "incomplete",
-        "timeout",
-        "interrupt",
-        "pause",
-    ]) {
-        let message = tr!(
-            "the provider stopped the reply early ({finish}); try again",
-            "服务商提前终止了回复（{finish}）；请重试"
-        );
-        Some(Failure::new("incomplete_reply", message))
-    } else {
-        None
     }
 }

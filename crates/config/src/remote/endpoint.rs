@@ -51,6 +51,10 @@ impl Endpoint {
     }
 }
 
+pub(super) fn address_in_environment() -> Option<String> {
+    std::env::var("ERRAND_BASE_URL").ok().filter(|address| !address.is_empty())
+}
+
 pub(super) fn parse_address(address: &str) -> Option<Url> {
     Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
@@ -81,12 +85,10 @@ fn sort_keys(sources: [(bool, Option<&String>, &[String]); 3]) -> (Vec<KeySource
 impl Config {
     /// The remote endpoint in force, or `None` if none is configured.
     pub fn remote_endpoint(&self) -> Result<Option<Endpoint>, ConfigError> {
-        let address_in_environment =
-            std::env::var("ERRAND_BASE_URL").ok().filter(|address| !address.is_empty());
         self.settings
             .remote
             .is_configured()
-            .then(|| self.endpoint_under(address_in_environment))
+            .then(|| self.endpoint_under(address_in_environment()))
             .transpose()
     }
 
@@ -126,7 +128,8 @@ impl Config {
         }
 
         let address_in_file = self.remote_address_in_file();
-        let is_environments = is_here(address_in_environment.as_ref().or(address_in_file.as_ref()));
+        let key_address = remote.api_key_for.as_ref().or(address_in_file.as_ref());
+        let is_environments = is_here(address_in_environment.as_ref().or(key_address));
         let is_files = is_here(address_in_file.as_ref().or(address_in_environment.as_ref()));
         let is_providers = is_here(provider.base_url.as_ref());
         let (keys, withheld) = sort_keys([
@@ -136,6 +139,9 @@ impl Config {
         ]);
         let is_marked = (remote.on_machine && is_files) || (provider.on_machine && is_providers);
         provider.api = remote.api.or(provider.api);
+        if !remote.apis.is_empty() {
+            provider.apis.clone_from(&remote.apis);
+        }
         provider.extra_body.extend(remote.extra_body.clone());
         Ok(Endpoint {
             model: remote.model.clone().or(provider.default_model()),
@@ -153,7 +159,7 @@ impl Config {
         self.in_file.get("remote")?.get(key)?.as_str()
     }
 
-    fn remote_address_in_file(&self) -> Option<String> {
+    pub(super) fn remote_address_in_file(&self) -> Option<String> {
         let of_provider =
             || self.settings.remote.find_provider(self.remote_text_in_file("provider")?)?.base_url;
         self.remote_text_in_file("base_url").map(str::to_owned).or_else(of_provider)
@@ -179,6 +185,7 @@ impl Config {
         remote.base_url.take_if(|_| is_left("remote.base_url", own.base_url.is_some()));
         remote.model.take_if(|_| is_left("remote.model", own.default_model().is_some()));
         remote.api.take_if(|_| leaves_file);
+        remote.apis.retain(|_| !leaves_file);
         remote.extra_body.retain(|_, _| !leaves_file);
         remote
     }

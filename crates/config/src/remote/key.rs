@@ -4,8 +4,9 @@ use std::process::{Command, Stdio};
 
 use errand_text::tr;
 
+use super::endpoint::{address_in_environment, parse_address};
 use super::{Endpoint, KEY_VARIABLE, KeySource};
-use crate::ConfigError;
+use crate::{Config, ConfigError, Draft};
 
 /// Anything shorter is a stand-in, such as `x` or `none`, and hiding it would garble ordinary words.
 const SHORTEST_SECRET: usize = 6;
@@ -93,6 +94,31 @@ impl Key {
                 )
             }
         }
+    }
+}
+
+impl Draft {
+    /// Keeps `ERRAND_API_KEY` with the endpoint that it had `before`, if this draft names another.
+    /// Call it before saving. It gives the words that tell the user so.
+    pub fn keep_key_with(&mut self, before: &Config) -> Result<Option<String>, ConfigError> {
+        let is_tied =
+            before.settings.remote.api_key_for.is_some() || address_in_environment().is_some();
+        if variable(KEY_VARIABLE).is_none() || is_tied {
+            return Ok(None);
+        }
+        let in_file = |config: &Config| parse_address(&config.remote_address_in_file()?);
+        let origin = |url: url::Url| url.origin().ascii_serialization();
+        let in_force = || before.remote_endpoint().ok()??.url;
+        let Some(old) = in_file(before).or_else(in_force).map(origin) else { return Ok(None) };
+        let new = self.config().ok().and_then(|after| in_file(&after)).map(origin);
+        if new == in_file(before).map(origin) || new.as_ref() == Some(&old) {
+            return Ok(None);
+        }
+        self.set("remote.api_key_for", &old.as_str().into())?;
+        Ok(Some(tr!(
+            "{KEY_VARIABLE} stays with {old}. If it is the new endpoint's key, run: agent-route config unset remote.api_key_for",
+            "{KEY_VARIABLE} 仍只发送给 {old}。如果它是新端点的密钥，请运行：agent-route config unset remote.api_key_for"
+        )))
     }
 }
 

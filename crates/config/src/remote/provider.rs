@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// A wire format.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Api {
     /// OpenAI's Chat Completions, and all that copy it.
@@ -19,6 +21,17 @@ pub enum Api {
     Messages,
     /// OpenAI's Responses.
     Responses,
+}
+
+impl Api {
+    /// As the config and stored exchanges spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ChatCompletions => "chat_completions",
+            Self::Messages => "messages",
+            Self::Responses => "responses",
+        }
+    }
 }
 
 /// An address, its key and its ways.
@@ -31,6 +44,10 @@ pub struct Provider {
     pub api: Option<Api>,
     /// The wire format where `api` is not set, by the start of the model's name.
     pub api_by_model: BTreeMap<String, Api>,
+    /// Every wire format in which `serve` may pass a request on. By default `api` alone if that is set, and else any.
+    pub apis: Vec<Api>,
+    /// The path of a wire format that is not at its usual place. It follows `base_url`, less any `/v1` at its end.
+    pub api_paths: BTreeMap<Api, String>,
     /// The address of its API.
     pub base_url: Option<String>,
     /// By default, the first of `models`.
@@ -61,6 +78,10 @@ pub struct Provider {
     pub ascii_params: bool,
     /// Every earlier assistant message must have `reasoning_content`, even one that another model wrote.
     pub needs_reasoning: bool,
+    /// Every earlier call must have a thought signature, so another model's calls get Gemini's placeholder.
+    pub needs_signature: bool,
+    /// Chat messages may have the role `developer`, which otherwise becomes `system`.
+    pub developer_role: bool,
     /// Reasoning is refused once anything before it has changed, so it is then left out.
     pub binds_reasoning: bool,
     /// The server drops part of an oversized prompt without saying so, so its token count is checked.
@@ -106,6 +127,12 @@ impl Provider {
         self.api.or(by_model.map(|(_, api)| *api)).unwrap_or_default()
     }
 
+    /// Whether a request in this wire format is worth sending.
+    pub fn speaks(&self, api: Api) -> bool {
+        let is_unknown = self.api.is_none() && self.apis.is_empty();
+        is_unknown || self.api == Some(api) || self.apis.contains(&api)
+    }
+
     /// Fills the gaps from the preset that this provider names, or else from the one called `name`.
     pub(super) fn over_preset(self, name: &str) -> Self {
         let Some((preset_name, preset)) = entry(presets(), self.preset.as_deref().unwrap_or(name))
@@ -123,6 +150,8 @@ impl Provider {
             preset: Some(preset_name.clone()),
             api: self.api.or(preset.api),
             api_by_model: preset.api_by_model.into_iter().chain(self.api_by_model).collect(),
+            apis: if self.apis.is_empty() { preset.apis } else { self.apis },
+            api_paths: preset.api_paths.into_iter().chain(self.api_paths).collect(),
             base_url: self.base_url.or(preset.base_url),
             models: self.models.into_iter().chain(preset.models).collect(),
             key_variable: self
@@ -146,6 +175,8 @@ impl Provider {
             ascii_params: self.ascii_params || preset.ascii_params,
             binds_reasoning: self.binds_reasoning || preset.binds_reasoning,
             needs_reasoning: self.needs_reasoning || preset.needs_reasoning,
+            needs_signature: self.needs_signature || preset.needs_signature,
+            developer_role: self.developer_role || preset.developer_role,
             cuts_prompts: self.cuts_prompts || preset.cuts_prompts,
             ..self
         }

@@ -2,57 +2,32 @@
 
 use std::collections::HashSet;
 
+use errand_hosted::KEPT_BLOCKS;
 use serde_json::{Map, Value, json};
 
-use super::api::Api;
-use super::assembler::Assembler;
-use super::messages_reply::{KEPT_BLOCKS, MessagesReply};
 use crate::conversation::{Conversation, Turn};
-use crate::settings::Settings;
 
 /// The API requires a limit, and every current model allows this one.
 const DEFAULT_MAX_TOKENS: u32 = 8192;
 
-pub(super) struct Messages;
-
-impl Api for Messages {
-    fn path(&self, base: &str) -> String {
-        format!("{}/v1/messages", base.trim_end_matches("/messages").trim_end_matches("/v1"))
-    }
-
-    fn headers(&self) -> &'static [(&'static str, &'static str)] {
-        &[("anthropic-version", "2026-10-21")]
-    }
-
-    /// The official client sends a bearer token, but servers that copy this API may know only this header.
-    fn key_header(&self) -> Option<&'static str> {
-        Some("x-api-key")
-    }
-
-    fn fields(&self, conversation: &Conversation, _: &Settings) -> Map<String, Value> {
-        let mut fields = Map::new();
-        fields.insert("max_tokens".into(), DEFAULT_MAX_TOKENS.into());
-        fields.insert("system".into(), conversation.system().into());
-        fields.insert("messages".into(), messages(conversation).into());
-        if !conversation.offer.tools.is_empty() {
-            let tools = conversation.offer.tools.iter();
-            let tools = tools.map(
+pub(super) fn fields(conversation: &Conversation) -> Map<String, Value> {
+    let mut fields = Map::new();
+    fields.insert("max_tokens".into(), DEFAULT_MAX_TOKENS.into());
+    fields.insert("system".into(), conversation.system().into());
+    fields.insert("messages".into(), messages(conversation).into());
+    if !conversation.offer.tools.is_empty() {
+        let tools = conversation.offer.tools.iter();
+        let tools = tools.map(
                 |tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}),
             );
-            let mut tools: Vec<Value> = tools.collect();
-            // Tools come first in the prompt, so this mark holds whatever the time and the memories are.
-            if let Some(last) = tools.last_mut() {
-                last["cache_control"] = json!({"type": "ephemeral"});
-            }
-            fields.insert("tools".into(), tools.into());
+        let mut tools: Vec<Value> = tools.collect();
+        // Tools come first in the prompt, so this mark holds whatever the time and the memories are.
+        if let Some(last) = tools.last_mut() {
+            last["cache_control"] = json!({"type": "ephemeral"});
         }
-        fields
+        fields.insert("tools".into(), tools.into());
     }
-
-    fn assembler(&self, first: &Value) -> Option<Box<dyn Assembler>> {
-        matches!(first["type"].as_str()?, "message" | "message_start")
-            .then(|| Box::new(MessagesReply::default()) as _)
-    }
+    fields
 }
 
 /// The API joins neighbouring messages of one role itself, so the user's text stays a message of its own.

@@ -2,64 +2,22 @@
 
 use std::collections::HashSet;
 
+use errand_hosted::KEPT_ITEMS;
 use serde_json::{Map, Value, json};
 
-use super::api::Api;
-use super::assembler::Assembler;
-use super::responses_reply::{KEPT_ITEMS, ResponsesReply};
 use crate::conversation::{Conversation, Turn};
 use crate::offer::Described;
-use crate::settings::Settings;
 
-pub(super) struct Responses;
-
-impl Api for Responses {
-    fn path(&self, base: &str) -> String {
-        format!(
-            "{}/responses",
-            base.trim_end_matches("/responses").trim_end_matches("/chat/completions")
-        )
+pub(super) fn fields(conversation: &Conversation) -> Map<String, Value> {
+    let mut fields = Map::new();
+    fields.insert("instructions".into(), conversation.system().into());
+    fields.insert("input".into(), input(conversation).into());
+    if !conversation.offer.tools.is_empty() {
+        fields.insert("tools".into(), conversation.offer.tools.iter().map(tool).collect());
     }
-
-    fn headers(&self) -> &'static [(&'static str, &'static str)] {
-        &[]
-    }
-
-    fn key_header(&self) -> Option<&'static str> {
-        None
-    }
-
-    fn fields(&self, conversation: &Conversation, _: &Settings) -> Map<String, Value> {
-        let mut fields = Map::new();
-        fields.insert("instructions".into(), conversation.system().into());
-        fields.insert("input".into(), input(conversation).into());
-        if !conversation.offer.tools.is_empty() {
-            fields.insert("tools".into(), conversation.offer.tools.iter().map(tool).collect());
-        }
-        fields.insert("store".into(), false.into());
-        fields.insert("include".into(), json!(["reasoning.encrypted_content"]));
-        fields
-    }
-
-    /// The model's name can bring a user here whose settings were written for Chat Completions.
-    fn translate(&self, body: &mut Map<String, Value>) {
-        for field in ["max_tokens", "max_completion_tokens"] {
-            if let Some(limit) = body.shift_remove(field) {
-                body.entry("max_output_tokens").or_insert(limit);
-            }
-        }
-        if let Some(effort) = body.shift_remove("reasoning_effort")
-            && let Value::Object(reasoning) = body.entry("reasoning").or_insert(json!({}))
-        {
-            reasoning.entry("effort").or_insert(effort);
-        }
-    }
-
-    fn assembler(&self, first: &Value) -> Option<Box<dyn Assembler>> {
-        let is_event = first["type"].as_str().is_some_and(|kind| kind.starts_with("response."));
-        (is_event || first["object"] == "response")
-            .then(|| Box::new(ResponsesReply::default()) as _)
-    }
+    fields.insert("store".into(), false.into());
+    fields.insert("include".into(), json!(["reasoning.encrypted_content"]));
+    fields
 }
 
 /// Left to itself the API makes a tool strict, and then the model fills in every optional param.

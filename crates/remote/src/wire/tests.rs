@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use errand_command::Catalogue;
+use errand_hosted::{Fault, Reader};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use super::Reader;
 use crate::offer::Offer;
 use crate::verdict::Verdict;
 
@@ -102,5 +102,5 @@ proptest! {
 #[test]
 fn a_responses_stream_of_too_many_calls_is_refused() {
     let body = responses_stream(&vec![json!({}); 1025]);
-    assert_eq!(Reader::read_whole(body.as_bytes()), Err(crate::fault::Fault::TooLarge));
+    assert_eq!(Reader::read_whole(body.as_bytes()), Err(Fault::TooLarge));
 }

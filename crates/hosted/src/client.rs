@@ -1,45 +1,43 @@
-//! One HTTP exchange.
+//! Posting to the endpoint, in any of its protocols.
 
 use std::error::Error;
 use std::time::Duration;
 
-use errand_config::remote::Key;
+use errand_config::remote::{Api, Key, Provider};
 use errand_http::root_cause;
 use errand_pipe::Fatal;
 use errand_text::tr;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Response, Url};
-use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::fault::Fault;
+use crate::reading::Reader;
 use crate::refusal::Refusal;
 use crate::settings::{Settings, seconds};
-use crate::wire::{self, Reader};
 
+const ANTHROPIC_VERSION: &str = "2026-10-21";
 const MAX_ERROR_BYTES: usize = 64 << 10;
 /// How long to wait after a stream's last event for the end of its body, which frees the connection for reuse.
 const LINGER: Duration = Duration::from_millis(20);
 
-pub(crate) struct Transport {
+pub struct Client {
     http: reqwest::Client,
-    url: Url,
+    base: Url,
+    provider: Provider,
     idle_s: f64,
     connect_s: f64,
     pub key: Key,
 }
 
-impl Transport {
-    pub(crate) fn new(base: &Url, settings: &Settings) -> Result<Self, Fatal> {
+impl Client {
+    pub fn new(base: &Url, settings: &Settings) -> Result<Self, Fatal> {
         let Settings { remote, endpoint, .. } = settings;
-        let api = wire::api(settings);
         let key = Key::find(endpoint)?;
         if let Key::Found { source, .. } = &key {
             tracing::debug!(source, "found a key");
         }
-        let builder = errand_http::client(base)
-            .default_headers(headers(settings, &key)?)
-            .connect_timeout(seconds(remote.connect_timeout_s));
+        let builder = errand_http::client(base).connect_timeout(seconds(remote.connect_timeout_s));
         let http = builder.build().map_err(|error| {
             Fatal::failed(tr!(
                 "cannot set up HTTPS: {}",
@@ -51,35 +49,89 @@ impl Transport {
                 "请安装系统证书，或在 SSL_CERT_FILE 中指定证书文件"
             ))
         })?;
-        let mut url = base.clone();
-        url.set_path(&api.path(base.path().trim_end_matches('/')));
+        if endpoint
+            .provider
+            .key_header
+            .as_ref()
+            .is_some_and(|name| HeaderName::try_from(name).is_err())
+        {
+            return Err(Fatal::usage(tr!(
+                "`key_header` is not the name of a header",
+                "`key_header` 不是有效的请求头名称"
+            )));
+        }
         Ok(Self {
             http,
-            url,
+            base: base.clone(),
+            provider: endpoint.provider.clone(),
             idle_s: remote.idle_timeout_s,
             connect_s: remote.connect_timeout_s,
             key,
         })
     }
 
-    /// Posts the body, and gives `reader` the response until the reply is whole or there is no more.
-    pub(crate) async fn send(&self, body: &Value, reader: &mut Reader<'_>) -> Result<(), Fault> {
-        let mut response =
-            self.unless_idle(self.http.post(self.url.clone()).json(body).send()).await?;
-        tracing::debug!(status = response.status().as_u16(), "the endpoint answered");
-        if response.status().is_redirection() {
-            let target = response
-                .headers()
-                .get("location")
-                .and_then(|target| self.url.join(target.to_str().ok()?).ok());
-            let shown = target.map(|url| url.origin().ascii_serialization() + url.path());
-            return Err(Fault::Redirected(shown.unwrap_or_default()));
+    fn url(&self, api: Api) -> Url {
+        // People also give the whole address of one protocol as the base.
+        let base = self.base.path().trim_end_matches('/');
+        let ends = ["/chat/completions", "/responses", "/messages"];
+        let base = ends.iter().find_map(|end| base.strip_suffix(end)).unwrap_or(base);
+        let unversioned = base.trim_end_matches("/v1");
+        let mut url = self.base.clone();
+        url.set_path(&match (self.provider.api_paths.get(&api), api) {
+            (Some(path), _) => format!("{unversioned}/{}", path.trim_start_matches('/')),
+            (None, Api::ChatCompletions) => format!("{base}/chat/completions"),
+            (None, Api::Responses) => format!("{base}/responses"),
+            (None, Api::Messages) => format!("{unversioned}/v1/messages"),
+        });
+        url
+    }
+
+    fn headers(&self, api: Api) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if api == Api::Messages {
+            headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
         }
+        let Some(secret) = self.key.secret() else { return headers };
+        let own = self.provider.key_header.as_deref();
+        let bearer = own.is_none().then(|| ("authorization", format!("Bearer {secret}")));
+        // Anthropic's client sends a bearer token, but servers that copy Messages may know only this.
+        let bare = own.or((api == Api::Messages).then_some("x-api-key"));
+        for (name, value) in bearer.into_iter().chain(bare.map(|name| (name, secret.to_owned()))) {
+            let mut value = HeaderValue::try_from(value).expect("a key is printable ASCII");
+            value.set_sensitive(true);
+            headers.insert(HeaderName::try_from(name).expect("`new` checked it"), value);
+        }
+        headers
+    }
+
+    /// Posts the body once, with `more` headers, and gives the response when its head has come.
+    pub async fn post(&self, api: Api, more: HeaderMap, body: Vec<u8>) -> Result<Response, Fault> {
+        let request = self.http.post(self.url(api)).headers(self.headers(api)).headers(more);
+        let response = self.unless_idle(request.body(body).send()).await?;
+        tracing::debug!(status = response.status().as_u16(), "the endpoint answered");
+        if !response.status().is_redirection() {
+            return Ok(response);
+        }
+        let target = response.headers().get("location");
+        let target = target.and_then(|target| response.url().join(target.to_str().ok()?).ok());
+        let shown = target.map(|url| url.origin().ascii_serialization() + url.path());
+        Err(Fault::Redirected(shown.unwrap_or_default()))
+    }
+
+    /// The next piece of a response's body.
+    pub async fn piece(&self, response: &mut Response) -> Result<Option<Vec<u8>>, Fault> {
+        Ok(self.unless_idle(response.chunk()).await?.map(Vec::from))
+    }
+
+    /// Posts the body, and gives `reader` the response until the reply is whole or there is no more.
+    pub async fn ask(&self, api: Api, body: Vec<u8>, reader: &mut Reader<'_>) -> Result<(), Fault> {
+        let mut response = self.post(api, HeaderMap::new(), body).await?;
         if !response.status().is_success() {
-            return Err(Fault::Refused(self.refusal(response).await));
+            return Err(Fault::Refused(self.refusal(response).await.0));
         }
         while !reader.is_done() {
-            match self.unless_idle(response.chunk()).await {
+            match self.piece(&mut response).await {
                 Ok(Some(bytes)) => reader.push(&bytes)?,
                 Ok(None) => return Ok(()),
                 Err(_) if reader.may_end() => return Ok(()),
@@ -90,23 +142,25 @@ impl Transport {
         Ok(())
     }
 
-    async fn refusal(&self, mut response: Response) -> Refusal {
+    /// What a response with an error status means, and its body.
+    pub async fn refusal(&self, mut response: Response) -> (Refusal, String) {
         let mut body = Vec::new();
         while body.len() < MAX_ERROR_BYTES
-            && let Ok(Some(bytes)) = self.unless_idle(response.chunk()).await
+            && let Ok(Some(bytes)) = self.piece(&mut response).await
         {
             body.extend_from_slice(&bytes);
         }
         let header =
             |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
-        let refusal =
-            Refusal::of_response(response.status().as_u16(), &String::from_utf8_lossy(&body));
+        let body = String::from_utf8_lossy(&body).into_owned();
+        let refusal = Refusal::of_response(response.status().as_u16(), &body);
         let asked = retry_after(header("retry-after-ms"), header("retry-after"));
-        Refusal {
+        let refusal = Refusal {
             retry_after: asked.or(refusal.retry_after),
             is_final: header("x-should-retry") == Some("false"),
             ..refusal
-        }
+        };
+        (refusal, body)
     }
 
     async fn unless_idle<T>(
@@ -128,31 +182,6 @@ impl Transport {
             }
         })
     }
-}
-
-fn headers(settings: &Settings, key: &Key) -> Result<HeaderMap, Fatal> {
-    let mut headers = HeaderMap::new();
-    let api = wire::api(settings);
-    for (name, value) in api.headers() {
-        headers.insert(*name, HeaderValue::from_static(value));
-    }
-    let Some(secret) = key.secret() else { return Ok(headers) };
-    let own = settings.endpoint.provider.key_header.as_deref();
-    let bearer = own.is_none().then(|| ("authorization", format!("Bearer {secret}")));
-    let bare = own.or(api.key_header()).map(|name| (name, secret.to_owned()));
-    for (name, value) in bearer.into_iter().chain(bare) {
-        let name = HeaderName::try_from(name).map_err(|_| {
-            Fatal::usage(tr!(
-                "`key_header` is not the name of a header",
-                "`key_header` 不是有效的请求头名称"
-            ))
-        })?;
-        let mut value =
-            HeaderValue::try_from(value).map_err(|error| Fatal::usage(error.to_string()))?;
-        value.set_sensitive(true);
-        headers.insert(name, value);
-    }
-    Ok(headers)
 }
 
 /// An I/O error's `source` skips the error that it wraps, so that one is asked for by name.

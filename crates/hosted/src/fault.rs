@@ -9,7 +9,7 @@ use errand_text::{excerpt, tr};
 use crate::refusal::{Refusal, check_the_address, shorten_the_prompt};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Fault {
+pub enum Fault {
     Unreachable(String),
     ConnectTimeout(f64),
     Tls(String),
@@ -38,7 +38,7 @@ pub(crate) enum Fault {
 
 impl Fault {
     /// Whether the same request could succeed later.
-    pub(crate) fn may_pass(&self) -> bool {
+    pub fn may_pass(&self) -> bool {
         match self {
             Self::Unreachable(_) | Self::ConnectTimeout(_) | Self::ConnectionLost(_) => true,
             Self::Refused(refusal) => refusal.may_pass(),
@@ -46,12 +46,25 @@ impl Fault {
         }
     }
 
-    pub(crate) fn retry_after(&self) -> Option<Duration> {
+    /// Whether it came before any model could have worked on the request.
+    pub(crate) fn is_free(&self) -> bool {
+        matches!(
+            self,
+            Self::Unreachable(_)
+                | Self::ConnectTimeout(_)
+                | Self::Tls(_)
+                | Self::Redirected(_)
+                | Self::Refused(_)
+                | Self::Interrupted
+        )
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
         if let Self::Refused(refusal) = self { refusal.retry_after } else { None }
     }
 
     /// The code, the cause and the cure. `who` names the endpoint.
-    pub(crate) fn explain(&self, who: &str, key: Option<&Key>) -> Failure {
+    pub fn explain(&self, who: &str, key: Option<&Key>) -> Failure {
         let quote = |text: &str| {
             let hidden = key.map_or_else(|| text.to_owned(), |key| key.hide(text));
             excerpt(&excerpt(&hidden, 2000).split_whitespace().collect::<Vec<_>>().join(" "), 400)

@@ -6,10 +6,10 @@ use serde_json::{Map, Value, json};
 use super::assembler::{Assembler, Stage, grow, word};
 use super::chat_calls::Calls;
 use crate::fault::Fault;
-use crate::reply::{Reply, Tokens, api_name};
+use crate::reply::{Reply, Tokens};
 
 /// The fields of a message that providers want back.
-pub(super) const KEPT: [&str; 4] =
+pub const KEPT_IN_MESSAGE: [&str; 4] =
     ["reasoning_content", "reasoning", "reasoning_details", "extra_content"];
 
 #[derive(Default)]
@@ -46,7 +46,7 @@ impl Assembler for ChatReply {
 
     fn finish(mut self: Box<Self>) -> Result<Reply, Fault> {
         join_reasoning_details(&mut self.reply.kept);
-        Ok(Reply { api: api_name(Api::ChatCompletions), calls: self.calls.finish()?, ..self.reply })
+        Ok(Reply { api: Api::ChatCompletions.as_str(), calls: self.calls.finish()?, ..self.reply })
     }
 }
 
@@ -67,7 +67,7 @@ impl ChatReply {
             content => self.reply.text.extend(content.as_str()),
         }
         self.reply.text.extend(part["refusal"].as_str());
-        for key in KEPT {
+        for key in KEPT_IN_MESSAGE {
             grow(&mut self.reply.kept, key, &part[key]);
         }
         let legacy = part.get("function_call").map(|function| json!({"function": function}));
@@ -117,7 +117,7 @@ impl ChatReply {
 }
 
 /// OpenRouter streams a block of reasoning in fragments, and the signature in the last one holds only for the whole.
-pub(super) fn join_reasoning_details(kept: &mut Map<String, Value>) {
+pub fn join_reasoning_details(kept: &mut Map<String, Value>) {
     let Some(Value::Array(blocks)) = kept.get_mut("reasoning_details") else { return };
     for fragment in std::mem::take(blocks) {
         let open = blocks.iter_mut().rfind(|block| block["index"] == fragment["index"]);

@@ -1,26 +1,36 @@
 //! Reading a response by what it is, JSON or a stream, whatever was asked for and whatever its headers say.
 
+mod assembler;
+mod chat;
+mod chat_calls;
+mod events;
+mod messages;
+mod responses;
+
 use serde_json::Value;
 
-use super::api::Api;
-use super::assembler::{Assembler, Stage};
-use super::chat::ChatCompletions;
-use super::events::{Event, Events, read_json};
-use super::messages::Messages;
-use super::responses::Responses;
+pub use self::assembler::arguments_text;
+use self::assembler::{Assembler, Stage};
+use self::chat::ChatReply;
+pub use self::chat::{KEPT_IN_MESSAGE, join_reasoning_details};
+pub use self::chat_calls::KEPT_IN_CALL;
+use self::events::{Event, Events, read_json};
+pub use self::messages::KEPT_BLOCKS;
+use self::messages::MessagesReply;
+pub use self::responses::KEPT_ITEMS;
+use self::responses::ResponsesReply;
 use crate::fault::Fault;
 use crate::refusal::Refusal;
 use crate::reply::Reply;
 
 /// Hears each piece of a reply's text as it arrives.
-pub(crate) type Listener<'a> = &'a (dyn Fn(&str) + Sync);
+pub type Listener<'a> = &'a (dyn Fn(&str) + Sync);
 
-const APIS: [&dyn Api; 3] = [&Messages, &Responses, &ChatCompletions];
 const MAX_RESPONSE_BYTES: usize = 16 << 20;
 
 /// Takes a body in pieces of any size.
 #[derive(Default)]
-pub(crate) struct Reader<'a> {
+pub struct Reader<'a> {
     body: Vec<u8>,
     /// Known from the first byte that is not blank.
     is_json: Option<bool>,
@@ -37,21 +47,21 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(crate) fn new(listener: Option<Listener<'a>>) -> Self {
+    pub fn new(listener: Option<Listener<'a>>) -> Self {
         Self { listener, ..Self::default() }
     }
 
-    pub(crate) fn read_whole(body: &[u8]) -> Result<Reply, Fault> {
+    pub fn read_whole(body: &[u8]) -> Result<Reply, Fault> {
         let mut reader = Self::default();
         reader.push(body)?;
         reader.finish()
     }
 
-    pub(crate) fn body(&self) -> &[u8] {
+    pub fn body(&self) -> &[u8] {
         &self.body
     }
 
-    pub(crate) fn has_spoken(&self) -> bool {
+    pub fn has_spoken(&self) -> bool {
         self.told > 0
     }
 
@@ -61,18 +71,18 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether the stream has said that nothing more will come.
-    pub(crate) fn is_done(&self) -> bool {
+    pub fn is_done(&self) -> bool {
         self.stage() == Stage::Closed
     }
 
     /// Whether the reply is whole even if the connection ends badly here.
-    pub(crate) fn may_end(&self) -> bool {
+    pub fn may_end(&self) -> bool {
         self.stage() >= Stage::Finished
             && self.events.is_between_events()
             && self.line_start == self.body.len()
     }
 
-    pub(crate) fn push(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+    pub fn push(&mut self, bytes: &[u8]) -> Result<(), Fault> {
         let start = self.body.len();
         if start + bytes.len() > MAX_RESPONSE_BYTES {
             return Err(Fault::TooLarge);
@@ -115,7 +125,7 @@ impl<'a> Reader<'a> {
             return Err(Fault::Refused(Refusal::of_value(error)));
         }
         if self.assembler.is_none() {
-            self.assembler = APIS.iter().find_map(|api| api.assembler(value));
+            self.assembler = assembler_for(value);
         }
         if let Some(assembler) = &mut self.assembler {
             assembler.push(value)?;
@@ -151,7 +161,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The reply, once the body has ended.
-    pub(crate) fn finish(&mut self) -> Result<Reply, Fault> {
+    pub fn finish(&mut self) -> Result<Reply, Fault> {
         if self.is_json == Some(true) {
             self.value(&read_json(text(&self.body)?.trim_start().trim_start_matches('\u{feff}'))?)?;
         } else {
@@ -171,6 +181,17 @@ impl<'a> Reader<'a> {
             None if self.has_done_event || self.is_json.is_none() => Ok(Reply::default()),
             None => Err(Fault::Unreadable(String::from_utf8_lossy(&self.body).into_owned())),
         }
+    }
+}
+
+/// Something to put the reply together, if this body or event shows which protocol it is in.
+fn assembler_for(first: &Value) -> Option<Box<dyn Assembler>> {
+    match first["type"].as_str().unwrap_or_default() {
+        "message" | "message_start" => Some(Box::<MessagesReply>::default()),
+        kind if kind.starts_with("response.") || first["object"] == "response" => {
+            Some(Box::<ResponsesReply>::default())
+        }
+        _ => first.get("choices").map(|_| Box::<ChatReply>::default() as _),
     }
 }
 

@@ -1,13 +1,14 @@
 //! What a model said, in no wire format.
 
-use errand_command::Usage;
-use errand_config::remote::{Api, Price};
+use errand_command::{Failure, Usage};
+use errand_config::remote::Price;
+use errand_text::{excerpt, tr};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// A whole reply.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Reply {
+pub struct Reply {
     /// The name of the API that it came in.
     pub api: &'static str,
     pub model: Option<String>,
@@ -22,27 +23,81 @@ pub(crate) struct Reply {
     pub tokens: Option<Tokens>,
 }
 
+impl Reply {
+    /// Why the model did not finish, if it did not.
+    pub fn stopped_early(&self) -> Option<Failure> {
+        bad_ending(self.finish.as_deref()?)
+    }
+}
+
+/// The reasons for ending are no closed set, so any is good unless it says that the model was stopped.
+fn bad_ending(finish: &str) -> Option<Failure> {
+    let word = finish.to_lowercase();
+    let says = |parts: &[&str]| parts.iter().any(|part| word.contains(part));
+    let finish = excerpt(finish, 40);
+    if says(&[
+        "length",
+        "max_token",
+        "max_output",
+        "max_completion",
+        "token_limit",
+        "context_window",
+        "truncat",
+    ]) {
+        let message = tr!(
+            "the reply was cut off at its token limit ({finish}); raise --max-tokens, or ask for less",
+            "回复在 token 上限处被截断（{finish}）；请调高 --max-tokens，或减少请求的内容"
+        );
+        Some(Failure::new("output_too_long", message))
+    } else if says(&[
+        "filter",
+        "safety",
+        "refusal",
+        "sensitive",
+        "recitation",
+        "prohibited",
+        "blocklist",
+        "guardrail",
+    ]) {
+        let message = tr!(
+            "the provider withheld the reply ({finish}); reword the request",
+            "服务商拦截了回复（{finish}）；请换个说法"
+        );
+        Some(Failure::new("content_filtered", message))
+    } else if says(&[
+        "error",
+        "fail",
+        "abort",
+        "cancel",
+        "insufficient",
+        "malformed",
+        "incomplete",
+        "timeout",
+        "interrupt",
+        "pause",
+    ]) {
+        let message = tr!(
+            "the provider stopped the reply early ({finish}); try again",
+            "服务商提前终止了回复（{finish}）；请重试"
+        );
+        Some(Failure::new("incomplete_reply", message))
+    } else {
+        None
+    }
+}
+
 /// The prompt that a reply answered.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Binding {
+pub struct Binding {
     pub digest: String,
     /// The time that it stated, which the later rounds of the same turn repeat.
     pub time: String,
 }
 
-/// An API's name, as it is stored in an exchange.
-pub(crate) fn api_name(api: Api) -> &'static str {
-    match api {
-        Api::ChatCompletions => "chat_completions",
-        Api::Messages => "messages",
-        Api::Responses => "responses",
-    }
-}
-
 /// A call as it was written: under the tool's name on the wire, with its arguments unread.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct RawCall {
+pub struct RawCall {
     pub tag: Tag,
     pub name: String,
     pub arguments: String,
@@ -51,7 +106,7 @@ pub(crate) struct RawCall {
 /// What the provider attached to a call.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Tag {
+pub struct Tag {
     pub id: String,
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub kept: Map<String, Value>,
@@ -60,7 +115,7 @@ pub(crate) struct Tag {
 /// The `opaque` field of a decision's exchange.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Opaque {
+pub struct Opaque {
     pub version: u32,
     /// The kind of provider that made it, and alone gets it back.
     pub maker: String,
@@ -73,17 +128,17 @@ pub(crate) struct Opaque {
 }
 
 impl Opaque {
-    pub(crate) const VERSION: u32 = 1;
+    pub const VERSION: u32 = 1;
 
     /// The data in `value` if it is for `maker`, and otherwise none.
-    pub(crate) fn read(value: &Value, maker: &str) -> Self {
+    pub fn read(value: &Value, maker: &str) -> Self {
         let is_ours = |opaque: &Self| opaque.version == Self::VERSION && opaque.maker == maker;
         Self::deserialize(value).ok().filter(is_ours).unwrap_or_default()
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Tokens {
+pub struct Tokens {
     /// All of the prompt, whether cached or not.
     pub input: u64,
     pub cached: u64,
@@ -93,7 +148,7 @@ pub(crate) struct Tokens {
 }
 
 impl Tokens {
-    pub(crate) fn usage(self, price: Option<&Price>) -> Usage {
+    pub fn usage(self, price: Option<&Price>) -> Usage {
         let mut usage = Usage::default();
         (usage.input_tokens, usage.output_tokens) = (Some(self.input), Some(self.output));
         usage.cost = price.map(|price| {

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use super::assembler::{Assembler, MAX_CALLS, Stage, arguments_text, word};
 use crate::fault::Fault;
-use crate::reply::{RawCall, Reply, Tokens, api_name};
+use crate::reply::{RawCall, Reply, Tokens};
 
 /// Where a reply with reasoning keeps its items, in order. Each call is only a mark there, filled in when it is sent.
-pub(super) const KEPT_ITEMS: &str = "output";
+pub const KEPT_ITEMS: &str = "output";
 
 #[derive(Default)]
 pub(super) struct ResponsesReply {
@@ -50,7 +50,7 @@ impl Assembler for ResponsesReply {
     }
 
     fn finish(self: Box<Self>) -> Result<Reply, Fault> {
-        let mut reply = Reply { api: api_name(Api::Responses), ..self.reply };
+        let mut reply = Reply { api: Api::Responses.as_str(), ..self.reply };
         match reply.finish.as_deref() {
             None => return Err(Fault::Incomplete),
             Some("completed") => {}

@@ -7,38 +7,30 @@ use errand_config::remote::{Api, Endpoint, Price, Remote, presets};
 use errand_pipe::Fatal;
 use errand_text::tr;
 
-use crate::offer::Dialect;
-use crate::reply::api_name;
-
 const MAX_CORRECTIONS: u8 = 3;
 /// Longer than any run, and short enough to add to a clock.
 const LONGEST_S: f64 = 1e9;
 
-pub(crate) struct Settings {
+pub struct Settings {
     pub remote: Remote,
     pub endpoint: Endpoint,
+    /// The protocol that the model is usually asked in.
     pub api: Api,
     pub price: Option<Price>,
-    pub scene: Option<String>,
-    pub language_rule: &'static str,
 }
 
-pub(crate) fn preset_names() -> String {
-    presets().keys().cloned().collect::<Vec<_>>().join(", ")
-}
-
-pub(crate) fn seconds(seconds: f64) -> Duration {
+pub fn seconds(seconds: f64) -> Duration {
     Duration::from_secs_f64(seconds.min(LONGEST_S))
 }
 
 impl Settings {
-    pub(crate) fn resolve(config: &Config) -> Result<Self, Fatal> {
+    pub fn resolve(config: &Config) -> Result<Self, Fatal> {
         let remote = config.settings.remote.clone();
         let endpoint = config.remote_endpoint()?.ok_or_else(|| {
             Fatal::usage(tr!("no remote endpoint is configured", "尚未配置远程端点")).hint(tr!(
                 "give --provider ({}), or set ERRAND_BASE_URL and ERRAND_REMOTE_MODEL",
                 "请指定 --provider（{}），或设置 ERRAND_BASE_URL 和 ERRAND_REMOTE_MODEL",
-                preset_names()
+                presets().keys().cloned().collect::<Vec<_>>().join(", ")
             ))
         })?;
         let fault = |key: &str, problem: String| {
@@ -81,26 +73,16 @@ impl Settings {
             );
             return fault("max_cost", problem);
         }
-        Ok(Self {
-            api: endpoint.provider.api_for(model),
-            remote,
-            endpoint,
-            price,
-            scene: config.settings.scene.clone(),
-            language_rule: errand_pipe::language_rule(&config.settings),
-        })
+        Ok(Self { api: endpoint.provider.api_for(model), remote, endpoint, price })
     }
 
-    pub(crate) fn dialect(&self) -> Dialect {
-        let provider = &self.endpoint.provider;
-        Dialect {
-            plain_schemas: provider.plain_schemas,
-            ascii_params: provider.ascii_params || self.api == Api::Messages,
-        }
+    /// The configured model's name, or an empty one.
+    pub fn model(&self) -> &str {
+        self.endpoint.model.as_deref().unwrap_or_default()
     }
 
     /// Who may be given back the opaque data of an exchange: the preset, or else any endpoint of the same API.
-    pub(crate) fn maker(&self) -> &str {
-        self.endpoint.provider.preset.as_deref().unwrap_or(api_name(self.api))
+    pub fn maker(&self) -> &str {
+        self.endpoint.provider.preset.as_deref().unwrap_or(self.api.as_str())
     }
 }

@@ -10,7 +10,7 @@ use crate::fault::Fault;
 use crate::reply::RawCall;
 
 /// The fields of a call that providers want back.
-pub(super) const KEPT: [&str; 3] =
+pub const KEPT_IN_CALL: [&str; 3] =
     ["extra_content", "thought_signature", "provider_specific_fields"];
 
 #[derive(Default)]
@@ -52,7 +52,7 @@ impl Calls {
             name: word(&function["name"]),
             arguments: arguments_text(&function["arguments"]),
         };
-        let kept = KEPT
+        let kept = KEPT_IN_CALL
             .into_iter()
             .filter(|key| !entry[key].is_null())
             .map(|key| (key.to_owned(), entry[key].clone()));

@@ -10,7 +10,7 @@ use crate::settings::seconds;
 
 /// An error in the endpoint's own words.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Refusal {
+pub struct Refusal {
     /// The response's status, or the one named by an error inside a 200.
     pub status: Option<u16>,
     /// The error's `code` and `type`, in lower case.
@@ -97,8 +97,18 @@ impl Refusal {
         !self.is_final && matches!(self.kind(), Kind::RateLimit | Kind::Server)
     }
 
+    /// Whether the endpoint has no such path, as opposed to no such model or stored response.
+    pub fn is_about_the_path(&self) -> bool {
+        self.kind() == Kind::NoPath && !self.text().contains("previous response")
+    }
+
+    /// Whether the account has nothing left, so that trying again soon is of no use.
+    pub fn is_about_quota(&self) -> bool {
+        self.kind() == Kind::Quota
+    }
+
     /// Whether it is reasoning from an earlier reply that the endpoint will not take back.
-    pub(crate) fn is_about_reasoning(&self) -> bool {
+    pub fn is_about_reasoning(&self) -> bool {
         let text = self.text();
         let is_signature = text.contains("signature") && text.contains("thinking");
         self.kind() == Kind::Other && (is_signature || text.contains("encrypted content"))

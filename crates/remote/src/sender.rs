@@ -1,23 +1,21 @@
-//! One reply for one conversation: pacing, retries, time limits and recordings.
+//! One reply for one conversation: the limits, retries, time limits and recordings.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use errand_command::{Failure, Request};
 use errand_config::remote::Remote;
+use errand_hosted::{
+    Claim, Client, Fault, Listener, Meter, Reader, Refusal, Reply, Settings, seconds,
+};
 use errand_pipe::Fatal;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::conversation::Conversation;
-use crate::fault::Fault;
-use crate::limits::Pace;
 use crate::recording::Recordings;
-use crate::refusal::Refusal;
-use crate::reply::Reply;
-use crate::settings::{Settings, seconds};
-use crate::transport::Transport;
-use crate::wire::{self, Listener, Reader};
+use crate::wire;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
@@ -61,22 +59,22 @@ impl Clock {
 }
 
 enum Source {
-    Network { transport: Transport, recordings: Option<Recordings> },
+    Network { client: Box<Client>, recordings: Option<Recordings> },
     Playback(Recordings),
 }
 
-pub(crate) struct Client {
+pub(crate) struct Sender {
     pub settings: Settings,
-    pub pace: Pace,
+    pub meter: Meter,
     source: Source,
     refuses_stream_options: AtomicBool,
 }
 
-impl Client {
-    pub(crate) fn new(settings: Settings) -> Result<Self, Fatal> {
+impl Sender {
+    pub(crate) fn new(settings: Settings, shared_meter: Option<&Path>) -> Result<Self, Fatal> {
         let source = match (&settings.endpoint.playback, &settings.endpoint.url) {
             (None, Some(url)) => Source::Network {
-                transport: Transport::new(url, &settings)?,
+                client: Box::new(Client::new(url, &settings)?),
                 recordings: settings
                     .endpoint
                     .record
@@ -86,14 +84,14 @@ impl Client {
             },
             (folder, _) => Source::Playback(Recordings::open(&folder.clone().unwrap_or_default())?),
         };
-        let pace = Pace::new(settings.remote.rate_limit);
-        Ok(Self { settings, pace, source, refuses_stream_options: AtomicBool::new(false) })
+        let meter = Meter::new(&settings, shared_meter)?;
+        Ok(Self { settings, meter, source, refuses_stream_options: AtomicBool::new(false) })
     }
 
     /// The fault for people, with the address and whatever is known of the key.
     pub(crate) fn explain(&self, fault: &Fault) -> Failure {
         let key = match &self.source {
-            Source::Network { transport, .. } => Some(&transport.key),
+            Source::Network { client, .. } => Some(&client.key),
             Source::Playback(_) => None,
         };
         fault.explain(&self.settings.endpoint.shown(), key)
@@ -105,8 +103,24 @@ impl Client {
         clock: &mut Clock,
         listener: Option<Listener<'_>>,
     ) -> Result<Reply, Fault> {
-        let (transport, recordings) = match &self.source {
-            Source::Network { transport, recordings } => (transport, recordings),
+        let mut claim = clock.wait(self.meter.claim()).await??;
+        let reply = self.ask_with_retries(conversation, &mut claim, clock, listener).await;
+        match &reply {
+            Ok(reply) => claim.pay(reply.tokens),
+            Err(fault) => claim.fail(fault),
+        }
+        reply
+    }
+
+    async fn ask_with_retries(
+        &self,
+        conversation: &Conversation,
+        claim: &mut Claim<'_>,
+        clock: &mut Clock,
+        listener: Option<Listener<'_>>,
+    ) -> Result<Reply, Fault> {
+        let (client, recordings) = match &self.source {
+            Source::Network { client, recordings } => (client, recordings),
             Source::Playback(recordings) => {
                 let mut reader = Reader::new(listener);
                 reader.push(recordings.play(conversation)?.as_bytes())?;
@@ -115,17 +129,19 @@ impl Client {
         };
         let mut retries = 0;
         loop {
-            clock.wait(self.pace.turn()).await??;
+            clock.wait(self.meter.turn()).await??;
             let (body, mut reader) = (self.body(conversation), Reader::new(listener));
             let (limit, too_late) = clock.limit();
-            let sent = timeout_at(limit, transport.send(&body, &mut reader))
+            let bytes = body.to_string().into_bytes();
+            claim.sending(bytes.len());
+            let sent = timeout_at(limit, client.ask(self.settings.api, bytes, &mut reader))
                 .await
                 .unwrap_or(Err(too_late));
             let has_spoken = reader.has_spoken();
             let fault = match sent.and_then(|()| reader.finish()) {
                 Ok(reply) => {
                     if let Some(recordings) = recordings {
-                        recordings.record(conversation, &body, reader.body(), &transport.key);
+                        recordings.record(conversation, &body, reader.body(), &client.key);
                     }
                     return Ok(reply);
                 }
@@ -150,7 +166,7 @@ impl Client {
             retries += 1;
             tracing::debug!(code = self.explain(&fault).code, ?wait, retries, "trying again");
             // The other jobs would only be refused too.
-            asked.inspect(|asked| self.pace.hold(*asked));
+            asked.inspect(|asked| self.meter.pause(*asked));
             sleep(wait).await;
         }
     }

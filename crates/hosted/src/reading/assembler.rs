@@ -8,7 +8,7 @@ use crate::reply::Reply;
 pub(super) const MAX_CALLS: usize = 1024;
 
 /// Builds a reply from a whole body, or from the events of a stream.
-pub(crate) trait Assembler: Send {
+pub(super) trait Assembler: Send {
     fn push(&mut self, value: &Value) -> Result<(), Fault>;
     /// The text so far. It only ever grows.
     fn text(&self) -> &str;
@@ -17,7 +17,7 @@ pub(crate) trait Assembler: Send {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Stage {
+pub(super) enum Stage {
     #[default]
     Writing,
     /// The model has finished, though its usage may follow.
@@ -27,7 +27,7 @@ pub(crate) enum Stage {
 }
 
 /// Arguments should be JSON in a string, but some servers send the JSON itself.
-pub(crate) fn arguments_text(arguments: &Value) -> String {
+pub fn arguments_text(arguments: &Value) -> String {
     match arguments {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),

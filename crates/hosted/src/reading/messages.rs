@@ -7,10 +7,10 @@ use serde_json::{Map, Value, json};
 
 use super::assembler::{Assembler, MAX_CALLS, Stage, arguments_text, grow, word};
 use crate::fault::Fault;
-use crate::reply::{RawCall, Reply, Tokens, api_name};
+use crate::reply::{RawCall, Reply, Tokens};
 
 /// Where a reply with thinking keeps its blocks, in order. Each call is only a mark there, filled in when it is sent.
-pub(super) const KEPT_BLOCKS: &str = "content";
+pub const KEPT_BLOCKS: &str = "content";
 
 #[derive(Default)]
 pub(super) struct MessagesReply {
@@ -103,7 +103,7 @@ impl Assembler for MessagesReply {
             written,
             output: count("output_tokens"),
         });
-        Ok(Reply { api: api_name(Api::Messages), tokens, ..reply })
+        Ok(Reply { api: Api::Messages.as_str(), tokens, ..reply })
     }
 }
 
