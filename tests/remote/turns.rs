@@ -137,3 +137,24 @@ fn cost_follows_the_prices_and_cached_tokens() {
     );
     assert_eq!(greet(&mut agent(&home, &endpoint))["usage"]["cost"], 0.0018);
 }
+
+#[test]
+fn secrets_stay_unless_the_level_is_open() {
+    let (home, endpoint) = (Home::new(), super::echo());
+    let card = "pay with 4111 1111 1111 1111";
+    let earlier = json!({"input": card, "status": "reply", "reply": "Paid."});
+    let declined = decide(&mut agent(&home, &endpoint), json!({"input": card}));
+    assert_eq!(
+        (&declined["reason"], &declined["held_back"]),
+        (&json!("privacy"), &json!(["payment_card"]))
+    );
+    let later =
+        decide(&mut agent(&home, &endpoint), json!({"input": "thanks", "history": [earlier]}));
+    assert_eq!(
+        (&later["reply"], &later["held_back"]),
+        (&json!("thanks"), &json!(["payment_card"]))
+    );
+    assert!(endpoint.received().iter().all(|request| !request.body.to_string().contains("4111 ")));
+    let open = decide(agent(&home, &endpoint).arg("--privacy=open"), json!({"input": card}));
+    assert_eq!(open["reply"], card);
+}

@@ -8,6 +8,7 @@ use errand_command::{Decision, Failure, Reason, Request, Tier, Usage};
 use errand_config::Config;
 use errand_hosted::{Fault, Listener, Reply, Settings};
 use errand_pipe::{Catalogues, Fatal};
+use errand_privacy::{Gate, Kind, Kinds, Place};
 use errand_text::tr;
 
 use crate::conversation::{Conversation, Wording};
@@ -19,6 +20,7 @@ use crate::verdict::Verdict;
 
 pub(crate) struct Agent {
     sender: Sender,
+    gate: Gate,
     wording: Wording,
     catalogues: Catalogues,
     last_offer: Mutex<Option<Arc<Offer>>>,
@@ -43,6 +45,7 @@ impl Agent {
         };
         Ok(Self {
             sender: Sender::new(Settings::resolve(config)?, shared_meter)?,
+            gate: Gate::new(config)?,
             wording,
             catalogues,
             last_offer: Mutex::default(),
@@ -86,18 +89,24 @@ impl Agent {
     ) -> Result<Decision, Failure> {
         let settings = &self.sender.settings;
         let offer = self.offer(request)?;
-        let Some(conversation) =
-            Conversation::new(request, offer, &self.catalogues, &self.wording, settings)
-        else {
-            let mut decision = Decision::declined(Reason::Privacy);
-            (decision.private, decision.held_back) = (true, vec!["private".to_owned()]);
-            return Ok(decision);
-        };
-        let is_private = conversation.is_private;
+        let names = |kinds: &Kinds| kinds.iter().map(Kind::to_string).collect();
+        let place = Place::new(settings.endpoint.on_machine);
+        let (cleared, screened) =
+            match self.gate.screen(request, self.catalogues.configured(), &offer.whole, place) {
+                Ok(cleared) => cleared,
+                Err(kinds) => {
+                    let mut decision = Decision::declined(Reason::Privacy);
+                    decision.private = kinds.iter().any(|kind| *kind != Kind::Strict);
+                    decision.held_back = names(&kinds);
+                    return Ok(decision);
+                }
+            };
+        let conversation = Conversation::new(&cleared, offer, &self.wording, settings);
         let decision = self.converse(request, conversation, listener, spent).await;
         let mut decision =
             decision.unwrap_or_else(|fault| Decision::error(self.sender.explain(&fault)));
-        decision.private |= is_private;
+        decision.private |= screened.is_private;
+        decision.held_back = names(&screened.held_back);
         Ok(decision)
     }
 
@@ -112,7 +121,7 @@ impl Agent {
         let mut clock = Clock::new(request, &settings.remote);
         if request.show_prompt {
             let mut decision = Decision::reply(tr!("Nothing was sent.", "未发送任何内容。"));
-            decision.other.insert("prompt".into(), self.sender.body(&conversation));
+            decision.prompt = Some(Box::new(self.sender.body(&conversation)));
             return Ok(decision);
         }
         let given = conversation.offer.tools.len();

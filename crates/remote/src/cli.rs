@@ -18,7 +18,7 @@ use crate::{batch, worker};
 
 /// The arguments of `agent-remote`.
 #[derive(Debug, clap::Parser)]
-#[command(override_usage = "agent-remote [OPTIONS] [REQUEST]\n       agent-remote parse [OPTIONS]")]
+#[command(override_usage = "agent-remote [OPTIONS] [WORD]...\n       agent-remote parse [OPTIONS]")]
 #[command(name = "agent-remote", version, disable_help_subcommand = true, long_about = None)]
 #[command(about = tr!(
     "Turn sentences into validated commands with a hosted model. It decides, and runs nothing.",
@@ -40,7 +40,7 @@ The key comes from ERRAND_API_KEY, the provider's usual variable, or `key_comman
 密钥来自 ERRAND_API_KEY、服务商惯用的环境变量，或配置中的 `key_command`。"
 ))]
 pub struct Arguments {
-    #[arg(help = tr!("A sentence. Without one, each line of stdin is a request", "一句话。省略时，stdin 的每一行是一个请求"))]
+    #[arg(value_name = "WORD...", help = errand_pipe::request_help())]
     request: Option<String>,
     #[command(subcommand)]
     job: Option<Job>,
@@ -152,14 +152,6 @@ pub(crate) fn run(arguments: Arguments) -> Result<Exit, Fatal> {
     let catalogues = Catalogues::load(&config.settings)?;
     let output = arguments.common.output();
     if let Some(Job::Parse) = arguments.job {
-        if arguments.request.is_some() {
-            let hint = tr!("put a sentence in quotes", "请把整句话放在引号中");
-            return Err(Fatal::usage(tr!(
-                "`parse` reads stdin and takes no request",
-                "`parse` 读取 stdin，不接受请求参数"
-            ))
-            .hint(hint));
-        }
         return parse(&config, &catalogues, output);
     }
     let options = batch::Options {

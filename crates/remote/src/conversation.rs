@@ -1,12 +1,12 @@
 //! The prompt: all that is to be sent for one request, in no wire format.
 //!
-//! Only a [`Conversation`] can be sent, and building one is where private things are left out.
+//! Only a [`Conversation`] can be sent, and it is made only of a request that has passed the gate.
 
 use std::sync::Arc;
 
 use errand_command::{Call, Decision, Exchange, Failure, Outcome, OutcomeStatus, Request};
 use errand_hosted::{Binding, Opaque, RawCall, Reply, Settings, Tag};
-use errand_pipe::Catalogues;
+use errand_privacy::{Outbound, Place};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
@@ -22,8 +22,6 @@ const INSTRUCTIONS: &str = "You carry out the user's request with the tools give
 pub(crate) struct Conversation {
     pub offer: Arc<Offer>,
     pub turns: Vec<Turn>,
-    /// It holds something private, which only an endpoint on the machine gets.
-    pub is_private: bool,
     language_rule: &'static str,
     /// What the request adds to the system prompt, the most stable part first.
     instructions: String,
@@ -57,28 +55,13 @@ pub(crate) struct Answered {
 }
 
 impl Conversation {
-    /// `None` if the request itself may not go to this endpoint.
     pub(crate) fn new(
-        request: &Request,
+        request: &Outbound<Request>,
         offer: Arc<Offer>,
-        catalogues: &Catalogues,
         wording: &Wording,
         settings: &Settings,
-    ) -> Option<Self> {
-        let on_machine = settings.endpoint.on_machine;
-        let whole = Arc::clone(&offer.whole);
-        let is_private = |line: &Decision| {
-            let called = line.calls().iter().chain(&line.guess).map(|call| &call.method);
-            let methods = called.chain(line.results.iter().map(|outcome| &outcome.method));
-            let mut tools = methods
-                .flat_map(|method| [catalogues.configured().get(method), whole.get(method)])
-                .flatten();
-            line.private || tools.any(|tool| tool.private)
-        };
-        let holds_private = request.private || request.so_far.as_deref().is_some_and(is_private);
-        if holds_private && !on_machine {
-            return None;
-        }
+    ) -> Self {
+        let request = request.for_sink(Place::new(settings.endpoint.on_machine));
         let scene = request
             .scene
             .as_ref()
@@ -89,7 +72,6 @@ impl Conversation {
         let mut conversation = Self {
             offer,
             turns: Vec::new(),
-            is_private: holds_private || (on_machine && request.history.iter().any(is_private)),
             language_rule: wording.language_rule,
             instructions: parts.into_iter().flatten().map(|part| format!("\n\n{part}")).collect(),
             pinned_time: request.now.is_some().then(|| time.clone()),
@@ -99,9 +81,7 @@ impl Conversation {
         let has_answer = |line: &&Decision| {
             !line.calls().is_empty() || line.reply.as_ref().is_some_and(|text| !text.is_empty())
         };
-        for line in
-            request.history.iter().filter(has_answer).filter(|line| on_machine || !is_private(line))
-        {
+        for line in request.history.iter().filter(has_answer) {
             let input = if line.input.trim().is_empty() {
                 "(The request was not kept.)"
             } else {
@@ -125,7 +105,7 @@ impl Conversation {
                 .is_some()
             {}
         }
-        Some(conversation)
+        conversation
     }
 
     pub(crate) fn system(&self) -> String {

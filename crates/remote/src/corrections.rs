@@ -1,13 +1,6 @@
 //! How often a model may correct its calls for one request.
 
 use errand_command::{Decision, Request};
-use serde::Deserialize;
-
-/// What the agent loop adds to `so_far`, since its own corrections count against the same limit.
-#[derive(Deserialize)]
-struct Allowance {
-    corrections_left: u64,
-}
 
 pub(crate) struct Corrections {
     made: u64,
@@ -16,9 +9,9 @@ pub(crate) struct Corrections {
 
 impl Corrections {
     pub(crate) fn new(request: &Request, configured: u8) -> Self {
-        let allowance =
-            request.so_far.as_ref().and_then(|rounds| Allowance::deserialize(&rounds.other).ok());
-        let left = allowance.map_or(u64::MAX, |allowance| allowance.corrections_left);
+        // The agent loop's own corrections count against the same limit.
+        let left =
+            request.so_far.as_ref().and_then(|rounds| rounds.corrections_left).unwrap_or(u64::MAX);
         Self { made: 0, most: left.min(configured.into()) }
     }
 
@@ -35,7 +28,7 @@ impl Corrections {
     pub(crate) fn report(&self, decision: &mut Decision) {
         if self.made > 0 && !decision.calls().is_empty() {
             decision.repairs.insert(0, "self_corrected".to_owned());
-            decision.other.insert("corrections".into(), self.made.into());
+            decision.corrections = self.made;
         }
     }
 }
