@@ -78,6 +78,41 @@ fn a_key_stays_with_the_address_that_it_was_configured_with() {
 }
 
 #[test]
+fn a_key_stays_behind_when_the_config_moves_to_another_endpoint() {
+    let (old, new) = (echo(), echo());
+    let providers = format!(
+        "[remote]\nprovider = 'old'\nproviders.old.base_url = '{}'\nproviders.new.base_url = '{}'",
+        old.url(),
+        new.url()
+    );
+    let changes: [&[&str]; 2] = [
+        &["config", "set", "remote.provider", "new"],
+        &["config", "set", "remote.base_url", &new.url()],
+    ];
+    for change in changes {
+        let home = Home::new();
+        home.write("errand.toml", &providers);
+        let route = |arguments: &[&str]| {
+            home.command("agent-route")
+                .args(arguments)
+                .env("ERRAND_API_KEY", KEY)
+                .assert()
+                .success()
+        };
+        let key_at = |endpoint: &Endpoint, flags: &[&str]| {
+            greet(offline(&home).args(flags).env("ERRAND_API_KEY", KEY));
+            last_key(endpoint, "authorization")
+        };
+        let said = format!("{:?}", route(change).get_output());
+        assert!(said.contains("unset remote.api_key_for"), "{said}");
+        assert_eq!(key_at(&new, &[]), None);
+        assert_eq!(key_at(&old, &["--base-url", &old.url()]), Some(format!("Bearer {KEY}")));
+        route(&["config", "unset", "remote.api_key_for"]);
+        assert_eq!(key_at(&new, &[]), Some(format!("Bearer {KEY}")));
+    }
+}
+
+#[test]
 fn a_redirect_is_not_followed() {
     let target = echo();
     let endpoint = Endpoint::scripted([Reply::raw(307, "").header("location", &target.url())]);

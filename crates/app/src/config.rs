@@ -49,8 +49,9 @@ pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<Exit
         Action::Path => output.text(&file.display().to_string())?,
         Action::Set { key, value } => {
             let mut draft = Draft::open(&file)?;
+            let before = draft.config();
             let config = set(&mut draft, key, value)?;
-            draft.save()?;
+            save(draft, before)?;
             if let Origin::Environment(name) = config.origin(key) {
                 errand_pipe::warn(&tr!(
                     "{name} is set, and outranks the file",
@@ -60,8 +61,9 @@ pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<Exit
         }
         Action::Unset { key } => {
             let mut draft = Draft::open(&file)?;
+            let before = draft.config();
             if draft.unset(key)? {
-                draft.save()?;
+                save(draft, before)?;
             } else {
                 errand_pipe::warn(&tr!(
                     "{} does not set `{key}`",
@@ -72,6 +74,14 @@ pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<Exit
         }
     }
     Ok(Exit::Success)
+}
+
+/// A config that was broken before the change had no endpoint for a key to stay with.
+fn save(mut draft: Draft, before: Result<Config, ConfigError>) -> Result<(), ConfigError> {
+    let notice = before.map_or(Ok(None), |before| draft.keep_key_with(&before))?;
+    draft.save()?;
+    notice.iter().for_each(|notice| errand_pipe::note(notice));
+    Ok(())
 }
 
 /// Takes the first reading of the text that makes a valid config: as TOML, as text, or as a list with commas.
