@@ -1,7 +1,6 @@
 //! Which chat requests a cheaper tier answers, and what it gets of them.
 
 use super::*;
-use crate::run::harness::with;
 
 fn with_hosted(config: &str) -> (Server, Endpoint) {
     let endpoint = Endpoint::scripted([Reply::text("hosted")]);
@@ -36,9 +35,10 @@ fn a_sure_tier_answers_with_calls_whole_or_streamed_and_nothing_leaves_or_runs()
     let streamed = server.post(CHAT, with(asking("twice"), "stream", true.into()));
     assert_eq!(streamed.header("content-type"), "text/event-stream");
     assert!(streamed.text.ends_with("data: [DONE]\n\n"));
-    let calls = &streamed.chunks()[0]["choices"][0]["delta"]["tool_calls"];
-    assert_eq!((&calls[1]["index"], &calls[1]["function"]), (&json!(1), &function));
-    assert_ne!(calls[0]["id"], calls[1]["id"]);
+    let chunks = streamed.chunks();
+    let [first, second] = [0, 1].map(|at| &chunks[at]["choices"][0]["delta"]["tool_calls"]);
+    assert_eq!((&second[0]["index"], &second[0]["function"]), (&json!(1), &function));
+    assert!(first[0]["id"] != second[0]["id"] && first[1].is_null() && second[1].is_null());
 
     assert!(endpoint.received().is_empty() && server.read("audit.jsonl").is_empty());
     server.wait_for_metric(r#"errand_requests_total{route="chat",tier="local",status="ok"} 2"#);

@@ -13,8 +13,10 @@ fn app(server: &Server, script: &str) -> Command {
     let folder = installed("serve-python", include_str!("requirements.txt"), install);
     let mut command = Command::new(folder.join("venv/bin/python"));
     command.arg(repository(script)).env("NO_PROXY", "127.0.0.1");
+    command.env("OPENAI_AGENTS_DISABLE_TRACING", "1");
     command.env("OPENAI_BASE_URL", format!("http://{}/v1", server.address));
-    command.env("OPENAI_API_KEY", TOKEN);
+    command.env("ANTHROPIC_BASE_URL", format!("http://{}", server.address));
+    command.env("OPENAI_API_KEY", TOKEN).env("ANTHROPIC_API_KEY", TOKEN);
     command
 }
 
@@ -46,17 +48,23 @@ fn the_official_client_reads_every_kind_of_reply() {
 
 #[cfg(feature = "local")]
 #[test]
-fn a_frameworks_loop_gets_its_call_from_the_small_model_and_its_words_from_the_hosted_one() {
-    let endpoint =
-        Endpoint::answering(|request| Reply::text(&format!("Re: {}", request.last_text())));
-    let server = Plan::with_real_model("").hosted(&endpoint).start();
-    let seen = line(&app(&server, "tests/serve/framework_loop.py").output().unwrap());
-    let outputs = ["Re: the kitchen lamp is at 40", "Re: Write me a haiku about autumn"];
-    assert_eq!(seen, json!({"ran": [["kitchen", 40]], "outputs": outputs}));
-    assert_eq!(endpoint.received().len(), 2);
+fn each_clients_loop_gets_its_call_from_the_small_model_and_its_words_from_the_hosted_one() {
+    let endpoint = provider::provider("any");
+    let server = Plan::with_real_model(TRUSTED)
+        .hosted(&endpoint)
+        .variable("ERRAND_SERVE_TOKEN", TOKEN)
+        .start();
+    let seen = line(&app(&server, "tests/serve/frameworks.py").output().unwrap());
+    let seen = seen.as_object().unwrap();
+    for (client, seen) in seen {
+        assert_eq!(*seen, json!([[["kitchen", 40]], "Re: the kitchen lamp is at 40"]), "{client}");
+    }
+    assert_eq!((seen.len(), endpoint.received().len()), (12, 12));
 
-    let mut example = app(&server, "examples/serve/app.py");
-    let output = example.arg("Set the bedroom lamp to 25 percent").output().unwrap();
-    let printed = String::from_utf8_lossy(&output.stdout);
-    assert!(printed.starts_with(r#"set_lamp {"room":"bedroom","percent":25}"#), "{output:?}");
+    for example in ["app.py", "responses_app.py", "messages_app.py"] {
+        let mut example = app(&server, &format!("examples/serve/{example}"));
+        let output = example.arg("Set the bedroom lamp to 25 percent").output().unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(printed.starts_with(r#"set_lamp {"room":"bedroom","percent":25}"#), "{output:?}");
+    }
 }

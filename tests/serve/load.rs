@@ -4,7 +4,7 @@ use nix::sys::signal::Signal;
 
 use super::*;
 use crate::remote::endpoint::Ending;
-use crate::run::harness::{signal, with};
+use crate::run::harness::signal;
 
 #[test]
 fn a_body_over_the_limit_is_refused_whether_or_not_it_gives_its_length() {
@@ -18,6 +18,18 @@ fn a_body_over_the_limit_is_refused_whether_or_not_it_gives_its_length() {
     let head = "HTTP/1.1\r\nhost: localhost\r\ntransfer-encoding: chunked\r\n\r\n";
     write!(chunked, "POST /v1/decide {head}{:x}\r\n{large}\r\n0\r\n\r\n", large.len()).unwrap();
     assert_eq!(Answer::read(chunked).gist(), "413 body_too_large");
+}
+
+#[test]
+fn a_body_of_too_many_values_is_refused_unless_they_are_its_meta() {
+    let server = Plan::new("").start();
+    let many = format!("[{}0]", "0,".repeat(300_000));
+    let line =
+        |field| format!(r#"{{"input": "wipe", "messages": [{}], "{field}": {many}}}"#, user("hi"));
+    assert_eq!(server.post(CHAT, line("metadata")).gist(), "413 body_too_large");
+    assert_eq!(server.post("/v1/decide", line("history")).gist(), "413 body_too_large");
+    let answer = server.post("/v1/decide", line("meta"));
+    assert!(answer.status == 200 && answer.text.contains(&many));
 }
 
 #[test]

@@ -6,6 +6,10 @@ mod guards;
 mod lines;
 mod load;
 mod passing;
+mod plain;
+mod protocols;
+mod provider;
+mod spending;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -14,11 +18,14 @@ use std::process::{ChildStderr, Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::remote::endpoint::{Endpoint, Reply};
-use crate::run::harness::wait_until;
+use crate::run::harness::{wait_until, with};
 use crate::run::published_servers::Running;
 use crate::support::Home;
 
-const CHAT: &str = "/v1/chat/completions";
+pub const CHAT: &str = "/v1/chat/completions";
+pub const RESPONSES: &str = "/v1/responses";
+pub const MESSAGES: &str = "/v1/messages";
+const PROTOCOLS: [&str; 3] = [CHAT, RESPONSES, MESSAGES];
 
 /// A local worker whose answer depends on the input's first word. `wait` lasts until there is a file `go`.
 const WORKER: &str = r#"
@@ -36,7 +43,9 @@ while read -r line; do
   esac
 done
 "#;
-const SCRIPTED: &str = "route.local_worker = { command = ['sh', 'worker.sh'], on_machine = true }";
+pub const SCRIPTED: &str =
+    "route.local_worker = { command = ['sh', 'worker.sh'], on_machine = true }";
+const TRUSTED: &str = "route.trust = 'assumed'";
 
 fn level() -> Value {
     json!({"type": "object", "properties": {"level": {"type": "integer"}}, "required": ["level"]})
@@ -56,18 +65,43 @@ fn catalogue() -> Value {
 }
 
 /// A client's tools.
-fn functions() -> Value {
+pub fn functions() -> Value {
     let dim = json!({"name": "dim", "description": "Dim the lamp.", "parameters": level()});
     let ring = json!({"name": "ring", "description": "Ring the bell."});
     json!([{"type": "function", "function": dim}, {"type": "function", "function": ring}])
 }
 
-fn user(text: &str) -> Value {
+pub fn user(text: &str) -> Value {
     json!({"role": "user", "content": text})
 }
 
-fn asking(text: &str) -> Value {
+pub fn asking(text: &str) -> Value {
     json!({"model": "gpt-4o", "messages": [user(text)], "tools": functions()})
+}
+
+/// The same request, in the protocol of this path.
+fn asking_in(path: &str, text: &str) -> Value {
+    let functions = functions();
+    let functions = functions.as_array().unwrap().iter().map(|tool| tool["function"].clone());
+    let tool = |mut tool: Value| match path {
+        RESPONSES => with(tool, "type", "function".into()),
+        _ => {
+            let schema = tool.as_object_mut().unwrap().remove("parameters");
+            with(
+                tool,
+                "input_schema",
+                schema.unwrap_or(json!({"type": "object", "properties": {}})),
+            )
+        }
+    };
+    let tools: Value = functions.map(tool).collect();
+    match path {
+        RESPONSES => json!({"model": "gpt-4o", "input": text, "tools": tools}),
+        MESSAGES => {
+            json!({"model": "claude", "max_tokens": 9, "messages": [user(text)], "tools": tools})
+        }
+        _ => asking(text),
+    }
 }
 
 /// A stream with these deltas, and then this reason for ending.
@@ -83,25 +117,25 @@ fn stream_of(deltas: &[Value], ending: Option<&str>) -> Reply {
 }
 
 /// A server that is yet to start.
-struct Plan {
-    home: Home,
+pub struct Plan {
+    pub home: Home,
     command: Command,
 }
 
-struct Server {
-    process: Running,
+pub struct Server {
+    pub process: Running,
     messages: BufReader<ChildStderr>,
-    address: String,
-    home: Home,
+    pub address: String,
+    pub home: Home,
 }
 
 impl Plan {
-    /// With [`catalogue`] and the scripted worker.
-    fn new(config: &str) -> Self {
-        Self::with_real_model(&format!("{SCRIPTED}\n{config}"))
+    /// With [`catalogue`] and the scripted worker, which need not earn its trust.
+    pub fn new(config: &str) -> Self {
+        Self::with_real_model(&format!("{SCRIPTED}\n{TRUSTED}\n{config}"))
     }
 
-    fn with_real_model(config: &str) -> Self {
+    pub fn with_real_model(config: &str) -> Self {
         let home = Home::new();
         home.write("worker.sh", WORKER);
         home.write("tools.json", catalogue().to_string());
@@ -111,22 +145,22 @@ impl Plan {
         Self { home, command }
     }
 
-    fn flags(mut self, flags: &[&str]) -> Self {
+    pub fn flags(mut self, flags: &[&str]) -> Self {
         self.command.args(flags);
         self
     }
 
-    fn variable(mut self, name: &str, value: &str) -> Self {
+    pub fn variable(mut self, name: &str, value: &str) -> Self {
         self.command.env(name, value);
         self
     }
 
-    fn hosted(mut self, endpoint: &Endpoint) -> Self {
+    pub fn hosted(mut self, endpoint: &Endpoint) -> Self {
         self.command.envs(endpoint.variables());
         self
     }
 
-    fn start(mut self) -> Server {
+    pub fn start(mut self) -> Server {
         let mut process = Running(self.command.stderr(Stdio::piped()).spawn().unwrap());
         let messages = BufReader::new(process.0.stderr.take().unwrap());
         let mut server = Server { process, messages, address: String::new(), home: self.home };
@@ -136,37 +170,37 @@ impl Plan {
 }
 
 #[derive(Debug)]
-struct Answer {
-    status: u16,
+pub struct Answer {
+    pub status: u16,
     head: String,
-    text: String,
+    pub text: String,
 }
 
 impl Answer {
-    fn read(mut stream: TcpStream) -> Self {
+    pub fn read(mut stream: TcpStream) -> Self {
         let mut whole = String::new();
         stream.read_to_string(&mut whole).unwrap();
         let (head, text) = whole.split_once("\r\n\r\n").unwrap();
         Self { status: head[9..12].parse().unwrap(), head: head.into(), text: text.into() }
     }
 
-    fn header(&self, name: &str) -> &str {
+    pub fn header(&self, name: &str) -> &str {
         let mut headers = self.head.lines().filter_map(|line| line.split_once(": "));
         headers.find(|(known, _)| *known == name).map_or("", |(_, value)| value)
     }
 
     #[track_caller]
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         serde_json::from_str(&self.text).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
     }
 
-    fn chunks(&self) -> Vec<Value> {
+    pub fn chunks(&self) -> Vec<Value> {
         let data = self.text.lines().filter_map(|line| line.strip_prefix("data: "));
         data.filter_map(|data| serde_json::from_str(data).ok()).collect()
     }
 
     /// The status, and the error's code or else the tier.
-    fn gist(&self) -> String {
+    pub fn gist(&self) -> String {
         let body: Value = serde_json::from_str(&self.text).unwrap_or_default();
         let word = body["error"]["code"].as_str().unwrap_or(self.header("x-errand-tier"));
         format!("{} {word}", self.status).trim().to_owned()
@@ -175,7 +209,7 @@ impl Answer {
 
 impl Server {
     /// Waits for a line on stderr that starts so, and gives the rest of it.
-    fn says(&mut self, start: &str) -> String {
+    pub fn says(&mut self, start: &str) -> String {
         let mut earlier = String::new();
         for line in self.messages.by_ref().lines().map(Result::unwrap) {
             match line.strip_prefix(start) {
@@ -186,12 +220,12 @@ impl Server {
         panic!("the server ended after: {earlier}");
     }
 
-    fn connect(&self) -> TcpStream {
+    pub fn connect(&self) -> TcpStream {
         TcpStream::connect(&self.address).unwrap()
     }
 
     /// Sends a request in HTTP/1.0, whose reply is never chunked and ends with the connection.
-    fn send(&self, target: &str, headers: &[&str], body: impl AsRef<[u8]>) -> TcpStream {
+    pub fn send(&self, target: &str, headers: &[&str], body: impl AsRef<[u8]>) -> TcpStream {
         let body = body.as_ref();
         let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
         let head = format!("{target} HTTP/1.0\r\n{headers}content-length: {}\r\n\r\n", body.len());
@@ -200,29 +234,29 @@ impl Server {
         stream
     }
 
-    fn get(&self, path: &str, headers: &[&str]) -> Answer {
+    pub fn get(&self, path: &str, headers: &[&str]) -> Answer {
         Answer::read(self.send(&format!("GET {path}"), headers, ""))
     }
 
-    fn begin(&self, path: &str, body: impl ToString) -> TcpStream {
+    pub fn begin(&self, path: &str, body: impl ToString) -> TcpStream {
         self.send(&format!("POST {path}"), &[], body.to_string())
     }
 
-    fn post(&self, path: &str, body: impl ToString) -> Answer {
+    pub fn post(&self, path: &str, body: impl ToString) -> Answer {
         Answer::read(self.begin(path, body))
     }
 
-    fn read(&self, name: &str) -> String {
+    pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.home.path().join(name)).unwrap_or_default()
     }
 
     /// The requests that the scripted worker has read.
-    fn asked_locally(&self) -> Vec<Value> {
+    pub fn asked_locally(&self) -> Vec<Value> {
         self.read("local.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     #[track_caller]
-    fn wait_for_metric(&self, line: &str) {
+    pub fn wait_for_metric(&self, line: &str) {
         wait_until(|| self.get("/metrics", &[]).text.lines().any(|known| known == line));
     }
 }

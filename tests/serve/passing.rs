@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::remote::endpoint::Ending;
-use crate::run::harness::{assert_holds, with};
+use crate::run::harness::assert_holds;
 
 const KEY: &str = "the-configured-key";
 const CARD: &str = "4111 1111 1111 1111";
@@ -58,9 +58,25 @@ fn what_must_stay_gets_403_unless_a_tier_on_the_machine_answers() {
 }
 
 #[test]
+fn a_secret_in_an_earlier_message_is_masked_and_the_conversation_goes_on() {
+    let endpoint = provider::provider("any");
+    let server = Plan::new("").hosted(&endpoint).start();
+    let reply = json!({"role": "assistant", "content": "Noted."});
+    for (path, field) in [(CHAT, "messages"), (RESPONSES, "input"), (MESSAGES, "messages")] {
+        let ask = |messages| server.post(path, with(asking_in(path, ""), field, messages)).gist();
+        let marked = with(user("my diagnosis"), "Private", "true".into());
+        assert_eq!(ask(json!([marked])), "403 privacy");
+        for earlier in [user(&format!("my card is {CARD}")), marked] {
+            assert_eq!(ask(json!([earlier, reply, user("thanks")])), "200 remote");
+            let sent = endpoint.received().pop().unwrap().body.to_string();
+            assert!(!sent.contains("4111") && !sent.contains("diagnosis"), "{sent}");
+        }
+    }
+}
+
+#[test]
 fn with_no_endpoint_that_can_take_it_the_cause_is_named() {
     let endpoint = Endpoint::scripted([Reply::text("hosted")]);
-    let capped = "remote.max_cost = 1.0\nremote.prices.mock = { input = 1.0, output = 1.0 }";
     for (plan, gist, cure) in [
         (Plan::new(""), "501 not_configured", "ERRAND_BASE_URL"),
         (Plan::new("route.mode = 'local'").hosted(&endpoint), "501 remote_is_off", "--mode"),
@@ -69,7 +85,6 @@ fn with_no_endpoint_that_can_take_it_the_cause_is_named() {
             "501 not_chat_completions",
             "remote.api",
         ),
-        (Plan::new(capped).hosted(&endpoint), "501 spending_cap", "remote.max_cost"),
     ] {
         let server = plan.start();
         let answer = server.post(CHAT, asking("unsure"));

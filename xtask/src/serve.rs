@@ -203,6 +203,15 @@ fn memory(server: &Server, requests: usize) -> Result<[f64; 2]> {
     Ok([early, peak_memory(server.process.0.id())?])
 }
 
+/// A new server's peak in MiB, and the seconds, for one line whose `meta` is this many bytes of numbers.
+fn long_meta(command: Command, bytes: usize) -> Result<[f64; 2]> {
+    let server = Server::start(command)?;
+    let numbers = "0,".repeat(bytes / 2);
+    let line = format!(r#"{{"input": "{}", "meta": [{numbers}0]}}"#, for_template(0));
+    let time = seconds(|| Client::connect(&server.address)?.post("/v1/decide", &line, "template"))?;
+    Ok([peak_memory(server.process.0.id())?, time])
+}
+
 pub fn bench(arguments: &Arguments) -> Result<()> {
     if !(1..=505).contains(&arguments.lines) {
         return Err("--lines is from 1 to 505, which is how many sentences there are".into());
@@ -226,6 +235,8 @@ pub fn bench(arguments: &Arguments) -> Result<()> {
     let [piped, posted] = round_trips(&mut filter, &server)?;
     let requests = arguments.requests;
     let [early, late] = memory(&server, requests)?;
+    let [tenth, tenth_time] = long_meta(command(), 1_900_000)?;
+    let [whole, whole_time] = long_meta(command(), 19_000_000)?;
 
     let rate = served / on_stdin;
     let added = posted - piped;
@@ -240,6 +251,10 @@ pub fn bench(arguments: &Arguments) -> Result<()> {
     println!(
         "| Peak memory after {requests} requests | {early:.1} MiB after {} | {late:.1} MiB | {growth:.2}× |",
         requests / 10
+    );
+    println!(
+        "| Peak memory for a `meta` of 19 MB | {tenth:.1} MiB in {tenth_time:.2} s for a tenth | {whole:.1} MiB in {whole_time:.2} s | {:.2}× |",
+        whole / tenth
     );
     Ok(())
 }

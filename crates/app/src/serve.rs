@@ -11,21 +11,22 @@ use crate::Arguments;
 const REMOTE_JOBS: u16 = 32;
 
 fn examples() -> String {
-    let lines = "  agent-route serve --provider openai
+    let lines = "  agent-route serve --provider openai --keep-lessons
   OPENAI_BASE_URL=http://127.0.0.1:8737/v1 python app.py
+  ANTHROPIC_BASE_URL=http://127.0.0.1:8737 python app.py
   curl -d 'what is 17 times 23?' http://127.0.0.1:8737/v1/decide
   ERRAND_SERVE_TOKEN=... agent-route serve --listen 0.0.0.0:8737";
     tr!(
-        "Examples:\n{lines}\n\nOnly the hosted model sees a system prompt. List the tools that it sets rules for in \
-         `route.remote_only`.",
-        "示例：\n{lines}\n\n只有托管模型能看到系统提示词。请把受其规则约束的工具列入 `route.remote_only`。"
+        "Examples:\n{lines}\n\nThe hosted model answers until a local one has proved that it agrees. `agent-route report` \
+         shows how far that has come.",
+        "示例：\n{lines}\n\n在本地模型证明自己与托管模型一致之前，均由托管模型作答。可用 `agent-route report` 查看进展。"
     )
 }
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = examples(), about = tr!(
-    "Serve decisions and OpenAI's chat completions over HTTP",
-    "通过 HTTP 提供决策和 OpenAI 的 chat completions 接口"
+    "Stand in front of a hosted model, and serve decisions, over HTTP",
+    "通过 HTTP 代理托管模型并提供决策"
 ))]
 pub(crate) struct Args {
     #[arg(long, value_name = "HOST:PORT", help = tr!(
@@ -57,5 +58,5 @@ pub(crate) fn run(arguments: &Arguments, args: &Args) -> Result<Exit, Fatal> {
     let mut channel = arguments.channel("agent-route serve", place);
     channel.runs = args.run || arguments.run;
     channel.deciders.outlast_interrupts = true;
-    errand_channels::serve::serve(config, channel).map(|()| Exit::Success)
+    errand_channels::serve::serve(config, channel, |_| ()).map(|()| Exit::Success)
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use errand_pipe::Fatal;
 use errand_text::tr;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
@@ -18,6 +19,7 @@ use tokio::sync::watch;
 use tokio::time::{Sleep, sleep, timeout};
 
 use super::limits::Room;
+use super::peer::Ends;
 use super::refusal::Refusal;
 use super::state::Server;
 
@@ -64,7 +66,7 @@ pub(super) async fn serve(
         };
         match limits.connections.enter() {
             Ok(permit) => {
-                let talk = talk(stream, routes.clone(), limits.client_timeout, stopping.clone());
+                let talk = talk(stream, routes.clone(), Arc::clone(&server), stopping.clone());
                 tokio::spawn(async move { (talk.await, permit) });
             }
             Err(refusal) => {
@@ -85,6 +87,7 @@ pub(super) async fn serve(
         // A turn whose client has left may still be ending its tool.
         limits.deciding.emptied().await;
         limits.passed_on.emptied().await;
+        limits.learning.emptied().await;
     };
     tokio::select! {
         () = drained => Ok(()),
@@ -99,17 +102,25 @@ fn cannot_accept(error: &io::Error) {
 async fn talk(
     mut stream: TcpStream,
     routes: axum::Router,
-    patience: Duration,
+    server: Arc<Server>,
     mut stopping: watch::Receiver<()>,
 ) {
     stream.set_nodelay(true).ok();
+    let patience = server.limits.client_timeout;
+    let ends = stream.peer_addr().ok().zip(stream.local_addr().ok());
+    let is_owner =
+        server.guard.identify(ends.map(|(client, server)| Ends { client, server })).await;
+    let routes = TowerToHyperService::new(routes);
+    let service = service_fn(|mut request| {
+        request.extensions_mut().insert(is_owner);
+        routes.call(request)
+    });
     let mut is_stopping = false;
     {
         let socket = TokioIo::new(Impatient { stream: &mut stream, patience, stalled: None });
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(patience);
-        let mut connection =
-            pin!(builder.serve_connection(socket, TowerToHyperService::new(routes)));
+        let mut connection = pin!(builder.serve_connection(socket, service));
         tokio::select! {
             biased;
             _ = &mut connection => {}

@@ -1,4 +1,4 @@
-//! Who may call: a program on this machine, or one that has the token, and never a web page.
+//! Who may call: a program of our own user on this machine, or one that has the token, and never a web page.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -9,13 +9,22 @@ use errand_config::serve::{Serve, TOKEN_VARIABLE};
 use errand_pipe::Fatal;
 use errand_text::tr;
 
+use super::peer::{self, Ends};
 use super::refusal::Refusal;
+
+/// A proxy's own user says nothing about who is calling through it.
+const PROXY_HEADERS: [&str; 4] = ["forwarded", "via", "x-forwarded-for", "x-real-ip"];
+
+/// Whether a connection comes from a program of the user who runs the server.
+#[derive(Clone, Copy)]
+pub(super) struct IsOwner(bool);
 
 /// It has no `Debug`, so that no log can print the token.
 pub(super) struct Guard {
     token: Option<String>,
     /// Off loopback the server's names are not known, and the token keeps pages out.
     hosts: Option<Vec<String>>,
+    user: u32,
 }
 
 impl Guard {
@@ -41,12 +50,22 @@ impl Guard {
             return Ok(Self {
                 token: Some(token).filter(|token| !token.is_empty()),
                 hosts: is_loopback.then(|| settings.hosts.clone()),
+                user: peer::own_user().map_err(|error| Fatal::failed(error.to_string()))?,
             });
         };
         Err(Fatal::usage(problem).hint(cure))
     }
 
-    pub fn check(&self, path: &str, headers: &HeaderMap) -> Result<(), Refusal> {
+    /// Looks only where there is no token, which otherwise decides.
+    pub async fn identify(&self, ends: Option<Ends>) -> IsOwner {
+        let (Some(ends), None, user) = (ends, &self.token, self.user) else {
+            return IsOwner(false);
+        };
+        let is_own = tokio::task::spawn_blocking(move || peer::is_of_user(ends, user));
+        IsOwner(is_own.await.unwrap_or(false))
+    }
+
+    pub fn check(&self, path: &str, headers: &HeaderMap, is_owner: IsOwner) -> Result<(), Refusal> {
         // A page's request for an image or a script has no `Origin`. An address that the user typed
         // has the site `none`.
         let site = headers.get("sec-fetch-site");
@@ -64,7 +83,20 @@ impl Guard {
             );
             return Err(Refusal::new(StatusCode::FORBIDDEN, "bad_host", message));
         }
-        if path != "/healthz" && !self.has_token(headers) {
+        if path == "/healthz" {
+            return Ok(());
+        }
+        let is_proxied = PROXY_HEADERS.iter().any(|name| headers.contains_key(*name));
+        if self.token.is_none() && (!is_owner.0 || is_proxied) {
+            let message = tr!(
+                "this server has no token, so only the user who runs it may call, and not through a proxy; start it \
+                 with {TOKEN_VARIABLE} set, and send that as the API key",
+                "此服务器没有令牌，因此只有运行它的用户可以调用，且不能经过代理；请在设置 {TOKEN_VARIABLE} 后启动它，\
+                 并把该令牌作为 API 密钥发送"
+            );
+            return Err(Refusal::new(StatusCode::FORBIDDEN, "other_user", message));
+        }
+        if !self.has_token(headers) {
             let message = tr!(
                 "the token is missing or wrong; send the server's {TOKEN_VARIABLE} as the API key, or as \
                  `Authorization: Bearer TOKEN`",
@@ -88,13 +120,16 @@ impl Guard {
 
     fn has_token(&self, headers: &HeaderMap) -> bool {
         let Some(token) = &self.token else { return true };
-        let header = headers.get(AUTHORIZATION).and_then(|header| header.to_str().ok());
-        let (scheme, given) = header.and_then(|header| header.split_once(' ')).unwrap_or_default();
-        let given = given.trim();
-        // Every byte is compared, so the time does not tell how much of a guess was right.
-        let difference = given.bytes().zip(token.bytes()).fold(0, |all, (a, b)| all | (a ^ b));
-        scheme.eq_ignore_ascii_case("bearer")
-            && given.len() == token.len()
-            && std::hint::black_box(difference) == 0
+        let header = |name| headers.get(name).and_then(|header| header.to_str().ok());
+        let bearer = header(AUTHORIZATION.as_str()).and_then(|header| header.split_once(' '));
+        let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        // Anthropic's older clients send their key in a header of its own.
+        let mut given = bearer.map(|(_, given)| given).into_iter().chain(header("x-api-key"));
+        given.any(|given| {
+            let given = given.trim();
+            // Every byte is compared, so the time does not tell how much of a guess was right.
+            let difference = given.bytes().zip(token.bytes()).fold(0, |all, (a, b)| all | (a ^ b));
+            given.len() == token.len() && std::hint::black_box(difference) == 0
+        })
     }
 }

@@ -20,6 +20,10 @@ const LARGEST_BODIES: usize = 8;
 /// Each run may start MCP servers of its own.
 const MOST_RUNS: usize = 8;
 
+/// A value that is read takes a hundred bytes, however short its text. A conversation that fills the
+/// largest context has a fifth as many.
+const MOST_VALUES: usize = 250_000;
+
 pub(super) type Permit = OwnedSemaphorePermit;
 
 /// Places for one kind of thing.
@@ -48,7 +52,7 @@ impl Room {
         drop(self.free.acquire_many(self.size as u32).await);
     }
 
-    fn in_use(&self) -> usize {
+    pub fn in_use(&self) -> usize {
         self.size - self.free.available_permits()
     }
 }
@@ -58,6 +62,8 @@ pub(super) struct Limits {
     pub deciding: Room,
     /// Apart from `deciding`, so that a slow hosted model leaves the cheap tiers free.
     pub passed_on: Room,
+    /// Turns that are waiting for the hosted model's answer, or are counting and keeping it.
+    pub learning: Room,
     pub client_timeout: Duration,
     running: Arc<Semaphore>,
     body_bytes: Room,
@@ -65,20 +71,62 @@ pub(super) struct Limits {
     sessions: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
 }
 
-/// A request's body, which counts against the limit for as long as `permit` lives.
 pub(super) struct Received {
-    pub text: String,
-    pub permit: Permit,
+    bytes: Vec<u8>,
+    permit: Permit,
+}
+
+impl Received {
+    /// The body, which counts against the limit for as long as the permit lives. Decoding a large one
+    /// takes a while, so this is not for the thread that serves the connections.
+    pub fn into_text(self) -> (Result<String, Refusal>, Permit) {
+        (errand_text::decode(&self.bytes).map_err(Refusal::bad_request), self.permit)
+    }
 }
 
 /// Cancels a turn when its client leaves, which drops the handler that holds this.
 #[derive(Default)]
-pub(super) struct CancelOnDrop(pub Cancellation);
+pub(super) struct CancelOnDrop(Cancellation);
+
+impl CancelOnDrop {
+    pub fn cancellation(&self) -> Cancellation {
+        self.0.clone()
+    }
+
+    pub fn disarm(mut self) {
+        self.0 = Cancellation::default();
+    }
+}
 
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         self.0.cancel();
     }
+}
+
+/// Refuses JSON that would take far more memory than its text. `unread` is a part that stays text.
+pub(super) fn check_values(json: &str, unread: &str) -> Result<(), Refusal> {
+    if json.len() <= MOST_VALUES || count_values(json) <= MOST_VALUES + count_values(unread) {
+        return Ok(());
+    }
+    let message = tr!(
+        "the body has over {MOST_VALUES} JSON values; send fewer, or put data in a string",
+        "请求体的 JSON 值超过 {MOST_VALUES} 个；请减少数量，或把数据放在字符串中"
+    );
+    Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message))
+}
+
+fn count_values(json: &str) -> usize {
+    let (mut count, mut is_in_string, mut bytes) = (0, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => drop(bytes.next()),
+            b',' | b'[' | b'{' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 impl Limits {
@@ -88,6 +136,7 @@ impl Limits {
             connections: Room::new(settings.max_connections.get(), "serve.max_connections"),
             deciding: Room::new(settings.max_requests.get(), "serve.max_requests"),
             passed_on: Room::new(settings.max_requests.get(), "serve.max_requests"),
+            learning: Room::new(u16::MAX, ""),
             client_timeout: Duration::from_secs(settings.client_timeout_s.get().into()),
             running: Arc::new(Semaphore::new(MOST_RUNS)),
             body_bytes: Room::new(largest_body * LARGEST_BODIES, "serve.max_body_mb"),
@@ -101,7 +150,11 @@ impl Limits {
         [
             ("connections", "Open connections", self.connections.in_use()),
             ("deciding", "Requests being decided or run, or waiting", self.deciding.in_use()),
-            ("passed_on", "Chat requests at the hosted model", self.passed_on.in_use()),
+            (
+                "passed_on",
+                "Requests that are passed on to the hosted model",
+                self.passed_on.in_use(),
+            ),
         ]
     }
 
@@ -128,8 +181,7 @@ impl Limits {
             permit.merge(self.body_bytes.take(piece.len())?);
             bytes.extend_from_slice(&piece);
         }
-        let text = errand_text::decode(&bytes).map_err(Refusal::bad_request)?;
-        Ok(Received { text, permit })
+        Ok(Received { bytes, permit })
     }
 
     fn check_size(&self, bytes: u64) -> Result<(), Refusal> {

@@ -8,12 +8,14 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use errand_command::{Decision, Failure, Request};
+use errand_privacy::Place;
 use errand_runtime::Nobody;
 use errand_text::tr;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::task::spawn_blocking;
 
-use super::limits::CancelOnDrop;
+use super::limits::{CancelOnDrop, check_values};
 use super::refusal::{Refusal, json_response};
 use super::state::Server;
 use crate::{Commands, Message, Session, session_name};
@@ -40,17 +42,54 @@ pub(super) async fn run(
 }
 
 async fn answer(
-    server: &Server,
+    server: &Arc<Server>,
     body: Body,
     route: &'static str,
     commands: Commands,
 ) -> Result<Response, Refusal> {
-    let body = server.limits.receive(body).await?;
+    let limits = &server.limits;
+    let received = limits.receive(body).await?;
     let start = Instant::now();
-    let line = match read(body.text.trim()) {
-        Ok((request, session)) => turn(server, request, session, commands).await?,
-        Err(refusal) => *refusal,
+    let deciding = limits.deciding.enter()?;
+    let reading = spawn_blocking(move || {
+        let (text, body_bytes) = received.into_text();
+        Ok((read(text?.trim())?, body_bytes))
+    });
+    let (read, body_bytes) = reading.await.map_err(|_| Refusal::crashed())??;
+    let (request, session) = match read {
+        Ok(read) => read,
+        Err(line) => return Ok(respond(server, route, &line, start)),
     };
+    let place = server.assistant.channel().place;
+    if request.show_prompt && place == Place::Elsewhere {
+        let message = tr!(
+            "a prompt holds the owner's memories, so `show_prompt` needs a server that was started with --on-machine",
+            "提示词含有所有者的记忆，因此 `show_prompt` 要求服务器以 --on-machine 启动"
+        );
+        return Err(Refusal::new(StatusCode::FORBIDDEN, "privacy", message));
+    }
+    let in_session = match &session {
+        Some(name) => Some(limits.turn_in(name).await),
+        None => None,
+    };
+    let running = if commands == Commands::Run { limits.turn_to_run().await } else { None };
+    let client = CancelOnDrop::default();
+    let (server, cancellation) = (Arc::clone(server), client.cancellation());
+    let work = spawn_blocking(move || {
+        let _held = (deciding, body_bytes, in_session, running);
+        let mut message = Message::new(request, commands);
+        message.cancellation = cancellation;
+        // The client is a program, and its word approves nothing.
+        let line =
+            Session::new(&server.assistant, session.as_deref()).turn(message, &mut Nobody("http"));
+        respond(&server, route, line.for_sink(place), start)
+    });
+    let response = work.await.map_err(|_| Refusal::crashed());
+    client.disarm();
+    response
+}
+
+fn respond(server: &Server, route: &'static str, line: &Decision, start: Instant) -> Response {
     server.metrics.answered(route, line.tier, line.status, start);
     let status = match line.error.as_ref().filter(|_| line.tier.is_none()) {
         Some(error) if error.code == "input_too_large" => StatusCode::PAYLOAD_TOO_LARGE,
@@ -59,50 +98,32 @@ async fn answer(
         }
         _ => StatusCode::OK,
     };
-    Ok(json_response(status, line.tier, &line))
+    json_response(status, line.tier, line)
 }
 
-/// The request, and the session that it names.
-fn read(line: &str) -> Result<(Request, Option<String>), Box<Decision>> {
+/// A request and the session that it names, or the decision that answers a line which is neither.
+type Addressed = Result<(Request, Option<String>), Box<Decision>>;
+
+fn read(line: &str) -> Result<Addressed, Refusal> {
     #[derive(Default, Deserialize)]
-    struct Addressed {
-        session: Option<Value>,
+    struct Unread<'a> {
+        #[serde(borrow)]
+        session: Option<&'a RawValue>,
+        #[serde(borrow)]
+        meta: Option<&'a RawValue>,
     }
-    let request = Request::from_line(line, 1)?;
-    let Addressed { session } = serde_json::from_str(line).unwrap_or_default();
-    let name = session.map(|name| session_name(name.as_str().unwrap_or_default()));
-    match name.transpose() {
-        Ok(name) => Ok((request, name)),
-        Err(problem) => {
-            let failure = Failure::new("bad_request", format!("`session`: {problem}"));
-            Err(Box::new(Decision::error(failure).answering(&request)))
+    let Unread { session, meta } = serde_json::from_str(line).unwrap_or_default();
+    if line.starts_with('{') {
+        check_values(line, meta.map_or("", RawValue::get))?;
+    }
+    let name = session.map(|name| serde_json::from_str::<String>(name.get()).unwrap_or_default());
+    Ok(Request::from_line(line, 1).and_then(|request| {
+        match name.as_deref().map(session_name).transpose() {
+            Ok(name) => Ok((request, name)),
+            Err(problem) => {
+                let failure = Failure::new("bad_request", format!("`session`: {problem}"));
+                Err(Box::new(Decision::error(failure).answering(&request)))
+            }
         }
-    }
-}
-
-async fn turn(
-    server: &Server,
-    request: Request,
-    session: Option<String>,
-    commands: Commands,
-) -> Result<Decision, Refusal> {
-    let limits = &server.limits;
-    let permit = limits.deciding.enter()?;
-    let in_session = match &session {
-        Some(name) => Some(limits.turn_in(name).await),
-        None => None,
-    };
-    let running = if commands == Commands::Run { limits.turn_to_run().await } else { None };
-    let client = CancelOnDrop::default();
-    let cancellation = client.0.clone();
-    let assistant = Arc::clone(&server.assistant);
-    let work = tokio::task::spawn_blocking(move || {
-        let _held = (permit, in_session, running);
-        let mut message = Message::new(request, commands);
-        message.cancellation = cancellation;
-        // The client is a program, and its word approves nothing.
-        let line = Session::new(&assistant, session.as_deref()).turn(message, &mut Nobody("http"));
-        line.for_sink(assistant.channel().place).clone()
-    });
-    work.await.map_err(|_| Refusal::crashed())
+    }))
 }

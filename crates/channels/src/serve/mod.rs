@@ -1,25 +1,36 @@
-//! The HTTP server: request lines, and OpenAI's chat completions.
+//! The HTTP server: request lines, and a proxy for a hosted model in three protocols.
 //!
 //! `connections` accepts and drains, `guard` turns strangers away, and `limits` bounds the work.
-//! `lines` and `chat` each put a request to [`crate::Session::turn`], on a thread of its own.
+//! `lines` and `proxy` each put a request to [`crate::Session::turn`], on a thread of its own. For the
+//! proxy, one of the `protocols` reads the body into a `conversation`, which a local tier gets only if it
+//! is `plain`. The rest is cleared for the `upstream` endpoint, and `passing` takes it there.
 
-mod chat;
 mod connections;
+mod conversation;
 mod guard;
 mod limits;
 mod lines;
 mod metrics;
+mod models;
+mod passing;
+mod peer;
+mod plain;
+mod protocols;
+mod proxy;
 mod refusal;
 mod state;
+mod upstream;
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 
-use axum::extract::{Request, State};
+use axum::body::Body;
+use axum::extract::{Extension, Request, State};
 use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, Uri};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{MethodRouter, get, post};
 use errand_config::Config;
 use errand_config::route::Privacy;
 use errand_pipe::Fatal;
@@ -27,14 +38,19 @@ use errand_privacy::Place;
 use errand_text::tr;
 use tokio::net::TcpListener;
 
-use self::guard::Guard;
+use self::guard::{Guard, IsOwner};
+use self::protocols::{ChatCompletions, Messages, Protocol, Responses};
 use self::refusal::Refusal;
 use self::state::Server;
 use crate::{Assistant, Channel};
 
 /// Serves until SIGTERM or Ctrl-C, and then finishes what it has accepted. `/v1/run` is on if the
-/// channel runs.
-pub fn serve(config: Config, channel: Channel) -> Result<(), Fatal> {
+/// channel runs. `beside` starts any work in the background, which ends when its result is dropped.
+pub fn serve<T>(
+    config: Config,
+    channel: Channel,
+    beside: impl FnOnce(&Assistant) -> T,
+) -> Result<(), Fatal> {
     let is_strict = config.settings.route.privacy == Privacy::Strict;
     if channel.runs && channel.place == Place::Elsewhere && is_strict {
         let message = tr!(
@@ -44,6 +60,16 @@ pub fn serve(config: Config, channel: Channel) -> Result<(), Fatal> {
         return Err(Fatal::usage(message).hint(tr!(
             "leave out --run, pass --privacy guarded, or pass --on-machine if the clients keep everything here",
             "请去掉 --run、加上 --privacy guarded，或在客户端不外传任何内容时加上 --on-machine"
+        )));
+    }
+    if channel.shows_prompts && channel.place == Place::Elsewhere {
+        let message = tr!(
+            "a prompt holds your memories, and an HTTP client counts as off this machine",
+            "提示词含有你的记忆，而 HTTP 客户端被视为不在本机"
+        );
+        return Err(Fatal::usage(message).hint(tr!(
+            "leave out --show-prompt, or pass --on-machine if the clients keep everything here",
+            "请去掉 --show-prompt，或在客户端不外传任何内容时加上 --on-machine"
         )));
     }
     let address = address(&config)?;
@@ -57,6 +83,7 @@ pub fn serve(config: Config, channel: Channel) -> Result<(), Fatal> {
             Fatal::failed(tr!("cannot listen on {address}: {error}", "无法监听 {address}：{error}"))
                 .hint(tr!("give another address with --listen", "请用 --listen 指定其他地址"))
         })?;
+        let _background = beside(&server.assistant);
         // On the runtime's own thread, a connection needs no hand-over between threads.
         let serving = tokio::spawn(connections::serve(listener, routes(&server), server.clone()));
         serving.await.map_err(|error| Fatal::failed(error.to_string()))?
@@ -79,21 +106,35 @@ fn address(config: &Config) -> Result<SocketAddr, Fatal> {
 
 fn routes(server: &Arc<Server>) -> axum::Router {
     axum::Router::new()
-        .route("/v1/chat/completions", post(chat::complete))
-        .route("/v1/models", get(chat::models))
-        .route("/v1/models/{*name}", get(chat::model))
+        .route("/v1/chat/completions", proxied(ChatCompletions))
+        .route("/v1/responses", proxied(Responses::default()))
+        .route("/v1/messages", proxied(Messages))
+        .route("/v1/models", get(models::all))
+        .route("/v1/models/{*name}", get(models::one))
         .route("/v1/decide", post(lines::decide))
         .route("/v1/run", post(lines::run))
         .route("/healthz", get(async || "ok\n"))
         .route("/metrics", get(metrics))
-        .fallback(async || Refusal::no_route())
+        .fallback(async |uri: Uri| Refusal::no_route(uri.path()))
         .method_not_allowed_fallback(async || Refusal::wrong_method())
         .layer(from_fn_with_state(Arc::clone(server), guarded))
         .with_state(Arc::clone(server))
 }
 
-async fn guarded(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
-    let response = match server.guard.check(request.uri().path(), request.headers()) {
+fn proxied(protocol: impl Protocol + 'static) -> MethodRouter<Arc<Server>> {
+    let protocol = Arc::new(protocol);
+    post(move |State(server), headers: HeaderMap, body: Body| {
+        proxy::answer(server, protocol, headers, body)
+    })
+}
+
+async fn guarded(
+    State(server): State<Arc<Server>>,
+    Extension(is_owner): Extension<IsOwner>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let response = match server.guard.check(request.uri().path(), request.headers(), is_owner) {
         Ok(()) => next.run(request).await,
         Err(refusal) => refusal.into_response(),
     };

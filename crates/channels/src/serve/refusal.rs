@@ -1,7 +1,8 @@
-//! A request that is turned down, in OpenAI's error shape, and replies in JSON.
+//! A request that is turned down, in a shape that OpenAI's clients and Anthropic's both read, and
+//! the two kinds of response.
 
-use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use errand_command::Tier;
 use errand_text::tr;
@@ -10,12 +11,15 @@ use serde_json::{Value, json};
 
 /// Names the tier that answered, or on a request the one that must.
 pub(super) const TIER_HEADER: &str = "x-errand-tier";
+/// The official clients otherwise try again after 429, and after any status from 500.
+pub(super) const NOT_RETRIED: (&str, &str) = ("x-should-retry", "false");
 
 #[derive(Clone, Debug)]
 pub(super) struct Refusal {
     pub status: StatusCode,
     pub code: &'static str,
     pub message: String,
+    headers: Box<HeaderMap>,
 }
 
 /// Marks a response as a refusal, for the metrics.
@@ -32,7 +36,13 @@ pub(super) fn json_response(
     by_tier(tier, (status, [(CONTENT_TYPE, "application/json")], text).into_response())
 }
 
-pub(super) fn by_tier(tier: Option<Tier>, mut response: Response) -> Response {
+pub(super) fn event_stream(tier: Option<Tier>, events: impl IntoResponse) -> Response {
+    let headers = [(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")];
+    // nginx would otherwise hold the events back.
+    by_tier(tier, (headers, [("x-accel-buffering", "no")], events).into_response())
+}
+
+fn by_tier(tier: Option<Tier>, mut response: Response) -> Response {
     if let Some(tier) = tier {
         response.headers_mut().insert(TIER_HEADER, HeaderValue::from_static(tier.as_str()));
     }
@@ -41,7 +51,18 @@ pub(super) fn by_tier(tier: Option<Tier>, mut response: Response) -> Response {
 
 impl Refusal {
     pub fn new(status: StatusCode, code: &'static str, message: String) -> Self {
-        Self { status, code, message }
+        let refusal = Self { status, code, message, headers: Box::default() };
+        if status == StatusCode::NOT_IMPLEMENTED { refusal.not_retried() } else { refusal }
+    }
+
+    pub fn not_retried(mut self) -> Self {
+        self.headers.insert(NOT_RETRIED.0, HeaderValue::from_static(NOT_RETRIED.1));
+        self
+    }
+
+    pub fn with_headers(mut self, headers: HeaderMap) -> Self {
+        self.headers.extend(headers);
+        self
     }
 
     pub fn bad_request(message: String) -> Self {
@@ -57,12 +78,20 @@ impl Refusal {
         Self::new(StatusCode::TOO_MANY_REQUESTS, "busy", message)
     }
 
-    pub fn no_route() -> Self {
-        let routes = "/v1/chat/completions, /v1/models, /v1/decide, /v1/run, /healthz, /metrics";
-        let message = tr!(
-            "no such route; a client's base URL ends in /v1, and the routes are {routes}",
-            "没有这个路径；客户端的 base URL 应以 /v1 结尾，可用的路径有 {routes}"
-        );
+    pub fn no_route(path: &str) -> Self {
+        let routes = "/v1/chat/completions, /v1/responses, /v1/messages, /v1/models, /v1/decide, /v1/run, /healthz, /metrics";
+        let message = if path.starts_with("/v1/") && !path.starts_with("/v1/v1/") {
+            tr!(
+                "errand does not serve this route, so send it to the provider itself; the routes are {routes}",
+                "errand 不提供此路径，请直接发给服务商；可用的路径有 {routes}"
+            )
+        } else {
+            tr!(
+                "no such route; the base URL ends in /v1 for OpenAI's clients, and has no /v1 for Anthropic's; the \
+                 routes are {routes}",
+                "没有这个路径；OpenAI 客户端的 base URL 以 /v1 结尾，Anthropic 客户端的则不带 /v1；可用的路径有 {routes}"
+            )
+        };
         Self::new(StatusCode::NOT_FOUND, "not_found", message)
     }
 
@@ -91,7 +120,9 @@ impl Refusal {
             500.. => "server_error",
             _ => "invalid_request_error",
         };
-        json!({"error": {"message": self.message, "type": kind, "param": null, "code": self.code}})
+        let error =
+            json!({"message": self.message, "type": kind, "param": null, "code": self.code});
+        json!({"type": "error", "error": error})
     }
 }
 
@@ -100,13 +131,13 @@ impl IntoResponse for Refusal {
         let mut response = json_response(self.status, None, &self.body());
         let headers = response.headers_mut();
         let text = HeaderValue::from_static;
-        match (self.status, self.code) {
-            (StatusCode::UNAUTHORIZED, _) => headers.insert(WWW_AUTHENTICATE, text("Bearer")),
-            (StatusCode::TOO_MANY_REQUESTS, _) => headers.insert(RETRY_AFTER, text("1")),
-            // The official clients would otherwise try again after any status from 500.
-            (StatusCode::NOT_IMPLEMENTED, _) | (_, "bad_key" | "redirected") => {
-                headers.insert("x-should-retry", text("false"))
-            }
+        headers.extend(*self.headers);
+        let has_advice = [NOT_RETRIED.0, "retry-after", "retry-after-ms"]
+            .iter()
+            .any(|name| headers.contains_key(*name));
+        match self.status {
+            StatusCode::UNAUTHORIZED => headers.insert(WWW_AUTHENTICATE, text("Bearer")),
+            StatusCode::TOO_MANY_REQUESTS if !has_advice => headers.insert(RETRY_AFTER, text("1")),
             _ => None,
         };
         response.extensions_mut().insert(Code(self.code));

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use errand_config::Config;
 use errand_pipe::Fatal;
 
-use super::chat::Upstream;
 use super::guard::Guard;
 use super::limits::Limits;
 use super::metrics::Metrics;
 use super::refusal::Refusal;
+use super::upstream::Upstream;
 use crate::Assistant;
 
 pub(super) struct Server {
@@ -18,17 +18,17 @@ pub(super) struct Server {
     pub limits: Limits,
     pub metrics: Metrics,
     /// The hosted model's endpoint, or why nothing can be passed on.
-    pub upstream: Result<Arc<Upstream>, Refusal>,
+    pub upstream: Result<Upstream, Refusal>,
 }
 
 impl Server {
     pub fn new(assistant: Arc<Assistant>, guard: Guard, config: &Config) -> Result<Self, Fatal> {
         Ok(Self {
+            upstream: Upstream::new(config, assistant.router().meter_path())?,
             assistant,
             guard,
             limits: Limits::new(&config.settings.serve),
             metrics: Metrics::default(),
-            upstream: Upstream::new(config)?.map(Arc::new),
         })
     }
 }
