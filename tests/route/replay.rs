@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Rig, dim, stderr};
+use crate::remote::endpoint::Reply;
 use crate::support::{Home, lines, repository};
 
 fn case(input: &str, level: u32) -> String {
@@ -113,4 +114,29 @@ fn the_camera_examples_phrases_serve_their_cases_and_no_others() {
         (&report["wrong_actions"], &report["tiers"]["template"]["right"]),
         (&json!(0), &json!(15))
     );
+}
+
+#[test]
+fn cases_that_name_unknown_tools_get_one_warning() {
+    let rig = Rig::new("");
+    let cases = case("dim to 5", 5) + &case("dim to 6", 6).replace("\"dim\"", "\"dimm\"").repeat(2);
+    let warning = stderr(&rig.pipe(&["replay", "-"], cases));
+    assert!(
+        warning.contains("not in the catalogue: `dimm` (2; did you mean `dim`?)."),
+        "{warning}"
+    );
+    assert_eq!(stderr(&rig.pipe(&["replay", "-"], case("dim to 5", 5))), "");
+}
+
+#[test]
+fn cases_are_scored_against_the_tools_that_a_client_sent() {
+    let rig = Rig::with_remote("", [Reply::call("wave", json!({}))]);
+    let tools = json!([{"name": "wave", "phrases": ["wave at them"]}]);
+    rig.ask_line(&["--keep-lessons"], &json!({"input": "greet them", "tools": tools}));
+    let set = lines(&rig.run(&["lessons", "export"]))[0]["set"].clone();
+    let case = json!({"input": "wave at them", "expect": [{"method": "wave"}]}).to_string();
+    let output = rig.pipe(&["replay", "-", "--set", set.as_str().unwrap()], case.clone());
+    assert_eq!(stderr(&output), "");
+    assert_eq!(lines(&output)[0]["tiers"]["template"]["right"], 1);
+    assert_eq!(rig.pipe(&["replay", "-", "--set", "none"], case).status.code(), Some(2));
 }

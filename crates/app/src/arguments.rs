@@ -11,24 +11,29 @@ use errand_privacy::Place;
 use errand_runtime::RunArguments;
 use errand_text::tr;
 
-use crate::{cache, config, feishu, lessons, mcp, memory, replay, serve, sessions, skills, teach};
+use crate::{
+    cache, config, doctor, feishu, init, lessons, mcp, memory, replay, serve, sessions, shell,
+    skills, teach,
+};
 
 fn examples() -> String {
     tr!(
         "Examples:
-  agent-route --run \"what is 17 times 23?\"
-  agent-route --tools camera.toml --explain \"zoom to three\"
+  agent-route init
+  agent-route --print kill port 8080
+  agent-route --run what is 17 times 23
   agent-route --tools camera.toml < requests.txt | agent-route exec --tools camera.toml --yes
-  agent-route replay cases.jsonl --tools camera.toml --min-accuracy 0.9
 
-Exit status: 0 answered, 1 an error or a failed command, 2 bad usage, config or catalogue, 3 a command was denied.",
+Exit status: 0 answered, 1 an error or a failed command, 2 bad usage, config or catalogue, 3 a command was denied,
+4 the request in the arguments gave nothing to --run or --print.",
         "示例：
-  agent-route --run \"17 乘以 23 等于多少？\"
-  agent-route --tools camera.toml --explain \"放大到三倍\"
+  agent-route init
+  agent-route --print 杀掉端口 8080
+  agent-route --run 17 乘以 23 等于多少
   agent-route --tools camera.toml < requests.txt | agent-route exec --tools camera.toml --yes
-  agent-route replay cases.jsonl --tools camera.toml --min-accuracy 0.9
 
-退出状态：0 已回答，1 出错或命令失败，2 用法、配置或工具目录有误，3 有命令被拒绝。"
+退出状态：0 已回答，1 出错或命令失败，2 用法、配置或工具目录有误，3 有命令被拒绝，
+4 参数中的请求没有得到可供 --run 或 --print 的命令。"
     )
 }
 
@@ -38,10 +43,25 @@ Exit status: 0 answered, 1 an error or a failed command, 2 bad usage, config or 
     "用可信且开销最小的层级，把一句话变成经过校验的命令"
 ))]
 pub struct Arguments {
-    #[arg(help = tr!("One request, as plain text [default: one a line on stdin]", "一个纯文本请求 [默认：从 stdin 每行读一个]"))]
+    #[arg(value_name = "WORD...", help = errand_pipe::request_help())]
     pub(crate) request: Option<String>,
     #[arg(long, help = tr!("Run the commands, with approval", "经审批后运行命令"))]
     pub(crate) run: bool,
+    #[arg(long, global = true, help = tr!(
+        "With --run or `exec`: write the tool's own output in the place of the decision",
+        "配合 --run 或 `exec`：输出工具自身的输出，而不是决策"
+    ))]
+    pub(crate) raw: bool,
+    #[arg(long, conflicts_with_all = ["run", "dry_run", "json", "events", "resume", "show_prompt"], help = tr!(
+        "Print the command line, quoted for a shell, and run nothing",
+        "输出已为 shell 加好引号的命令行，不运行任何内容"
+    ))]
+    pub(crate) print: bool,
+    #[arg(long, requires = "print", help = tr!(
+        "With --print: print a guess too, for a person to read",
+        "配合 --print：猜测也一并输出，供人审阅"
+    ))]
+    pub(crate) guess: bool,
     #[arg(long, global = true, help = tr!(
         "Show each tier that was tried, its time and why it passed",
         "显示尝试过的每个层级、耗时及其未作答的原因"
@@ -151,6 +171,8 @@ struct Routing {
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Subcommand {
+    Init(init::Arguments),
+    Shell(shell::Arguments),
     #[command(about = tr!("Talk to errand on the terminal", "在终端中与 errand 对话"), after_help = crate::chat::examples())]
     Chat,
     #[command(about = tr!(
@@ -193,11 +215,7 @@ pub(crate) enum Subcommand {
         #[command(subcommand)]
         action: Option<config::Action>,
     },
-    #[command(about = tr!(
-        "Check the model, the kernels, the endpoint and the store, and say how to mend each",
-        "检查模型、计算内核、端点和存储，并给出修复方法"
-    ))]
-    Doctor,
+    Doctor(doctor::Arguments),
 }
 
 impl Arguments {

@@ -4,13 +4,14 @@ use std::io::IsTerminal;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use errand_channels::{Assistant, Commands, Decided, Message, Session};
-use errand_command::{Decision, Event, Failure, Request};
+use errand_command::{Decision, Event, Failure, Request, Status};
 use errand_pipe::{Batch, Earlier, Exit, Fatal, Lines};
 use errand_privacy::Place;
 use errand_route::OnText;
 use errand_runtime::{Cancellation, Terminal};
 
 use crate::Arguments;
+use crate::print::Printer;
 use crate::running::exit_if_interrupted;
 
 /// Decisions and events share stdout.
@@ -28,6 +29,10 @@ struct Filter {
     on_text: Option<OnText>,
     terminal: Terminal,
     batch: SharedBatch,
+    /// With `--print`, it writes in the place of the batch.
+    printer: Option<Printer>,
+    /// The last request got no command and no reply.
+    is_unanswered: bool,
 }
 
 fn write_events(batch: SharedBatch) -> OnText {
@@ -46,7 +51,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
     let streams = arguments.events && output.is_json();
     let mut channel = arguments.channel("agent-route", Place::OnMachine);
     channel.is_first_hand = true;
-    channel.runs = runs;
+    channel.runs = runs || arguments.print;
     channel.deciders.stream = streams;
     channel.shows_prompts = arguments.show_prompt;
     let assistant = Assistant::new(config, channel)?;
@@ -59,9 +64,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
         || assistant.router().catalogue().tools().iter().any(|tool| tool.enters_scene.is_some());
     let is_stream = arguments.request.is_none() && !std::io::stdin().is_terminal();
     let is_stream = is_stream && arguments.session.is_none() && !arguments.show_prompt;
-    let reads_ahead = is_stream && (!runs || (jobs > 1 && !enters_scenes()));
+    let reads_ahead = is_stream && !arguments.print && (!runs || (jobs > 1 && !enters_scenes()));
     let mut filter = Filter {
         session: arguments.open_session(&assistant),
+        printer: arguments.print.then(|| Printer::new(arguments, assistant.router())),
+        is_unanswered: false,
         assistant,
         commands: if runs { Commands::Run } else { Commands::Propose },
         cancellation: if runs { Cancellation::by_signals() } else { Cancellation::default() },
@@ -75,7 +82,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
     };
     filter.assistant.close();
     result?;
-    locked(&filter.batch).take().map_or(Ok(Exit::Success), Batch::finish)
+    let exit = locked(&filter.batch).take().map_or(Ok(Exit::Success), Batch::finish)?;
+    let exit = exit.max(filter.printer.as_ref().map_or(exit, Printer::exit));
+    // `&&` must not carry on as if the work were done. In a file of requests, each line has its own status.
+    let was_wanted = arguments.request.is_some() && (arguments.run || arguments.print);
+    Ok(if was_wanted && filter.is_unanswered { exit.max(Exit::Declined) } else { exit })
 }
 
 impl Filter {
@@ -112,7 +123,8 @@ impl Filter {
         message
     }
 
-    fn turn(&mut self, request: Request, decided: Option<Decided>) -> Result<Decision, Fatal> {
+    fn turn(&mut self, mut request: Request, decided: Option<Decided>) -> Result<Decision, Fatal> {
+        request.commands_only |= self.printer.is_some();
         let mut fault = None;
         // `--resume` knows of commands before they run, so that it never runs one twice.
         let mut will_run = |decision: &Decision| {
@@ -130,7 +142,14 @@ impl Filter {
     }
 
     fn write(&mut self, line: &Decision) -> Result<(), Fatal> {
-        let written = locked(&self.batch).as_mut().map_or(Ok(()), |batch| batch.write(line));
+        self.is_unanswered = line.status == Status::Declined;
+        let written =
+            locked(&self.batch).as_mut().map_or(Ok(()), |batch| match &mut self.printer {
+                Some(printer) => batch.aside(|output| {
+                    printer.print(line, output).map(|is_printed| self.is_unanswered &= !is_printed)
+                }),
+                None => batch.write(line),
+            });
         exit_if_interrupted(&self.assistant, &self.cancellation);
         written
     }

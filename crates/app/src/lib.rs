@@ -10,15 +10,18 @@ mod config;
 mod decide;
 mod doctor;
 mod feishu;
+mod init;
 mod lessons;
 mod mcp;
 mod memory;
+mod print;
 mod replay;
 mod report;
 mod running;
 mod serve;
 mod sessions;
 mod sets;
+mod shell;
 mod skills;
 mod teach;
 mod tools;
@@ -39,14 +42,13 @@ fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
     if let Some(Err(problem)) = arguments.session.as_deref().map(errand_channels::session_name) {
         return Err(Fatal::usage(format!("--session: {problem}")));
     }
+    if arguments.raw {
+        turn_raw_on(arguments)?;
+    }
     match &arguments.subcommand {
         None => decide::run(arguments),
-        Some(_) if arguments.request.is_some() => {
-            let message =
-                tr!("give a request or a subcommand, not both", "请求和子命令只能给出其一");
-            Err(Fatal::usage(message)
-                .hint(tr!("put the whole request in quotes", "请把整个请求放在引号中")))
-        }
+        Some(Subcommand::Init(init)) => init::run(arguments, init),
+        Some(Subcommand::Shell(shell)) => shell::run(arguments, shell),
         Some(Subcommand::Chat) => chat::run(arguments),
         Some(Subcommand::Sessions { action }) => sessions::run(arguments, action.as_ref()),
         Some(Subcommand::Memory { action }) => memory::run(arguments, action.as_ref()),
@@ -62,6 +64,21 @@ fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
         Some(Subcommand::Tools) => tools::run(arguments),
         Some(Subcommand::Cache { action }) => cache::run(arguments, action.as_ref()),
         Some(Subcommand::Config { action }) => config::run(arguments, action.as_ref()),
-        Some(Subcommand::Doctor) => doctor::run(arguments),
+        Some(Subcommand::Doctor(doctor)) => doctor::run(arguments, doctor),
     }
+}
+
+fn turn_raw_on(arguments: &Arguments) -> Result<(), Fatal> {
+    let runs = match arguments.subcommand {
+        None => arguments.run,
+        Some(ref subcommand) => matches!(subcommand, Subcommand::Exec),
+    };
+    if !runs || arguments.common.json {
+        return Err(Fatal::usage(tr!(
+            "--raw needs --run or `exec`, and cannot go with --json",
+            "--raw 需要配合 --run 或 `exec`，且不能与 --json 同时使用"
+        )));
+    }
+    errand_pipe::raw::turn_on();
+    Ok(())
 }

@@ -33,7 +33,10 @@ pub(crate) fn exec(arguments: &Arguments) -> Result<Exit, Fatal> {
     let channel = arguments.channel("agent-route exec", Place::OnMachine);
     let background = Background::new(&config);
     // The MCP servers' tools are not added first: a server is asked when a command names it.
-    let assistant = Assistant::with(config, channel, background, Options::default())?;
+    // Their cached list is needed only to keep a person's yes as a lesson.
+    let complete_for_models = router_options(&config, Listing::CachedOnly).complete;
+    let options = Options { complete_for_models, ..Options::default() };
+    let assistant = Assistant::with(config, channel, background, options)?;
     check_programs(&assistant.router().catalogue())?;
     if std::io::stdin().is_terminal() {
         let hint = tr!(

@@ -56,7 +56,7 @@ pub fn parse_arguments<T: clap::Parser>() -> T {
         arguments.iter().skip(1).map(|argument| argument.to_str().map(str::to_owned)).collect();
     let texts = texts.unwrap_or_default();
     if let Some(shell) = completions::asked_for(&texts) {
-        let script = completions::of(program, shell);
+        let script = completions::of(&program, shell);
         exit::now(crate::output::write(script.as_bytes()).map(|()| Exit::Success));
     }
     let line = words::read(&program, &texts).unwrap_or_else(|fatal| exit::now(Err(fatal)));

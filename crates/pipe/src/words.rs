@@ -120,6 +120,9 @@ fn names_subcommand(program: &Command, tokens: &[Token], first: usize) -> Result
         return Ok(rest.first().is_none_or(|(_, next)| is_near_subcommand(program, next)));
     }
     if let Some(subcommand) = program.find_subcommand(word) {
+        if subcommand.is_hide_set() {
+            return Ok(rest.is_empty() && !suggests_request);
+        }
         // Of two words, the second is more often a slip than the rest of a sentence.
         let is_slip = rest.len() == 1 && (!suggests_request || takes_values(subcommand));
         return Ok(is_slip || can_follow(subcommand, &rest));

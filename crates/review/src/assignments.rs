@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::effect::Agreement;
 use crate::tools::Tools;
-use crate::vocabulary::Vocabulary;
+use crate::vocabulary::{Vocabulary, affirmed};
 use crate::words::{Role, Word, Words};
 use crate::{Proposal, account_for};
 
@@ -229,10 +229,13 @@ impl Tools {
                 slots.filter(|slot| slot.is_required).map(|slot| slot.takes.clone()).collect()
             };
             let is_for_all = |tool: &Tool| Words::of_name(&tool.name).has(Role::All);
+            let is_within = |words: &[Word], known: &Vocabulary| {
+                !words.is_empty() && words.iter().all(|word| !word.is_content() || known.has(word))
+            };
             own.effect.actions.iter().any(|action| theirs.effect.actions.contains(action))
-                && own.effect.nouns.iter().all(|noun| theirs.own.has(noun))
-                && own.effect.nouns.len() == theirs.effect.nouns.len()
                 && (needs(one), is_for_all(one)) == (needs(other), is_for_all(other))
+                && (is_within(&own.effect.nouns, &Vocabulary::of(&theirs.effect.nouns))
+                    || is_within(&affirmed(&one.description), &theirs.own))
         };
         let tools: Vec<&Arc<Tool>> = self.names().map(|(tool, _)| tool).collect();
         let pairs = tools

@@ -1,21 +1,33 @@
 //! `agent-route doctor`.
 
+mod catalogue;
 mod teaching;
 
+use std::path::PathBuf;
 use std::process::Stdio;
 
 use errand_command::{Reason, Request};
 use errand_config::{Config, Flags};
 use errand_pipe::{Exit, Fatal};
 use errand_route::{Caller, Launch, Options, Router, Side};
-use errand_runtime::Listing;
 use errand_store::{Sqlite, Store};
 use errand_text::tr;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::Arguments;
-use crate::running::options;
+#[derive(Debug, clap::Args)]
+#[group(skip)]
+#[command(about = tr!(
+    "Check the catalogue, the model, the endpoint and the store, and say how to mend each",
+    "检查工具目录、模型、端点和存储，并给出修复方法"
+))]
+pub(crate) struct Arguments {
+    #[arg(value_name = "CASES.jsonl", help = tr!(
+        "Cases to hold the phrases against, besides the examples, your corrections and what was taught",
+        "除示例、你的纠正和已教过的用例之外，还要用来核对短语的用例"
+    ))]
+    cases: Vec<PathBuf>,
+}
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,11 +57,13 @@ fn verdict(check: &'static str, result: Result<String, String>) -> Finding {
     )
 }
 
-pub(crate) fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
+pub(crate) fn run(arguments: &crate::Arguments, own: &Arguments) -> Result<Exit, Fatal> {
     let (config, output) = (arguments.configure()?, arguments.common.output());
     Router::check_settings(&config)?;
+    let cases = own.cases.iter().map(|file| crate::cases::read(file));
+    let cases: Vec<_> = cases.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
     let checks: [&dyn Fn() -> Vec<Finding>; 5] = [
-        &|| vec![verdict("catalogue", catalogue(arguments, &config))],
+        &|| catalogue::findings(arguments, &config, &cases),
         &|| local(&config).unwrap_or_else(|fault| vec![finding("model", State::Failed, fault)]),
         &|| {
             vec![
@@ -77,20 +91,6 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
         }
     }
     Ok(exit)
-}
-
-fn catalogue(arguments: &Arguments, config: &Config) -> Result<String, String> {
-    let options = Options { runs: true, ..options(arguments, config, Listing::CachedOnly) };
-    let count = Router::new(config.clone(), options)
-        .map_err(|error| Fatal::from(error).message)?
-        .catalogue()
-        .tools()
-        .len();
-    Ok(if config.settings.tools.is_empty() {
-        tr!("the {count} built-in tools", "{count} 个内置工具")
-    } else {
-        tr!("tools: {count}", "{count} 个工具")
-    })
 }
 
 fn store(config: &Config) -> Result<String, String> {

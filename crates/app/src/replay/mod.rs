@@ -3,18 +3,20 @@
 mod baseline;
 mod show;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use baseline::Baseline;
-use errand_config::{Flags, Origin};
+use errand_command::{Catalogue, RESERVED_PREFIX};
+use errand_config::{Config, Flags, Origin};
 use errand_pipe::{Exit, Fatal, probability};
 use errand_route::replay::{Case, Compare, Report, fit_cut};
-use errand_route::{Caller, Router};
+use errand_route::{Caller, Definition, Router};
 use errand_runtime::Listing;
-use errand_text::tr;
+use errand_text::{closest, excerpt, tr, visible_line};
 
-use crate::cases;
 use crate::running::options;
+use crate::{cases, sets};
 
 fn examples() -> String {
     let commands = "  agent-route replay cases.jsonl --tools camera.toml --min-accuracy 0.9
@@ -52,6 +54,11 @@ pub(crate) struct Arguments {
         "找出在此精确率下能让本地处理最多用例的 --min-confidence"
     ))]
     fit_cut: Option<f64>,
+    #[arg(long, value_name = "ID", help = tr!(
+        "Score against a set of tools that `lessons` lists, and its student [default: the configured catalogue]",
+        "针对 `lessons` 列出的某个工具集及其学生模型评分 [默认：已配置的工具目录]"
+    ))]
+    set: Option<String>,
 }
 
 /// Every case is read before any is decided, so that a slip in the last line costs no time or money.
@@ -64,19 +71,70 @@ fn read_cases(file: &Path) -> Result<Vec<Case>, Fatal> {
     Ok(cases)
 }
 
+/// A case that names a tool which is not on offer can only be missed, and most often the catalogue is the wrong one.
+fn warn_of_unknown_tools(cases: &[Case], catalogue: &Catalogue) {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for case in cases.iter().filter(|case| !case.expect.is_empty()) {
+        let own =
+            case.request.tools.as_ref().and_then(|tools| Catalogue::from_value(tools, "").ok());
+        let methods = case.expect.iter().map(|expected| expected.method.as_str());
+        let unknown = methods.filter(|method| {
+            own.as_ref().unwrap_or(catalogue).get(method).is_none()
+                && !method.starts_with(RESERVED_PREFIX)
+        });
+        BTreeSet::from_iter(unknown)
+            .into_iter()
+            .for_each(|method| *counts.entry(method).or_default() += 1);
+    }
+    if counts.is_empty() {
+        return;
+    }
+    let names = || catalogue.tools().iter().map(|tool| tool.name.as_str());
+    let named = counts.iter().map(|(method, count)| {
+        let name = visible_line(&excerpt(method, 80));
+        match closest(method, names()) {
+            Some(meant) => tr!(
+                "`{name}` ({count}; did you mean `{meant}`?)",
+                "`{name}`（{count}；是否想写 `{meant}`？）"
+            ),
+            None => format!("`{name}` ({count})"),
+        }
+    });
+    let named = excerpt(&named.collect::<Vec<_>>().join(", "), 600);
+    errand_pipe::warn(&tr!(
+        "cases expect tools that are not in the catalogue: {named}. Name their catalogue with --tools or --set",
+        "有用例期望的工具不在目录中：{named}。请用 --tools 或 --set 指定它们的目录"
+    ));
+}
+
+/// The settings under which the cases meet a stored set. Tools that clients sent go with each case, as they came.
+fn with_set(config: Config, id: &str, cases: &mut [Case]) -> Result<Config, Fatal> {
+    let Definition { files, tools, .. } = Definition::of(&sets::find(&config, id)?);
+    for case in cases.iter_mut().filter(|case| tools.is_some() && case.request.tools.is_none()) {
+        case.request.tools.clone_from(&tools);
+        case.request.lasting_tools = true;
+    }
+    Ok(config.under(Flags::default().with("tools", Some(files.unwrap_or_default())))?)
+}
+
 pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit, Fatal> {
     let config = all.configure()?;
     // A student that had learnt the cases could no longer be scored on them.
     let keeps_lessons = config.origin("route.keep_lessons") == Origin::Flag;
     let flags = Flags::default().with("route.keep_lessons", Some(keeps_lessons));
     let config = config.under(flags.with("route.cache_entries", Some(0)))?;
-    let cases = read_cases(&arguments.cases)?;
+    let mut cases = read_cases(&arguments.cases)?;
+    let config = match &arguments.set {
+        Some(id) => with_set(config, id, &mut cases)?,
+        None => config,
+    };
     let cut = config.settings.route.min_confidence;
     let output = all.common.output();
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
     arguments.save_baseline.as_deref().map(Baseline::check_replaceable).transpose()?;
     let options = options(all, &config, Listing::AskIfMissing);
     let router = Router::new(config, options)?;
+    warn_of_unknown_tools(&cases, &router.catalogue());
     let mut caller = Caller::new("agent-route replay");
     caller.explain = all.explain;
     let compare = if arguments.loose { Compare::Loosely } else { Compare::Exactly };
