@@ -1,11 +1,12 @@
 //! What is installed, laid out as under a prefix such as `/usr/local`.
 
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use clap_complete::Shell;
 use clap_mangen::Man;
+use errand_pipe::completions::{self, Shell};
 use errand_text::{Language, set_language};
 
 use crate::Result;
@@ -30,7 +31,7 @@ pub fn write(binaries: &[PathBuf], prefix: &Path) -> Result<()> {
             write_manuals(&program, &prefix.join(folder))?;
         }
     }
-    for mut program in definitions() {
+    for program in definitions() {
         let name = program.get_name().to_owned();
         let places = [
             (Shell::Bash, format!("share/bash-completion/completions/{name}")),
@@ -38,7 +39,7 @@ pub fn write(binaries: &[PathBuf], prefix: &Path) -> Result<()> {
             (Shell::Zsh, format!("{ZSH_COMPLETIONS}/_{name}")),
         ];
         for (shell, place) in places {
-            clap_complete::generate(shell, &mut program, &name, &mut create(&prefix.join(place))?);
+            create(&prefix.join(place))?.write_all(completions::of(&program, shell).as_bytes())?;
         }
     }
     copy(&root().join("packaging/errand-serve@.service"), &prefix.join("lib/systemd/user"))?;
