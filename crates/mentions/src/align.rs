@@ -1,10 +1,14 @@
 //! Tracing each value of a call back to the sentence.
 
-use errand_text::fold;
+use errand_language::lexicon::numbers;
+use errand_language::{Tokens, fold_character, words_of_name};
 use serde_json::Value;
 
+use crate::offer::text::is_no_value;
 use crate::{Action, Fit, Form, Kind, Offer, Sentence, Span, Takes};
-use errand_language::simplify;
+
+/// No sentence states more. Any later values of a call count as composed.
+const MAX_TRACED: usize = 256;
 
 /// Where a value came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +31,10 @@ pub struct Traced {
     pub slot: Option<usize>,
     pub value: Value,
     pub support: Support,
+    /// The words that it uses up.
     pub span: Option<Span>,
+    /// The words whose meaning is in it: with its zone or rate, and without a unit that the slot does not name.
+    pub applied: Vec<Span>,
 }
 
 /// One call, with where each of its values came from.
@@ -78,12 +85,7 @@ fn plain(text: &str) -> (String, Vec<Span>) {
     let mut plain = String::new();
     let mut spans = Vec::new();
     for (at, character) in text.char_indices().filter(|(_, character)| !character.is_whitespace()) {
-        match character {
-            '’' | '‘' => plain.push('\''),
-            '“' | '”' => plain.push('"'),
-            ascii if ascii.is_ascii() => plain.push(ascii.to_ascii_lowercase()),
-            other => plain.push_str(&fold(simplify(other).encode_utf8(&mut [0; 4]))),
-        }
+        plain.push(fold_character(character));
         spans.resize(plain.len(), at..at + character.len_utf8());
     }
     (plain, spans)
@@ -99,11 +101,14 @@ pub fn is_word_edge(text: &str, at: usize) -> bool {
 
 /// The places where a text has these whole words, in any spacing, case, width or script.
 pub fn copies(text: &str, words: &str) -> Vec<Span> {
-    let (sought, _) = plain(words);
+    copies_in(text, &plain(text), words)
+}
+
+fn copies_in(text: &str, (plain, spans): &(String, Vec<Span>), words: &str) -> Vec<Span> {
+    let (sought, _) = self::plain(words);
     if sought.is_empty() {
         return Vec::new();
     }
-    let (plain, spans) = plain(text);
     let found = plain.match_indices(&sought);
     found
         .map(|(at, _)| spans[at].start..spans[at + sought.len() - 1].end)
@@ -116,16 +121,88 @@ pub fn signed_offers(form: &Form, sentence: &Sentence) -> Vec<Offer> {
     let mut offers = form.offers(sentence);
     let is_signed =
         |offer: &Offer| offer.value.as_f64() > Some(0.0) && form.slots()[offer.slot].is_signed();
-    if !offers.iter().any(is_signed) || !Action::asks_for_less(sentence.text()) {
+    if !offers.iter().any(is_signed) {
         return offers;
     }
-    let action = Action::of_tool(form.tool());
-    for offer in offers.iter_mut().filter(|offer| is_signed(offer) && !action.only_lowers()) {
-        if action.is_relative() || form.slots()[offer.slot].is_step() {
+    let tokens = &sentence.tokens;
+    let said = tokens.cursors().find_map(|start| {
+        let mut end = start;
+        end.take(numbers::LESS).then(|| end.since(start))
+    });
+    let name = Tokens::new(&words_of_name(&form.tool().name));
+    // A tool that only lowers takes how much, with no sign.
+    let Some(said) = said.filter(|_| {
+        !tokens.has(numbers::MORE) && (name.has(numbers::MORE) || !name.has(numbers::LESS))
+    }) else {
+        return offers;
+    };
+    let is_relative = name.has(numbers::MORE) || name.has(numbers::STEPWISE);
+    for offer in offers.iter_mut().filter(|offer| is_signed(offer)) {
+        if is_relative || form.slots()[offer.slot].is_step() {
             offer.value = format!("-{}", offer.value).parse().unwrap_or_default();
+            offer.applied.push(said.clone());
         }
     }
     offers
+}
+
+/// Of several places that state a value, each takes one that no earlier value took.
+fn trace(form: &Form, sentence: &Sentence, offers: &[Offer], params: &Value) -> Vec<Traced> {
+    let text = sentence.text();
+    let plain = std::cell::LazyCell::new(|| plain(text));
+    let mut is_taken = vec![false; text.len()];
+    let mut values: Vec<Traced> = Vec::new();
+    let mut joints = Vec::new();
+    for (path, value) in scalars(params).into_iter().filter(|(_, value)| !value.is_null()) {
+        let slot = form.slot_at(&path);
+        let described = slot.map(|slot| &form.slots()[slot]);
+        let param = path.first().copied().unwrap_or_default().to_owned();
+        let is_default =
+            described.and_then(|slot| slot.default.as_ref()).is_some_and(|own| is_same(own, value));
+        let support = if is_default { Support::Default } else { Support::Composed };
+        let mut traced =
+            Traced { param, slot, value: value.clone(), support, span: None, applied: Vec::new() };
+        let is_traced = values.len() < MAX_TRACED;
+        let own: Vec<&Offer> = offers
+            .iter()
+            .take_while(|_| is_traced)
+            .filter(|offer| Some(offer.slot) == slot)
+            .collect();
+        let is_used = |span: &Span| is_taken[span.clone()].contains(&true);
+        let offered = own.iter().filter(|offer| is_same(&offer.value, value));
+        let is_text = is_traced && described.is_none_or(|slot| slot.takes.contains(&Takes::Text));
+        if let Some(offer) = offered.min_by_key(|offer| (is_used(&offer.span), offer.fit)) {
+            (traced.support, traced.span) = (Support::Offered(offer.fit), Some(offer.span.clone()));
+            traced.applied.clone_from(&offer.applied);
+            joints.extend(offer.joint.as_ref().map(|joint| (values.len(), joint)));
+        } else if let Some(words) = value.as_str().filter(|_| is_text)
+            && let Some(span) = copies_in(text, &plain, words).into_iter().min_by_key(is_used)
+        {
+            let is_refused = described.is_some_and(|slot| is_no_value(slot, &own, sentence, &span));
+            traced.support =
+                if is_refused { Support::Offered(Fit::Ambiguous) } else { Support::Copied };
+            (traced.applied, traced.span) = (vec![span.clone()], Some(span));
+        }
+        traced.span.iter().for_each(|span| is_taken[span.clone()].fill(true));
+        values.push(traced);
+    }
+    // Words that several values state together count once the call has them all.
+    for (at, (whole, count)) in &joints {
+        let mut members: Vec<&Traced> = joints
+            .iter()
+            .filter(|(_, other)| other.0 == *whole)
+            .map(|(at, _)| &values[*at])
+            .collect();
+        members.sort_by_cached_key(|one| (one.slot, one.value.to_string()));
+        members.dedup_by_key(|one| (one.slot, &one.value));
+        if members.len() >= *count {
+            values[*at].applied.push(whole.clone());
+        } else if values[*at].applied.is_empty() {
+            values[*at].support = Support::Offered(Fit::Ambiguous);
+        }
+    }
+    values.iter_mut().for_each(|traced| traced.applied.retain(|span| !span.is_empty()));
+    values
 }
 
 impl<'a> Aligned<'a> {
@@ -141,46 +218,8 @@ impl<'a> Aligned<'a> {
         params: &Value,
     ) -> Self {
         let action = Action::of_tool(form.tool());
-        let mut aligned = Self {
-            form,
-            params: params.clone(),
-            offers,
-            values: Vec::new(),
-            action,
-            changes: action.changes(),
-        };
-        for (path, value) in scalars(params).into_iter().filter(|(_, value)| !value.is_null()) {
-            let traced = aligned.trace(sentence, &path, value);
-            aligned.values.push(traced);
-        }
-        aligned
-    }
-
-    /// Of several places that state a value, it takes one that no earlier value took.
-    fn trace(&self, sentence: &Sentence, path: &[&str], value: &Value) -> Traced {
-        let slot = self.form.slot_at(path);
-        let described = slot.map(|slot| &self.form.slots()[slot]);
-        let offered = self
-            .offers
-            .iter()
-            .filter(|offer| Some(offer.slot) == slot && is_same(&offer.value, value))
-            .min_by_key(|offer| (self.takes(&offer.span), offer.fit))
-            .map(|offer| (Support::Offered(offer.fit), offer.span.clone()));
-        let copied = || {
-            let is_text = described.is_none_or(|slot| slot.takes.contains(&Takes::Text));
-            let spans = copies(sentence.text(), value.as_str().filter(|_| is_text)?);
-            Some((Support::Copied, spans.into_iter().min_by_key(|span| self.takes(span))?))
-        };
-        let default = described.and_then(|slot| slot.default.as_ref());
-        let (support, span) = match offered.or_else(copied) {
-            Some((support, span)) => (support, Some(span)),
-            None if default.is_some_and(|default| is_same(default, value)) => {
-                (Support::Default, None)
-            }
-            None => (Support::Composed, None),
-        };
-        let param = path.first().copied().unwrap_or_default().to_owned();
-        Traced { param, slot, value: value.clone(), support, span }
+        let values = trace(form, sentence, &offers, params);
+        Self { form, params: params.clone(), offers, values, action, changes: action.changes() }
     }
 
     /// Whether a value of the call stands on any of this span.
@@ -199,7 +238,12 @@ impl<'a> Aligned<'a> {
             sentence.mentions().iter().filter(|one| !one.is_weak && kinds.contains(&one.kind));
         let is_its_own =
             |whole: &Span| self.spans().all(|own| overlap(own, whole) == (own == span));
-        let cut = wholes.filter(|one| is_its_own(&one.span));
+        let cut = wholes.filter(|one| overlap(&one.span, span) && is_its_own(&one.span));
+        // A hesitation at either end is no part of it.
+        let (first, end) =
+            (sentence.tokens.cursor_at(span.start), sentence.tokens.cursor_at(span.end));
+        let words = end.since(first);
+        let span = if !words.is_empty() && contains(span, &words) { &words } else { span };
         cut.fold(span.clone(), |span, one| {
             span.start.min(one.span.start)..span.end.max(one.span.end)
         })

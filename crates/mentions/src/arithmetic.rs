@@ -1,21 +1,15 @@
 //! The arithmetic that a sentence states, as a plain expression.
 
+use errand_language::lexicon::operations;
+use errand_language::{Class, Cursor};
+
+use crate::cursor::{CursorExt, row};
 use crate::exact::Number;
 use crate::{Sentence, Span, measure, number, unit};
-use errand_language::{Class, Cursor};
 
 /// Brackets and roots within each other, and terms in a row, beyond which nothing is read.
 const MAX_DEPTH: u8 = 8;
 const MAX_TERMS: usize = 64;
-
-const OPERATORS: &[(&str, &str)] = &[
-    ("+|plus|加|加上|再加|再加上", "+"),
-    ("-|minus|take away|减|减去|减掉|再减|再减去", "-"),
-    ("*|x|×|·|times|multiplied by|乘|乘以|乘上|再乘|再乘以", "*"),
-    ("/|÷|divided by|over|除以|再除以", "/"),
-    ("^|**|to the power of|to the power|raised to|raised to the power of", "^"),
-    ("mod|modulo", "mod"),
-];
 
 struct Term {
     text: String,
@@ -29,6 +23,13 @@ struct Term {
 impl Term {
     fn new(text: String, is_loose: bool) -> Self {
         Self { text, is_worked: true, is_loose, is_percentage: false }
+    }
+
+    /// This term in the place of a pattern's `_`.
+    fn within(&self, pattern: &str) -> Self {
+        let is_function = pattern.ends_with(')');
+        let inner = if is_function { self.text.clone() } else { self.operand() };
+        Self::new(pattern.replace('_', &inner), !is_function)
     }
 
     fn operand(&self) -> String {
@@ -47,10 +48,12 @@ pub fn arithmetic(sentence: &Sentence) -> Option<(Span, String)> {
         let mut cursor = start;
         let term =
             expression(&mut cursor, 0).filter(|term| term.is_worked && cursor.passed() >= last)?;
-        let is_cut = |edge: Cursor| { edge }.pick(OPERATORS).is_some() || edge.sees("(|)|√|²|³|%");
-        let goes_on = cursor.is_glued() && cursor.is(Class::Word)
-            || cursor.sees("的平|的立|的一半|的倒|的绝|开|再|and|then|rounded");
-        let is_within = is_cut(start.back(1)) || start.follows("of|sin|cos|tan|log|ln|半");
+        let is_cut = |edge: Cursor| {
+            { edge }.key(operations::OPERATORS).is_some() || edge.sees("(|)|√|²|³|%")
+        };
+        let goes_on =
+            cursor.is_glued() && cursor.is(Class::Word) || cursor.sees(operations::AFTER_PART);
+        let is_within = is_cut(start.back(1)) || start.follows(operations::BEFORE_PART);
         (!is_cut(cursor) && !goes_on && !is_within).then(|| (cursor.since(start), term.text))
     })
 }
@@ -59,10 +62,9 @@ fn expression(cursor: &mut Cursor, depth: u8) -> Option<Term> {
     let mut all = term(cursor, depth)?;
     for index in 0..MAX_TERMS {
         let mut next = *cursor;
-        let is_pause = next.take(",|, then|then");
-        // 再 and "then" work on all that came before.
-        let is_onward = is_pause || next.sees("再");
-        let Some(operator) = next.pick(OPERATORS) else { break };
+        let is_pause = next.take(operations::THEN);
+        let is_onward = is_pause || next.sees(operations::ONWARD);
+        let Some(operator) = next.key(operations::OPERATORS) else { break };
         let Some(right) = term(&mut next, depth) else { break };
         *cursor = next;
         let text = if right.is_percentage && !all.is_percentage && matches!(operator, "+" | "-") {
@@ -95,42 +97,22 @@ fn term(cursor: &mut Cursor, depth: u8) -> Option<Term> {
 
 /// What names its operation first: "the square root of 81", "subtract 3 from 10".
 fn worded(cursor: &mut Cursor, depth: u8) -> Option<Term> {
-    cursor.take("the");
-    let functions = [
-        ("square root of|square root|sqrt of|sqrt|√|根号", "sqrt"),
-        ("cube root of|cbrt", "cbrt"),
-        ("absolute value of|abs", "abs"),
-    ];
-    if let Some(function) = cursor.pick(&functions) {
-        let inner = operand(cursor, depth)?;
-        return Some(Term::new(format!("{function}({})", inner.text), false));
+    cursor.take(operations::ARTICLE);
+    if let Some(pattern) = cursor.key(operations::PREFIXES) {
+        return Some(operand(cursor, depth)?.within(pattern));
     }
-    let suffixes = [
-        ("square of", " ^ 2"),
-        ("cube of", " ^ 3"),
-        ("factorial of", "!"),
-        ("double|twice", " * 2"),
-        ("triple", " * 3"),
-    ];
-    if let Some(suffix) = cursor.pick(&suffixes) {
-        return Some(Term::new(operand(cursor, depth)?.operand() + suffix, true));
-    }
-    let (operator, links, is_reversed) = cursor.pick(&[
-        ("add|sum of", ("+", "and|to|,", false)),
-        ("multiply|product of", ("*", "and|by|with", false)),
-        ("divide", ("/", "by", false)),
-        ("subtract", ("-", "from", true)),
-    ])?;
+    let operator = cursor.key(operations::VERBS)?;
+    let links = row(operations::VERB_LINKS, operator);
     let mut operands = vec![operand(cursor, depth)?];
     while operands.len() < MAX_TERMS
         && let Some(next) = cursor.attempt(|cursor| {
-            cursor.take(", and").then_some(()).or_else(|| cursor.need(links))?;
+            cursor.need(links)?;
             operand(cursor, depth)
         })
     {
         operands.push(next);
     }
-    if is_reversed {
+    if operator == "-" {
         operands.reverse();
     }
     let texts: Vec<String> = operands.iter().map(Term::operand).collect();
@@ -152,17 +134,18 @@ fn operand(cursor: &mut Cursor, depth: u8) -> Option<Term> {
     if cursor.ahead(1).word() == "/" && cursor.is(Class::Digits) {
         return written(Number::decimal(cursor.advance(), "", 0)?);
     }
-    let is_counted =
-        |measure: &measure::Measure| [unit::PERCENT, unit::MONEY].contains(&measure.unit());
+    let is_counted = |measure: &measure::Measure| {
+        measure.unit() == unit::PERCENT || measure.unit().is_main_currency()
+    };
     if let Some(measure) = cursor.attempt(|cursor| measure::read(cursor).filter(is_counted)) {
         let is_percentage = measure.unit() == unit::PERCENT;
-        let value = measure.total(measure.unit()).filter(|_| !measure.numeral.is_vague)?;
+        let value = measure.total(measure.unit()).filter(|_| !measure.numeral().is_vague)?;
         return Some(Term {
             is_percentage,
             ..written(if is_percentage { value / 100.into() } else { value })?
         });
     }
-    if cursor.take("pi|π") {
+    if cursor.take(operations::PI) {
         return Some(Term { is_worked: false, ..Term::new("pi".to_owned(), false) });
     }
     number::signed(cursor)
@@ -173,42 +156,34 @@ fn operand(cursor: &mut Cursor, depth: u8) -> Option<Term> {
 /// What follows an operand and binds to it: "squared", 的平方根, "of 240", 打八折.
 fn suffixed(cursor: &mut Cursor, left: &Term, depth: u8) -> Option<Term> {
     let own = left.operand();
-    let suffixes =
-        [("squared|²|的平方|平方", " ^ 2"), ("cubed|³|的立方", " ^ 3"), ("factorial|的阶乘", "!")];
-    if let Some(function) =
-        cursor.pick(&[("的平方根|开平方|开根号|开方", "sqrt"), ("的立方根|开立方", "cbrt")])
-    {
-        return Some(Term::new(format!("{function}({})", left.text), false));
+    if let Some(pattern) = cursor.key(operations::SUFFIXES) {
+        return Some(left.within(pattern));
     }
-    if let Some(suffix) = cursor.pick(&suffixes) {
-        return Some(Term::new(own + suffix, true));
-    }
-    if left.is_percentage && cursor.take("off|off of|discount on") {
+    if left.is_percentage && cursor.take(operations::OFF) {
         return Some(Term::new(
             format!("{} * (1 - {own})", operand(cursor, depth)?.operand()),
             true,
         ));
     }
-    if cursor.take("to the") {
-        let power = number::english::ordinal(cursor)?;
-        cursor.take("power");
+    if cursor.take(operations::BEFORE_POWER) {
+        let power = number::ordinal(cursor)?;
+        cursor.take(operations::AFTER_ORDINAL_POWER);
         return Some(Term::new(format!("{own} ^ {power}"), true));
     }
-    if cursor.take("of") || (left.is_percentage && cursor.take("tip on|tax on")) {
+    if cursor.take(operations::OF) || (left.is_percentage && cursor.take(operations::PERCENT_OF)) {
         let is_share = left.is_percentage || left.text.starts_with("0.") || left.text.contains('/');
         return Some(Term::new(
             format!("{own} * {}", operand(cursor, depth).filter(|_| is_share)?.operand()),
             true,
         ));
     }
-    cursor.need("的|打|再打")?;
+    cursor.need(operations::BEFORE_SHARE)?;
     let right = operand(cursor, depth)?;
-    if cursor.take("次方|次幂") {
+    if cursor.take(operations::AFTER_POWER) {
         return Some(Term::new(format!("{own} ^ {}", right.operand()), true));
     }
     let is_share = right.is_percentage
-        || cursor.take("倍")
-        || cursor.follows("半")
+        || cursor.take(operations::AFTER_MULTIPLE)
         || right.text.contains('/')
         || right.text.starts_with("0.");
     is_share.then(|| Term::new(format!("{own} * {}", right.operand()), true))

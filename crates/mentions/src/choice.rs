@@ -1,15 +1,12 @@
 //! The values of enums, found in a sentence by any of the ways in which they are said.
 
 use errand_command::Tool;
+use errand_language::lexicon::params;
+use errand_language::{Class, Tokens, is_among, stem, words_of_name};
 
-use crate::number::{chinese, english};
-use crate::scan::Reading;
-use crate::slot::words_of;
-use crate::{Fit, Offer, Sentence, Slot, Span};
-use errand_language::{Class, Tokens, is_among};
+use crate::scan::Stated;
+use crate::{Fit, Offer, Sentence, Slot, Span, number};
 
-/// Values that sentences are full of, whatever they mean.
-const GRAMMAR_WORDS: &str = "on|off|in|out|up|down|all|any|an|the|to|at|by|of|for|and|or|no|not|yes|is|it|me|my|us|do|be|as|if|so|am|this|that|with|from|none|other|set|get";
 /// A name of more words than this is said only in its own order.
 const MAX_SHUFFLED: usize = 4;
 
@@ -50,11 +47,9 @@ fn words(tokens: &Tokens) -> Vec<Word> {
     let mut is_after_pause = false;
     while !cursor.is_done() {
         let start = cursor;
-        let text = if let Some(nth) = english::ordinal(&mut cursor) {
+        let text = if let Some(nth) = number::ordinal(&mut cursor) {
             format!("{nth}º ")
-        } else if let Some(number) =
-            english::below_hundred(&mut cursor).or_else(|| chinese::below_hundred(&mut cursor))
-        {
+        } else if let Some(number) = number::spelt(&mut cursor) {
             format!("{number} ")
         } else {
             let word = cursor.advance();
@@ -81,20 +76,10 @@ fn words(tokens: &Tokens) -> Vec<Word> {
     words
 }
 
-/// A word less its inflection. It need not be a word: "closes" and "closed" are both "clos".
-fn stem(word: &str) -> &str {
-    if word == "的" {
-        return "";
-    }
-    let long = |stem: &&str| stem.len() >= 3;
-    let endings = ["ies", "ied", "ing", "ed", "es", "s", "e", "y"];
-    let stem =
-        endings.iter().find_map(|ending| word.strip_suffix(ending).filter(long)).unwrap_or(word);
-    match stem.as_bytes() {
-        [_, _, .., before, last] if before == last && last.is_ascii_alphabetic() => {
-            &stem[..stem.len() - 1]
-        }
-        _ => stem,
+impl Word {
+    /// It is empty for a particle, which a name may have or lack.
+    fn stem(&self) -> &str {
+        if is_among(&self.text, params::PARTICLES) { "" } else { stem(&self.text) }
     }
 }
 
@@ -132,7 +117,7 @@ impl Index {
         let joined =
             |words: &[Word]| words.iter().map(|word| word.text.as_str()).collect::<String>();
         let key = joined(&words);
-        let is_grammar = is_among(&key, GRAMMAR_WORDS)
+        let is_grammar = is_among(&key, params::COMMON_CHOICES)
             || (key.len() == 1 && key.as_bytes()[0].is_ascii_alphabetic());
         let has_pause = words.iter().any(|word| word.is_after_pause);
         let mut push = |way, key: String, is_meant: bool| {
@@ -148,8 +133,8 @@ impl Index {
         };
         push(Way::Exact, key, true);
         if !is_grammar {
-            let is_one_word = words.len() == 1 && !words_of(saying).contains(' ');
-            push(Way::Stems, words.iter().map(|word| stem(&word.text)).collect(), is_one_word);
+            let is_one_word = words.len() == 1 && !words_of_name(saying).contains(' ');
+            push(Way::Stems, words.iter().map(Word::stem).collect(), is_one_word);
         }
         // "light.porch_12" is a kind and a name.
         if let Some(dot) = saying
@@ -177,12 +162,9 @@ impl Index {
                 let said = &words[..=last];
                 match way {
                     Way::Exact => key += &word.text,
-                    Way::Stems if word.text == "的" && last > 0 && words[last - 1].text != "的" =>
-                    {
-                        continue;
-                    }
-                    Way::Stems if word.text == "的" => break,
-                    Way::Stems => key += stem(&word.text),
+                    Way::Stems if !word.stem().is_empty() => key += word.stem(),
+                    Way::Stems if last > 0 && !words[last - 1].stem().is_empty() => continue,
+                    Way::Stems => break,
                     Way::Shuffled if last < MAX_SHUFFLED => key = shuffled(said),
                     Way::Shuffled => break,
                 }
@@ -211,7 +193,7 @@ impl Index {
         let whole = sentence.found.iter().filter(|found| {
             !found.is_weak
                 && !found.is_inner
-                && matches!(found.reading, Reading::Number(_) | Reading::Literal(_))
+                && matches!(found.stated, Stated::Number(_) | Stated::Literal(_))
         });
         let whole: Vec<&Span> = whole.map(|found| &found.span).collect();
         let cuts = |at: usize| {
@@ -229,7 +211,7 @@ impl Index {
                 if !cuts(span.start) && !cuts(span.end) {
                     here.push((
                         saying.way,
-                        Offer { slot: saying.slot, span, value, fit: saying.fit },
+                        Offer { slot: saying.slot, ..Offer::new(span, value, saying.fit) },
                     ));
                 }
             });

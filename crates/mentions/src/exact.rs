@@ -42,6 +42,17 @@ impl Number {
         Some(Self::new(ratio(), float))
     }
 
+    /// From "0.25" or "2000/3".
+    pub fn parse(text: &str) -> Option<Self> {
+        if let Ok(whole) = text.parse::<i128>() {
+            return Some(whole.into());
+        }
+        match (text.split_once('/'), text.split_once('.')) {
+            (Some((above, below)), _) => Some(Self::parse(above)? / Self::parse(below)?),
+            (_, both) => both.and_then(|(whole, fraction)| Self::decimal(whole, fraction, 0)),
+        }
+    }
+
     pub fn from_json(value: &Value) -> Option<Self> {
         match value.as_number()?.as_i128() {
             Some(whole) => Some(whole.into()),

@@ -1,42 +1,16 @@
 //! A tool's params as slots, and the values that a sentence offers for each.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use errand_command::Tool;
+use errand_language::lexicon::params;
 use serde_json::Value;
 
 use crate::choice::Index;
-use crate::offer::{calendar, number, text, unit};
-use crate::{Sentence, Slot, Span, Takes, slot};
-
-/// Words around a value that add nothing to it, when it is the whole of an answer.
-const PADDING: &str = "the|at|on|for|to|in|of|about|around|please|thanks|number|no.|it's|make it|.|,|!|?|#|\"|'|。|吧|啊|在|大约|大概|左右|个|号|次|位";
-
-/// How well a mention suits a slot, best first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit {
-    /// The mention is of the slot's own kind: a duration for `seconds`, an enum's value or alias, a
-    /// path for `path`, date words for a `when` with no format. It should not go unused.
-    Meant,
-    /// It is of a usable type and no more: a bare number, an inflected or partial name, a literal
-    /// for any text, a weak mention.
-    Possible,
-    /// One of several readings that nothing settles: "3/4" as a date.
-    Ambiguous,
-    /// The slot's schema refuses the value: its bounds, or a fraction for an integer.
-    OutOfRange,
-}
-
-/// A value for one slot.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Offer {
-    /// An index of [`Form::slots`].
-    pub slot: usize,
-    /// Offers whose spans overlap exclude each other within a call.
-    pub span: Span,
-    pub value: Value,
-    pub fit: Fit,
-}
+use crate::neighbours::are_linked;
+use crate::offer::{calendar, number, spelling, text};
+use crate::{Fit, Offer, Sentence, Slot, Span, Takes, overlap, slot};
 
 #[derive(Clone, Debug)]
 pub struct Form {
@@ -48,7 +22,7 @@ pub struct Form {
 
 impl Form {
     pub fn new(tool: &Arc<Tool>) -> Self {
-        let slots = slot::slots(tool.standard_schema());
+        let slots = slot::slots(tool);
         Self { tool: Arc::clone(tool), slots, choices: OnceLock::new() }
     }
 
@@ -88,35 +62,90 @@ impl Form {
             name.is_some_and(|name| name.start <= span.start && name != span)
         };
         for (at, slot) in self.slots.iter().enumerate() {
-            let mut all = Vec::new();
-            if slot.takes.contains(&Takes::Number) || slot.choices().iter().any(Value::is_number) {
-                all.extend(number::offers(slot, &self.slots, sentence));
-            }
-            if let Some(shape) = &slot.shape {
-                all.extend(calendar::offers(slot, shape, &self.slots, sentence));
+            let mut all = self.read_offers(slot, sentence);
+            // "Monday" is one of the days of "Monday to Friday".
+            let ranges: Vec<&Span> = all
+                .iter()
+                .filter_map(|offer| offer.joint.as_ref())
+                .map(|(whole, _)| whole)
+                .collect();
+            if !ranges.is_empty() && slot.takes == [Takes::Choice] {
+                offers.retain(|offer| {
+                    offer.slot != at || !ranges.iter().any(|range| overlap(range, &offer.span))
+                });
             }
             if !offers.iter().any(|offer| offer.slot == at && offer.fit == Fit::Meant) {
-                all.extend(unit::offers(slot, sentence));
+                all.extend(spelling::units(slot, sentence));
             }
-            all.retain(|(span, ..)| !is_in_name(span));
+            all.retain(|offer| !is_in_name(&offer.span));
             if slot.takes.contains(&Takes::Text) {
                 all.extend(text::offers(slot, &self.slots, sentence));
             }
             if slot.takes.contains(&Takes::Boolean) {
                 all.extend(text::flags(slot, sentence));
             }
-            offers.extend(all.into_iter().map(|(span, value, fit)| Offer {
-                slot: at,
-                span,
-                value,
-                fit,
-            }));
+            offers.extend(all.into_iter().map(|offer| Offer { slot: at, ..offer }));
         }
         offers.sort_by_key(|offer| (offer.slot, offer.span.start, offer.span.end, offer.fit));
         offers.dedup_by(|next, kept| {
             (next.slot, &next.span, &next.value) == (kept.slot, &kept.span, &kept.value)
         });
+        self.doubt_halves(&mut offers, sentence);
         offers
+    }
+
+    /// The values that are worked out from words, and are not those words themselves.
+    fn read_offers(&self, slot: &Slot, sentence: &Sentence) -> Vec<Offer> {
+        let slots = &self.slots;
+        let mut all = spelling::weekdays(slot, sentence);
+        if slot.takes.contains(&Takes::Number) || slot.choices().iter().any(Value::is_number) {
+            all.extend(number::offers(slot, slots, sentence));
+        }
+        if let Some(component) = slot.amount.component {
+            all.extend(calendar::components(slot, component, slots, sentence));
+        }
+        if let Some(shape) = &slot.shape {
+            all.extend(calendar::offers(slot, shape, slots, sentence));
+        }
+        if slot.is_currency() {
+            all.extend(spelling::currencies(slot, slots, sentence));
+        }
+        if slot.is_zone() {
+            all.extend(spelling::zones(slot, sentence));
+        }
+        all
+    }
+
+    /// "Tickets 3 to 6" are not tickets 3 and 6, nor is "twelve fifty" two amounts. So where only one slot could take
+    /// both, the first is ambiguous.
+    fn doubt_halves(&self, offers: &mut [Offer], sentence: &Sentence) {
+        let mut takers: HashMap<usize, Option<usize>> = HashMap::new();
+        for offer in offers.iter().filter(|offer| offer.fit <= Fit::Possible) {
+            let only = takers.entry(offer.span.start).or_insert(Some(offer.slot));
+            *only = only.filter(|slot| *slot == offer.slot);
+        }
+        for at in 1..offers.len() {
+            let (first, last) = (&offers[at - 1], &offers[at]);
+            let is_repeated = self.slots[first.slot].is_repeated;
+            let has_rival = |offer: &Offer| {
+                takers.get(&offer.span.start).is_some_and(|only| *only != Some(offer.slot))
+            };
+            let is_adjacent = first.value.is_number()
+                && sentence.tokens.cursor_at(first.span.end).offset() == last.span.start;
+            // In "send 20 to 5550123", the second is no amount.
+            let is_far = first
+                .value
+                .as_f64()
+                .zip(last.value.as_f64())
+                .is_some_and(|(low, high)| high - low > 10_000.0 && low < 1000.0);
+            let is_half = match are_linked(&sentence.tokens, &first.span, &last.span) {
+                true => is_repeated || !(is_far || has_rival(first) || has_rival(last)),
+                false => is_adjacent && !is_repeated && !has_rival(first) && !has_rival(last),
+            };
+            if first.slot == last.slot && is_half && self.slots[first.slot].takes != [Takes::Text] {
+                offers[at - 1].fit = first.fit.max(Fit::Ambiguous);
+            }
+        }
     }
 
     /// The one value that the whole of a sentence states for a slot, as a template's slot or the
@@ -130,7 +159,7 @@ impl Form {
         }
         let is_padding = |span: Span| {
             let mut cursor = sentence.tokens.cursor_at(span.start).until(span.end);
-            while cursor.take(PADDING) {}
+            while cursor.take(params::PADDING) {}
             cursor.is_done()
         };
         let is_text = |value: &Value| {

@@ -1,9 +1,10 @@
 //! Text that must be copied as it is: paths, addresses, ids and quotations.
 
+use errand_language::is_among;
+use errand_language::lexicon::literals;
 use errand_text::is_han;
 
-use crate::Span;
-use errand_language::is_among;
+use crate::{Span, unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Literal {
@@ -16,10 +17,6 @@ pub enum Literal {
 
 /// What ends a run of text as a space does.
 const BREAKS: &str = "，。；！？、：";
-/// Chinese words that come before a path with no space between.
-const LEADS: &str = "请|帮我|帮忙|给我|把|将|删除|删掉|刪除|打开|打開|查看|看看|看一下|显示|顯示|读取|讀取|复制|複製|移动|重命名|改名|上传|下载|发送|创建|新建|保存|编辑|运行|列出|搜索|查找|一下|文件夹|文件|檔案|目录|到|为|為|成|和|在|从";
-const GRAMMAR_WORDS: &str = "to|and|or|in|into|as|from|with|for|at|on|then|file|named|called|the|a";
-const DOMAINS: &str = "com|org|net|edu|gov|io|cn|dev|co|uk|de|ai|info";
 const QUOTES: [(char, char); 8] = [
     ('"', '"'),
     ('“', '”'),
@@ -75,12 +72,15 @@ fn is_rooted(run: &str) -> bool {
             && ["/", "./", "../", "~/", "\\\\", ".\\"].iter().any(|root| run.starts_with(root)))
 }
 
-fn of_ascii(run: &str) -> Option<Literal> {
+pub fn is_site(host: &str) -> bool {
+    let host = host.rsplit_once('.').filter(|(name, _)| !name.is_empty() && !name.contains('@'));
+    host.is_some_and(|(_, domain)| is_among(&domain.to_lowercase(), literals::DOMAINS))
+}
+
+/// What a run of ASCII with no spaces is.
+pub fn kind(run: &str) -> Option<Literal> {
     let has_letter = run.bytes().any(|byte| byte.is_ascii_alphabetic());
     let host = run.split(['/', ':', '?']).next().unwrap_or_default();
-    let is_site = host
-        .rsplit_once('.')
-        .is_some_and(|(name, domain)| !name.is_empty() && is_among(domain, DOMAINS));
     if run.split_once("://").is_some_and(|(scheme, rest)| !scheme.is_empty() && !rest.is_empty()) {
         return Some(Literal::Url);
     }
@@ -90,7 +90,7 @@ fn of_ascii(run: &str) -> Option<Literal> {
     {
         return Some(Literal::Email);
     }
-    if is_site || run.starts_with("www.") {
+    if is_site(host) || run.starts_with("www.") {
         return Some(Literal::Url);
     }
     // "e.g", "U.S" and "9.am" are no files.
@@ -111,12 +111,17 @@ fn of_ascii(run: &str) -> Option<Literal> {
         |group: &&str| !group.is_empty() && group.bytes().all(|byte| byte.is_ascii_digit());
     let digits = run.bytes().filter(u8::is_ascii_digit).count();
     let is_code = if has_letter {
-        // "3-bedroom" and "10x20" are counts.
+        // "3-bedroom" and "10x20" are counts, and "80-120k" is a range.
+        let is_amount = |group: &str| {
+            let unit = group.trim_start_matches(|first: char| first.is_ascii_digit());
+            unit.len() < group.len() && unit::named(unit).is_some()
+        };
         let is_count = (is_digits(&groups[0])
             && groups.get(1).is_some_and(|word| {
                 word.starts_with(|first: char| first.is_ascii_lowercase())
                     && word.bytes().all(|byte| byte.is_ascii_alphabetic())
             }))
+            || matches!(groups[..], [low, high] if is_digits(&low) && is_amount(high) && run.contains('-'))
             || run.split('x').all(|side| is_digits(&side));
         (digits > 0 && !is_count) || run.contains('/')
     } else {
@@ -133,7 +138,8 @@ fn of_ascii(run: &str) -> Option<Literal> {
 fn mixed_path(run: &str, is_set_off: bool) -> Option<Span> {
     let mut rest = run;
     let is_whole = is_set_off && (extension_end(run) == Some(run.len()) || is_rooted(run));
-    while !is_whole && let Some(shorter) = LEADS.split('|').find_map(|lead| rest.strip_prefix(lead))
+    while !is_whole
+        && let Some(shorter) = literals::LEADS.split('|').find_map(|lead| rest.strip_prefix(lead))
     {
         if shorter.starts_with('.') {
             break;
@@ -146,10 +152,7 @@ fn mixed_path(run: &str, is_set_off: bool) -> Option<Span> {
     }
     let start = run.len() - rest.len();
     let folder_end = || {
-        let end = ["里", "下的", "下面", "中的", "目录", "文件夹"]
-            .iter()
-            .filter_map(|word| rest.find(word))
-            .min();
+        let end = literals::AFTER_FOLDER.split('|').filter_map(|word| rest.find(word)).min();
         (is_rooted(rest) || rest.ends_with('/'))
             .then(|| end.filter(|_| !is_whole).unwrap_or(rest.len()))
     };
@@ -157,7 +160,7 @@ fn mixed_path(run: &str, is_set_off: bool) -> Option<Span> {
     let name = &rest[..end];
     // An address ends where the Chinese starts, and a long name with no space before it is a sentence.
     let is_address = runs(name, |c| !c.is_ascii())
-        .any(|part| matches!(of_ascii(&name[part]), Some(Literal::Url | Literal::Email)));
+        .any(|part| matches!(kind(&name[part]), Some(Literal::Url | Literal::Email)));
     let lead = &name[..name.len() - name.trim_start_matches(is_han).len()];
     let has_own_name = name[lead.len()..].starts_with(|first: char| first.is_ascii_alphabetic());
     let skipped = if has_own_name && !is_whole { lead.len() } else { 0 };
@@ -190,7 +193,7 @@ pub fn literals(text: &str) -> Vec<(Span, Literal)> {
         }
         for part in runs(&text[rest.clone()], |c| !c.is_ascii()) {
             let part = trimmed(text, rest.start + part.start..rest.start + part.end);
-            found.extend(of_ascii(&text[part.clone()]).map(|kind| (part, kind)));
+            found.extend(kind(&text[part.clone()]).map(|kind| (part, kind)));
         }
     }
     found
@@ -211,9 +214,9 @@ fn spaced_path(text: &str, chunks: &[Span]) -> Option<usize> {
             && !text[..chunks[index - 1].end].ends_with([',', ';', '"']);
         if !is_joined
             || is_rooted(next)
-            || is_among(next, GRAMMAR_WORDS)
-            || is_among(next, LEADS)
-            || next.starts_with(['里', '的', '下', '中'])
+            || is_among(next, literals::PATH_BREAKS)
+            || is_among(next, literals::LEADS)
+            || literals::AFTER_PATH.split('|').any(|word| next.starts_with(word))
         {
             return None;
         }

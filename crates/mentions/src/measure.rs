@@ -1,29 +1,59 @@
 //! Quantities and durations: amounts with their units, in one part or several.
 
-use crate::Span;
-use crate::exact::Number;
-use crate::number::{self, Numeral, chinese, english};
-use crate::unit::{self, Dimension, Unit};
+use errand_language::lexicon::{numbers, units};
 use errand_language::{Class, Cursor};
+
+use crate::exact::Number;
+use crate::number::{self, Numeral};
+use crate::unit::{self, Dimension, Unit};
+use crate::{Span, rules};
 
 const MAX_PARTS: usize = 6;
 
 /// "1 hour" or "20 minutes" in "1 hour 20 minutes".
 #[derive(Clone, Debug)]
 pub struct Part {
-    pub amount: Number,
+    pub numeral: Numeral,
     pub unit: Unit,
+    /// What else the unit's name means: minutes for "m".
+    other_unit: Option<Unit>,
     pub span: Span,
     /// The words of the amount alone. Those of the unit follow, unless it is a sign before them.
     pub amount_span: Span,
+    pub unit_span: Span,
+}
+
+impl Part {
+    /// The unit's words are from `name` to `end`.
+    pub fn new(numeral: Numeral, amount_span: Span, unit: Unit, name: Cursor, end: Cursor) -> Self {
+        let other_unit =
+            unit::pick(&mut { name }, units::OTHER_MEANINGS).filter(|_| end.at == name.at + 1);
+        let unit_span = end.since(name);
+        let span = amount_span.start.min(unit_span.start)..amount_span.end.max(end.passed());
+        Self { numeral, unit, other_unit, span, amount_span, unit_span }
+    }
+
+    /// A number that has its unit from other words.
+    pub fn bare(numeral: Numeral, unit: Unit, span: Span) -> Self {
+        let unit_span = span.end..span.end;
+        Self { numeral, unit, other_unit: None, amount_span: span.clone(), span, unit_span }
+    }
+
+    /// Takes the meaning of the unit's name that has this dimension, if there is one.
+    pub fn prefer(&mut self, dimension: Dimension) {
+        self.unit =
+            self.other_unit.filter(|unit| unit.dimension() == dimension).unwrap_or(self.unit);
+    }
+
+    pub fn amount_in(&self, unit: Unit) -> Option<Number> {
+        self.unit.convert(self.numeral.value, unit)
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Measure {
     /// At least one, from the largest unit down.
     pub parts: Vec<Part>,
-    /// The first amount.
-    pub numeral: Numeral,
 }
 
 impl Measure {
@@ -31,26 +61,19 @@ impl Measure {
         self.parts[0].unit
     }
 
-    /// The words of the first unit, in the text that was read.
-    pub fn unit_span(&self, text: &str) -> Span {
-        let Part { span, amount_span, .. } = &self.parts[0];
-        let is_before = span.start < amount_span.start;
-        let side =
-            if is_before { span.start..amount_span.start } else { amount_span.end..span.end };
-        let words = text[side.clone()].trim_start_matches([' ', '-', '个']);
-        let start = side.end - words.len();
-        start..start + words.trim_end().len()
+    pub fn numeral(&self) -> Numeral {
+        self.parts[0].numeral
     }
 
     pub fn is_duration(&self) -> bool {
-        self.unit().dimension == Dimension::Time
+        self.unit().dimension() == Dimension::Time
     }
 
     /// The whole of it in one unit.
     pub fn total(&self, unit: Unit) -> Option<Number> {
         // Degrees start at different zeros, so the parts are summed before they are converted.
         let own = if self.is_duration() { unit } else { self.unit() };
-        let add = |sum: Number, part: &Part| Some(sum + part.unit.convert(part.amount, own)?);
+        let add = |sum: Number, part: &Part| Some(sum + part.amount_in(own)?);
         own.convert(self.parts.iter().try_fold(0.into(), add)?, unit)
     }
 
@@ -60,14 +83,14 @@ impl Measure {
         let mut seconds = Number::from(0);
         for part in &self.parts {
             match part.unit.is_calendar() {
-                true => months = months + part.unit.convert(part.amount, unit::MONTH)?,
-                false => seconds = seconds + part.unit.convert(part.amount, unit::SECOND)?,
+                true => months = months + part.amount_in(unit::MONTH)?,
+                false => seconds = seconds + part.amount_in(unit::SECOND)?,
             }
         }
         seconds = seconds + (months - months.truncated()) * unit::MONTH.size();
         let whole =
             |number: Number| i64::try_from(number.whole()?).ok().filter(|whole| *whole >= 0);
-        whole(months.truncated()).zip(whole(seconds)).filter(|_| !self.numeral.is_vague)
+        whole(months.truncated()).zip(whole(seconds)).filter(|_| !self.numeral().is_vague)
     }
 }
 
@@ -79,201 +102,104 @@ pub fn read(cursor: &mut Cursor) -> Option<Measure> {
     cursor.attempt(|cursor| {
         let start = *cursor;
         let mut is_negative = number::take_minus(cursor);
-        let (numeral, mut first) = cursor.longest(
-            &[&unit_first, &discount, &|cursor: &mut Cursor, ()| unit_last(cursor, None)],
-            (),
-        )?;
+        let mut first = cursor.longest(&[&unit_first, &unit_last], None)?;
         if first.span.start == first.amount_span.start {
             first.amount_span.start = start.offset();
         }
         first.span.start = start.offset();
+        // Where euros are spent, a dot groups thousands, and no price has a third decimal of 0.
+        if first.numeral.may_be_grouped() && first.unit.currencies().eq(["eur"]) {
+            first.numeral.value = first.numeral.other.take()?;
+        }
         let mut parts = vec![first];
         while let Some(last) = parts.last().filter(|_| parts.len() < MAX_PARTS)
-            && let Some(next) = cursor.longest(&[&smaller_part, &remainder], last)
+            && let Some(next) = cursor.longest(&[&smaller_part, &share, &unnamed_part], last)
         {
             parts.push(next);
         }
-        is_negative |= cursor.take(number::BELOW_ZERO);
+        is_negative |= cursor.take(numbers::BELOW_ZERO);
         if is_negative {
-            parts.iter_mut().for_each(|part| part.amount = -part.amount);
+            parts.iter_mut().for_each(|part| part.numeral = part.numeral.negated());
         }
-        let is_idiom = start.sees(
-            "十分|一度|一块|一分|一日|一晚|一两|一毛|一角|a second|a sec|a minute|a day|a night",
-        );
-        let is_asked = start.follows("for|in|by|到|为|成|时|高|低");
-        let is_rate =
-            start.sees("a|an") && !is_asked && start.follows("times|once|twice|hours|days|dollars");
-        let is_weak = (is_idiom && cursor.at == start.at + 2 && !is_asked) || is_rate;
-        Some(Measure { parts, numeral: Numeral { is_weak, ..numeral } })
+        parts[0].numeral.is_weak = cursor.at == start.at + 2
+            && start.sees(units::IDIOMS)
+            && !start.follows(units::BEFORE_AMOUNT);
+        Some(Measure { parts })
     })
 }
 
-/// "$5", 百分之五, 华氏七十度.
-fn unit_first(cursor: &mut Cursor, (): ()) -> Option<(Numeral, Part)> {
-    let start = *cursor;
-    let unit = cursor.pick(&[
-        (unit::CURRENCY_SIGNS, unit::MONEY),
-        ("us$|hk$|人民币", unit::MONEY),
-        ("百分之", unit::PERCENT),
-        ("摄氏", unit::CELSIUS),
-        ("华氏", unit::FAHRENHEIT),
-    ])?;
-    let amount_start = *cursor;
-    let numeral = number::signed(cursor).or_else(|| {
-        (unit == unit::PERCENT && cursor.take("百")).then(|| Number::from(100).into())
-    })?;
-    let amount_span = cursor.since(amount_start);
-    cursor.attempt(|cursor| {
-        unit::read(cursor).filter(|again| *again == unit || *again == unit::DEGREE)
-    });
-    Some((numeral, Part { amount: numeral.value, unit, span: cursor.since(start), amount_span }))
-}
-
-/// 八折 and 八五折 are the shares that are left to pay. 三成 and 三成五 are tenths.
-fn discount(cursor: &mut Cursor, (): ()) -> Option<(Numeral, Part)> {
-    let start = *cursor;
-    let pair = cursor.attempt(|cursor| {
-        let pair = chinese::last_digit(cursor)? * 10 + chinese::last_digit(cursor)?;
-        Some(Number::from(i128::from(pair)))
-    });
-    let said = pair.or_else(|| number::unsigned(cursor).map(|numeral| numeral.value))?;
-    let amount_span = cursor.since(start);
-    let mut amount = if said.float() <= 10.0 { said * 10.into() } else { said };
-    if !cursor.take("折") {
-        (said.float() <= 10.0 && !cursor.sees("成人|成员|成功|成绩|成本") && cursor.take("成"))
-            .then_some(())?;
-        let more = cursor.pick(&[("半", 5)]).or_else(|| chinese::last_digit(cursor));
-        amount = amount + i128::from(more.unwrap_or(0)).into();
-    }
-    let part = Part { amount, unit: unit::PERCENT, span: cursor.since(start), amount_span };
-    (amount.float() <= 100.0).then_some((amount.into(), part))
-}
-
-/// The amount before a unit, which may be a word that is no number by itself.
-fn amount(cursor: &mut Cursor) -> Option<(Numeral, bool)> {
-    if let Some(mut numeral) =
-        cursor.attempt(|cursor| number::unsigned(cursor).filter(|numeral| !numeral.is_ordinal))
-    {
-        if cursor.take("个半") {
-            numeral.value = numeral.value + Number::ratio(1, 2);
-        }
-        numeral.is_vague |= cursor.take("个多");
-        if numeral.value.float() < 1.0 || cursor.follows("couple") {
-            cursor.skip_hyphen();
-            cursor.take("a|an|of a|of an|of");
-        }
-        return Some((numeral, false));
-    }
-    if cursor.take("半") {
-        return Some((Number::ratio(1, 2).into(), false));
-    }
-    // "Thirty second" is also an ordinal, but not before a noun such as "timer".
-    if let Some(tens) = english::below_hundred(cursor) {
-        return (!cursor.sees("-")).then(|| (Number::from(i128::from(tens)).into(), false));
-    }
-    let is_vague = cursor
-        .pick(&[("a|an|another|a whole|a full", false), ("a few|few|several|几|好几", true)])?;
-    Some((Numeral { is_vague, ..Number::from(1).into() }, true))
-}
-
-/// "5 kg", "half an hour", 一个半小时. `larger` is the unit of the part before.
-fn unit_last(cursor: &mut Cursor, larger: Option<Unit>) -> Option<(Numeral, Part)> {
-    let start = *cursor;
-    let (numeral, is_article) = amount(cursor)?;
-    let amount_span = cursor.since(start);
-    let is_digits = cursor.back(1).is(Class::Digits);
-    cursor.skip_hyphen();
-    cursor.take("more|extra|full|whole");
-    let is_counted = cursor.follows("半") || (!cursor.sees("个月|个百分点") && cursor.take("个"));
-    let is_glued = cursor.is_glued();
+/// "$5", "$5 CAD", 百分之五, 华氏七十度.
+fn unit_first(cursor: &mut Cursor, _: Option<Unit>) -> Option<Part> {
     let name = *cursor;
-    let is_after_time = larger.is_some_and(|larger| larger.dimension == Dimension::Time);
-    let is_alone = cursor.ahead(1).is_at_pause() || cursor.ahead(1).sees("to|in|into");
-    let local = match cursor.word() {
-        "m" if is_after_time => Some(unit::MINUTE),
-        "月" if is_counted => Some(unit::MONTH),
-        "'" if is_glued && is_digits && cursor.ahead(1).is(Class::Digits) => Some(unit::FOOT),
-        "\"" | "in" if larger == Some(unit::FOOT) && (is_glued || is_alone) => Some(unit::INCH),
-        "c" if is_digits && (is_glued || is_alone) => Some(unit::CELSIUS),
-        "f" if is_digits && (is_glued || is_alone) => Some(unit::FAHRENHEIT),
-        _ => None,
+    let unit = match cursor.sees(units::CURRENCY_SIGNS) {
+        true => unit::read(cursor)?,
+        false => unit::pick(cursor, units::PREFIXES)?,
     };
-    cursor.at += usize::from(local.is_some());
-    let unit = local.or_else(|| unit::read(cursor))?;
-    let is_letter = name.is(Class::Word) && name.word().len() == 1 && cursor.at == name.at + 1;
-    let is_misread = (is_letter && !is_digits)
-        || (is_article && (name.word().len() < 3 && name.is(Class::Word) || name.is(Class::Sign)))
-        || (is_article && unit == unit::SECOND && !cursor.is_at_pause())
-        || (cursor.back(1).word() == "周"
-            && chinese::digit(cursor.word()).is_some()
-            && cursor.ahead(1).word() != "天")
-        || (name.typed() == "D")
-        || (name.word() == "两"
-            && !cursor.is_at_pause()
-            && larger.is_none()
-            && !is_digits
-            && !cursor.sees("是|等于"))
-        || (name.follows("个") && unit.dimension != Dimension::Time)
-        || name.sees("分之|年级|周年|周岁|天气|角形|元素");
-    let part = Part { amount: numeral.value, unit, span: cursor.since(start), amount_span };
-    (!is_misread).then_some((numeral, part))
+    let start = *cursor;
+    let whole = |cursor: &mut Cursor| {
+        (unit == unit::PERCENT && cursor.take(units::ALL_PERCENT)).then(|| Number::from(100).into())
+    };
+    let numeral = number::signed(cursor).or_else(|| whole(cursor))?;
+    let mut part = Part::new(numeral, cursor.since(start), unit, name, start);
+    let is_same = |again: &Unit| {
+        *again == unit::DEGREE
+            || (again.size() == unit.size() && again.convert(1.into(), unit).is_some())
+    };
+    let second_name = *cursor;
+    if let Some(again) = cursor.attempt(|cursor| unit::read(cursor).filter(is_same))
+        && again.currencies().count() == 1
+    {
+        (part.unit, part.unit_span) = (again, cursor.since(second_name));
+    }
+    Some(Part { span: cursor.since(name), ..part })
+}
+
+fn unit_last(cursor: &mut Cursor, larger: Option<Unit>) -> Option<Part> {
+    rules::read(cursor, |rules, cursor| (rules.part)(cursor, larger))
 }
 
 /// "20 minutes" after "1 hour".
 fn smaller_part(cursor: &mut Cursor, last: &Part) -> Option<Part> {
     let has_comma = cursor.take(",");
-    let has_and = cursor.take("and|零|又");
-    let dimension = last.unit.dimension;
-    // "5 kg and 300 g" may be two things, where "an hour and ten minutes" is one.
-    let may_join =
-        dimension == Dimension::Time || (!has_comma && (!has_and || dimension == Dimension::Money));
-    let (_, part) = unit_last(cursor, Some(last.unit))?;
-    let share = part.unit.convert(part.amount, last.unit)?;
-    let is_smaller = part.unit.size().float() < last.unit.size().float();
-    let is_summed = matches!(
-        dimension,
-        Dimension::Time | Dimension::Length | Dimension::Mass | Dimension::Money
-    );
-    let is_within = share.float() < 1.0 || (dimension == Dimension::Time && !has_comma);
-    (may_join && is_summed && is_smaller && is_within).then_some(part)
+    let has_and = cursor.take(units::AND);
+    let dimension = last.unit.dimension();
+    let may_join = match dimension {
+        Dimension::Time => true,
+        Dimension::Money => !has_comma,
+        // "5 kg and 300 g" may be two things, where "an hour and ten minutes" is one.
+        Dimension::Length | Dimension::Mass => !has_comma && !has_and,
+        _ => false,
+    };
+    let mut part = may_join.then(|| unit_last(cursor, Some(last.unit)))??;
+    part.prefer(dimension);
+    let is_within =
+        part.amount_in(last.unit)?.float() < 1.0 || (dimension == Dimension::Time && !has_comma);
+    (part.unit.size().float() < last.unit.size().float() && is_within).then_some(part)
 }
 
-/// What follows a unit with none of its own: "and a half", 半, the 五 of 三块五, the 11 of "5 foot 11".
-fn remainder(cursor: &mut Cursor, last: &Part) -> Option<Part> {
+/// "And a half" after a unit.
+fn share(cursor: &mut Cursor, last: &Part) -> Option<Part> {
     let start = *cursor;
-    let is_chinese = cursor.back(1).is(Class::Han);
-    let (amount, unit) = if cursor.take("半") {
-        (Number::ratio(1, 2), last.unit)
-    } else if let Some(fraction) = english::added_fraction(cursor) {
-        (!cursor.sees("a|an|of")).then_some((fraction, last.unit))?
-    } else if is_chinese && cursor.follows("块|元|米|度|毛|斤") {
-        let mut digits = String::new();
-        if cursor.is_glued() && cursor.is(Class::Digits) && cursor.word().len() <= 2 {
-            digits.push_str(cursor.advance());
+    let amount = rules::read(cursor, |rules, cursor| (rules.remainder)(cursor))?;
+    unit::read(&mut { *cursor })
+        .is_none()
+        .then(|| Part::bare(amount.into(), last.unit, cursor.since(start)))
+}
+
+/// The 11 of "5 foot 11", and the 50 of "20 dollars 50".
+fn unnamed_part(cursor: &mut Cursor, last: &Part) -> Option<Part> {
+    let start = *cursor;
+    let (unit, bounds) = match last.unit {
+        unit::FOOT => (unit::INCH, 0.0..12.0),
+        unit::HOUR => (unit::MINUTE, 0.0..60.0),
+        unit::MINUTE => (unit::SECOND, 0.0..60.0),
+        money if money.is_main_currency() && cursor.back(1).is(Class::Word) => {
+            (unit::MINOR_MONEY, 10.0..100.0)
         }
-        while digits.len() < 2
-            && let Some(digit) = chinese::last_digit(cursor)
-        {
-            digits.push_str(&digit.to_string());
-        }
-        let is_other = cursor.sees("十|百|千|万|个|点|次|份|斤|瓶|件|张|位|下|起|共|直|.|号|月");
-        (!digits.is_empty() && !is_other)
-            .then_some((Number::decimal("", &digits, 0)?, last.unit))?
-    } else {
-        let (unit, most) = match last.unit {
-            unit::FOOT => (unit::INCH, 11),
-            unit::HOUR => (unit::MINUTE, 59),
-            unit::MINUTE => (unit::SECOND, 59),
-            _ => return None,
-        };
-        let amount = number::unsigned(cursor)
-            .filter(|numeral| !numeral.is_weak && !numeral.is_ordinal)?
-            .value;
-        let is_last =
-            cursor.is_at_pause() || cursor.sees("in|to|into|tall|timer|from|ago|later|后|的");
-        (is_last && amount.float() <= most.into()).then_some((amount, unit))?
+        _ => return None,
     };
-    let span = cursor.since(start);
-    let has_own_unit = unit::read(&mut { *cursor }).is_some();
-    (!has_own_unit).then(|| Part { amount, unit, amount_span: span.clone(), span })
+    let numeral = number::unsigned(cursor).filter(|said| !said.is_weak && !said.is_ordinal)?;
+    let is_last = cursor.is_at_pause() || cursor.sees(units::AFTER_AMOUNT);
+    (is_last && bounds.contains(&numeral.value.float()))
+        .then(|| Part::bare(numeral, unit, cursor.since(start)))
 }

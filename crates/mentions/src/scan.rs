@@ -1,47 +1,118 @@
 //! One pass over a sentence, which keeps the longest reading at each place and those inside it.
 
+use errand_language::lexicon::{dates, numbers};
+use errand_language::{Class, Cursor, Tokens, is_among};
 use jiff::ZonedDateTime;
 
-use crate::Span;
 use crate::calendar::{self, Clock, Moment};
+use crate::cursor::CursorExt;
 use crate::exact::Number;
 use crate::literal::{self, Literal};
 use crate::measure::{self, Measure};
-use crate::number::{self, Numeral, english};
-use errand_language::{Class, Cursor, Tokens, is_among};
+use crate::number::{self, Numeral};
+use crate::unit::Unit;
+use crate::{Span, neighbours};
 
+/// Far more than any call holds. Later words state nothing, so no command accounts for them.
+const MAX_TOKENS: usize = 8192;
+const MAX_FOUND: usize = 1000;
+
+/// A stretch of the sentence, and what it states.
 #[derive(Clone, Debug)]
 pub struct Found {
     pub span: Span,
-    pub reading: Reading,
+    pub stated: Stated,
     pub is_weak: bool,
     /// It lies inside a mention, or is a second reading of one.
     pub is_inner: bool,
     /// It is a second reading, which only a slot of its own kind brings out.
     pub is_second: bool,
+    pub bound: Option<Bound>,
+    pub range: Option<RangeEnd>,
+    /// The time that it is a rate in, and the words that say so.
+    pub rate: Option<(Unit, Span)>,
+    /// It is the 10 of "7 out of 10", which these words say.
+    pub scale_top: Option<Span>,
+}
+
+impl Found {
+    fn new(span: Span, stated: Stated) -> Self {
+        let [is_weak, is_inner, is_second] = [false; 3];
+        Self {
+            span,
+            stated,
+            is_weak,
+            is_inner,
+            is_second,
+            bound: None,
+            range: None,
+            rate: None,
+            scale_top: None,
+        }
+    }
+
+    fn inner(self) -> Self {
+        Self { is_inner: true, is_weak: true, ..self }
+    }
 }
 
 #[derive(Clone, Debug)]
-pub enum Reading {
+pub enum Stated {
     Number(Numeral),
-    /// Digits said one by one.
-    Digits(String),
-    /// Number words that make no one number: "two fifty".
+    /// Number words that make no one number: "two fifty", "zero four seven".
     Unclear,
     Measure(Measure),
-    Moment(Box<Leanings>),
+    Moment(Box<Tenses>),
     Literal(Literal),
     Quotation,
 }
 
+impl Stated {
+    pub fn numeral(&self) -> Option<Numeral> {
+        match self {
+            Self::Number(numeral) => Some(*numeral),
+            Self::Measure(measure) => Some(measure.numeral()),
+            _ => None,
+        }
+    }
+
+    pub fn unit(&self) -> Option<Unit> {
+        if let Self::Measure(measure) = self { Some(measure.unit()) } else { None }
+    }
+}
+
 /// A moment for a slot that looks forward, and for one that looks back.
 #[derive(Clone, Debug)]
-pub struct Leanings {
+pub struct Tenses {
     pub coming: Moment,
     pub past: Moment,
     /// The sentence itself looks back: "since Monday".
     pub is_past: bool,
-    pub end: Option<End>,
+}
+
+impl Tenses {
+    fn make_unknown(&mut self) {
+        self.coming.make_unknown();
+        self.past.make_unknown();
+    }
+}
+
+/// What a word such as "under" or "since" makes of a value.
+#[derive(Clone, Copy, Debug)]
+pub struct Bound {
+    pub end: End,
+    /// The day itself is not meant: "before March".
+    pub is_exclusive: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct RangeEnd {
+    pub end: End,
+    /// Both ends, and the words that make them a range.
+    pub whole: Span,
+    pub is_rising: bool,
+    /// An amount with the scale and the unit that only the other end states.
+    pub completed: Option<Stated>,
 }
 
 /// An end of a range.
@@ -52,6 +123,7 @@ pub enum End {
 }
 
 struct Scanner<'a> {
+    tokens: &'a Tokens,
     now: &'a ZonedDateTime,
     is_past: bool,
     found: Vec<Found>,
@@ -60,14 +132,14 @@ struct Scanner<'a> {
 }
 
 pub fn all(tokens: &Tokens, now: &ZonedDateTime) -> Vec<Found> {
-    let is_past = tokens.has("was|were|did|happened|spent");
-    let mut scanner = Scanner { now, is_past, found: Vec::new(), bare_end: 0 };
+    let is_past = tokens.has(dates::PAST_TENSE);
+    let mut scanner = Scanner { tokens, now, is_past, found: Vec::new(), bare_end: 0 };
     let literals = literal::literals(tokens.text());
     // A value never runs into a path or an address. It may run through a code, as in "1h30m".
     let mut walls = literals.iter().filter(|(_, kind)| *kind != Literal::Code).peekable();
     let mut literals = literals.iter().peekable();
     let mut cursor = tokens.cursor();
-    while !cursor.is_done() {
+    while !cursor.is_done() && cursor.at < MAX_TOKENS && scanner.found.len() < MAX_FOUND {
         let offset = cursor.offset();
         while literals.next_if(|(span, _)| span.start < offset).is_some() {}
         while walls.next_if(|(span, _)| span.start < offset).is_some() {}
@@ -75,51 +147,46 @@ pub fn all(tokens: &Tokens, now: &ZonedDateTime) -> Vec<Found> {
         let count = scanner.found.len();
         let mut end = scanner.values(bounded).max(offset + 1);
         if let Some((span, kind)) = literals.next_if(|(span, _)| span.start == offset) {
-            end = scanner.literal(tokens.text(), span, *kind, count, end);
+            end = scanner.literal(span, *kind, count, end);
         }
         cursor = tokens.cursor_at(end);
     }
     let mut found = scanner.found;
-    spoil_neighbours(tokens, &mut found);
+    forget_adjacent_days(tokens, &mut found);
+    neighbours::read(tokens, &mut found);
     with_quotations(tokens.text(), found)
 }
 
 impl Scanner<'_> {
-    fn push(&mut self, span: Span, reading: Reading, is_weak: bool, is_second: bool) {
-        self.found.push(Found { span, reading, is_weak, is_inner: is_second, is_second });
+    fn push(&mut self, span: Span, stated: Stated, is_weak: bool, is_second: bool) {
+        self.found.push(Found {
+            is_weak,
+            is_inner: is_second,
+            is_second,
+            ..Found::new(span, stated)
+        });
     }
 
     /// Holds a literal against the values from `count` on, which start with it. Returns the end.
-    fn literal(
-        &mut self,
-        text: &str,
-        span: &Span,
-        kind: Literal,
-        count: usize,
-        end: usize,
-    ) -> usize {
-        let typed = &text[span.clone()];
+    fn literal(&mut self, span: &Span, kind: Literal, count: usize, end: usize) -> usize {
+        let typed = &self.tokens.text()[span.clone()];
         let is_padded = typed.bytes().all(|byte| byte.is_ascii_digit());
         if self.found.len() > count && (end > span.end || (end == span.end && !is_padded)) {
             if end == span.end {
-                self.push(span.clone(), Reading::Literal(kind), true, true);
+                self.push(span.clone(), Stated::Literal(kind), true, true);
             }
             return end;
         }
         // The 5 of "5V" and the 7 of "007" may still be what a slot wants.
         let mut inner = self.found.split_off(count);
         inner.retain(|found| {
-            (typed.len() <= 4 && matches!(found.reading, Reading::Number(_)))
+            (typed.len() <= 4 && matches!(found.stated, Stated::Number(_)))
                 || (is_padded && found.span == *span)
         });
         let has_digit = typed.bytes().any(|byte| byte.is_ascii_digit());
         let is_weak = kind == Literal::Code && !is_padded && (!has_digit || typed.len() <= 4);
-        self.push(span.clone(), Reading::Literal(kind), is_weak, false);
-        self.found.extend(inner.into_iter().map(|found| Found {
-            is_inner: true,
-            is_weak: true,
-            ..found
-        }));
+        self.push(span.clone(), Stated::Literal(kind), is_weak, false);
+        self.found.extend(inner.into_iter().map(Found::inner));
         span.end
     }
 
@@ -134,7 +201,7 @@ impl Scanner<'_> {
             let clock = Clock::new(self.now, false);
             measure::read(cursor).filter(|_| {
                 let mut unit = cursor.back(1);
-                !(unit.sees("晚上") && Moment::read(&mut unit, clock).is_some())
+                !(unit.sees(dates::UNITS_OR_PARTS) && Moment::read(&mut unit, clock).is_some())
             })
         });
         let (digits, digits_end) = read(start, number::spelt_digits);
@@ -144,17 +211,10 @@ impl Scanner<'_> {
         }
         let span = start.offset()..amount_end;
         if let Some(digits) = digits.filter(|_| digits_end == amount_end) {
+            self.push(span.clone(), Stated::Unclear, false, false);
             let value = Number::decimal(&digits, "", 0);
-            self.push(span.clone(), Reading::Digits(digits), false, false);
-            if let Some(value) = value {
-                self.found.push(Found {
-                    span,
-                    reading: Reading::Number(value.into()),
-                    is_weak: true,
-                    is_inner: true,
-                    is_second: false,
-                });
-            }
+            self.found
+                .extend(value.map(|value| Found::new(span, Stated::Number(value.into())).inner()));
             return amount_end;
         }
         // "Thirty second" is more often a length of time, and "10k" a number.
@@ -163,14 +223,14 @@ impl Scanner<'_> {
         });
         if let Some(number) = number.filter(|_| number_end == amount_end) {
             if let Some(end) = run_on(start).filter(|_| is_number) {
-                self.push(span.start..end, Reading::Unclear, false, false);
+                self.push(span.start..end, Stated::Unclear, false, false);
                 return end;
             }
-            self.push(span.clone(), Reading::Number(number), number.is_weak, !is_number);
+            self.push(span.clone(), Stated::Number(number), number.is_weak, !is_number);
         }
         if let Some(measure) = measure.filter(|_| measure_end == amount_end) {
-            let is_weak = measure.numeral.is_weak;
-            self.push(span, Reading::Measure(measure), is_weak, is_number);
+            let is_weak = measure.numeral().is_weak;
+            self.push(span, Stated::Measure(measure), is_weak, is_number);
         }
         amount_end
     }
@@ -179,21 +239,8 @@ impl Scanner<'_> {
     fn moments(&mut self, start: Cursor, amount_end: usize, measure_end: usize) -> Option<usize> {
         let clocks = [false, true].map(|is_past| Clock::new(self.now, is_past));
         let (moment, end) = read(start, |cursor| Moment::read(cursor, clocks[0]));
-        let may_be_range = moment.is_some() || amount_end > 0;
-        let range = |clock| calendar::range(&mut { start }, clock);
-        if may_be_range
-            && let Some(coming) =
-                range(clocks[0]).filter(|[_, (_, last)]| last.end > end.max(amount_end))
-        {
-            let range_end = coming[1].1.end;
-            let past = range(clocks[1]).unwrap_or_else(|| coming.clone());
-            for (((coming, span), (past, _)), end) in
-                coming.into_iter().zip(past).zip([End::First, End::Last])
-            {
-                let leanings = Leanings { coming, past, is_past: self.is_past, end: Some(end) };
-                self.push(span, Reading::Moment(Box::new(leanings)), false, false);
-            }
-            return Some(range_end);
+        if let Some(end) = self.range(start, end.max(amount_end), clocks) {
+            return Some(end);
         }
         let coming = moment.filter(|_| end >= amount_end)?;
         // "Ten minutes" is never ten o'clock, but 2027年 is a year.
@@ -205,63 +252,65 @@ impl Scanner<'_> {
         }
         let mut after = start;
         let past = Moment::read(&mut after, clocks[1]).unwrap_or_else(|| coming.clone());
-        let mut leanings = Leanings { coming, past, is_past: self.is_past, end: None };
-        if start.follows("since|自")
-            || (start.follows("从") && start.back(1).follows("自"))
-            || after.sees("以来|至今")
-        {
-            leanings.is_past = true;
-        }
-        if leanings.is_past != self.is_past
-            || start.follows("since|from|after|starting|从")
-            || after.sees("以后|之后|开始")
-        {
-            leanings.end = Some(End::First);
-        } else if start.follows("until|till|through|before|至") || after.sees("之前|以前|为止")
-        {
-            leanings.end = Some(End::Last);
-        }
+        let is_since = start.before(dates::SINCE).is_some() || after.sees(dates::SINCE_AFTER);
+        let mut tenses = Tenses { coming, past, is_past: self.is_past || is_since };
         if is_part_of_more(start, after) {
-            leanings.coming.spoil();
-            leanings.past.spoil();
+            tenses.make_unknown();
         }
         let span = after.since(start);
-        let is_now = start.sees("now|right now|现在|马上|立刻|立即");
-        let is_weak = is_bare
-            || is_now
-            || (after.at == start.at + 1 && start.sees("may|night|morning|evening|weekend"));
+        let is_now = start.sees(dates::NOW);
+        let is_weak = is_bare || is_now || (after.at == start.at + 1 && start.sees(dates::WEAK));
         let is_one_number = amount_end == end && measure_end < end;
-        self.push(span.clone(), Reading::Moment(Box::new(leanings)), is_weak, is_bare);
+        self.push(span.clone(), Stated::Moment(Box::new(tenses)), is_weak, is_bare);
+        let since = Bound { end: End::First, is_exclusive: false };
+        self.found.last_mut()?.bound = if is_since { Some(since) } else { bound(start, after) };
         if is_bare {
             self.bare_end = end;
             return None;
         }
         if let Some(number) = number::signed(&mut { start }).filter(|_| is_one_number) {
-            self.found.push(Found {
-                span,
-                reading: Reading::Number(number),
-                is_weak: true,
-                is_inner: true,
-                is_second: false,
-            });
+            self.found.push(Found::new(span, Stated::Number(number)).inner());
         }
         self.length_within(start, after);
         Some(end)
     }
 
+    /// Reads a range of moments that goes on past the value which ends at `first_end`, and returns its end.
+    fn range(&mut self, start: Cursor, first_end: usize, clocks: [Clock; 2]) -> Option<usize> {
+        // Looking for a link costs far less than reading the first end again.
+        let reach =
+            if first_end == 0 { 0 } else { self.tokens.cursor_at(first_end).at + 6 - start.at };
+        (1..reach)
+            .map(|count| start.ahead(count))
+            .find(|next| next.sees(dates::RANGE_LINKS) || next.sees(dates::AND))?;
+        let coming = calendar::range(&mut { start }, clocks[0])
+            .filter(|[_, (_, last)]| last.end > first_end)?;
+        let past = calendar::range(&mut { start }, clocks[1]).unwrap_or_else(|| coming.clone());
+        let whole = neighbours::whole_range(self.tokens, &coming[0].1, &coming[1].1);
+        for (((coming, span), (past, _)), end) in
+            coming.into_iter().zip(past).zip([End::First, End::Last])
+        {
+            let tenses = Box::new(Tenses { coming, past, is_past: self.is_past });
+            let range =
+                Some(RangeEnd { end, whole: whole.clone(), is_rising: true, completed: None });
+            self.found.push(Found { range, ..Found::new(span, Stated::Moment(tenses)) });
+        }
+        self.found.last().map(|last| last.span.end)
+    }
+
     /// The "20 minutes" of "in 20 minutes", and the "5 days" of "the next 5 days".
     fn length_within(&mut self, start: Cursor, after: Cursor) {
         let mut cursor = start;
-        cursor.take("the");
-        cursor.take("in|in about|after|next|last|past|coming|upcoming|following|previous|过|再过|过去|最近|近|未来|接下来|今后");
-        cursor.take("的");
+        cursor.take(dates::ARTICLE);
+        cursor.take(dates::BEFORE_LENGTH);
+        cursor.take(dates::BEFORE_STRETCH);
+        cursor.take(dates::OF);
         let from = cursor;
         if let Some(length) = measure::duration(&mut cursor)
-            && (cursor.at == after.at
-                || cursor.sees("from|later|ago|back|earlier|后|前|以后|之后|以前|之前"))
-            && length.parts[0].amount.float() < 1000.0
+            && (cursor.at == after.at || { cursor }.key(dates::DIRECTIONS).is_some())
+            && length.numeral().value.float() < 1000.0
         {
-            self.push(cursor.since(from), Reading::Measure(length), false, true);
+            self.push(cursor.since(from), Stated::Measure(length), false, true);
         }
     }
 }
@@ -276,48 +325,59 @@ fn read<T>(
     (found, end)
 }
 
+/// What the words on either side of a moment make it a bound of.
+fn bound(start: Cursor, mut after: Cursor) -> Option<Bound> {
+    let start = start.before(dates::ARTICLE).unwrap_or(start);
+    let leading = dates::BOUNDS
+        .iter()
+        .filter_map(|(key, phrases)| Some((start.before(phrases)?.at, *key)))
+        .min();
+    let key = after.key(dates::LATE_BOUNDS).or(leading.map(|(_, key)| key))?;
+    let end = if matches!(key, "from" | "after") { End::First } else { End::Last };
+    Some(Bound { end, is_exclusive: matches!(key, "after" | "before") })
+}
+
 /// The end of two spelt numbers with nothing between, as in "two fifty".
 fn run_on(mut cursor: Cursor) -> Option<usize> {
-    let is_name = cursor.back(1).is(Class::Word) && !cursor.follows("to|for|at|by|is|of|send|pay");
+    let is_name = cursor.back(1).is(Class::Word) && !cursor.follows(numbers::BEFORE_VALUE);
     let first = number::signed(&mut cursor)?;
-    (!is_name && !first.is_ordinal && english::is_number_word(cursor.back(1).word()))
+    (!is_name && !first.is_ordinal && number::is_number_word(cursor.back(1).word()))
         .then_some(())?;
     cursor.skip_hyphen();
-    cursor.take("oh");
-    (english::is_number_word(cursor.word()) && measure::duration(&mut { cursor }).is_none())
-        .then_some(())?;
+    cursor.key(numbers::DICTATED);
+    (cursor.is(Class::Word)
+        && number::is_number_word(cursor.word())
+        && measure::duration(&mut { cursor }).is_none())
+    .then_some(())?;
     number::unsigned(&mut cursor).map(|_| cursor.passed())
 }
 
 /// Whether words around a moment count from it in a way that was not read: "3 working days after".
 fn is_part_of_more(start: Cursor, after: Cursor) -> bool {
-    let link = if start.follows("the") { start.back(2) } else { start.back(1) };
+    let link = start.before(dates::ARTICLE).unwrap_or(start).back(1);
     let counted = link.back(1).word();
-    let units = "day|week|weekend|weekday|month|year|hour|minute|night|morning|evening|fortnight";
-    let is_unit = is_among(counted.strip_suffix('s').unwrap_or(counted), units);
-    (link.sees("before|after|following|preceding") && is_unit)
-        || (link.sees("of")
-            && is_among(counted, "end|middle|start|beginning|half|eve|week|weekend"))
-        || (link.sees("from") && is_unit && link.back(1).follows("working|business|few"))
-        || start.follows("every|each|每|mid|early|late")
-        || after.sees("上旬|中旬|下旬|前夕")
+    let is_period = is_among(counted.strip_suffix('s').unwrap_or(counted), dates::PERIODS);
+    (is_period && link.sees(dates::COUNTED_FROM))
+        || (is_period && link.sees(dates::FROM) && link.back(1).follows(dates::UNCOUNTABLE))
+        || (link.sees(dates::OF) && is_among(counted, dates::SHARES))
+        || start.follows(dates::BEFORE_UNKNOWN)
+        || after.sees(dates::AFTER_UNKNOWN)
 }
 
 /// Two days with nothing between them are one that was not read: "Friday next month".
-fn spoil_neighbours(tokens: &Tokens, found: &mut [Found]) {
-    let has_day = |found: &Found| matches!(&found.reading, Reading::Moment(moment) if moment.coming.day.is_some());
+fn forget_adjacent_days(tokens: &Tokens, found: &mut [Found]) {
+    let has_day = |found: &Found| matches!(&found.stated, Stated::Moment(moment) if moment.coming.day.is_some());
     let days: Vec<usize> =
         (0..found.len()).filter(|at| !found[*at].is_weak && has_day(&found[*at])).collect();
     for pair in days.windows(2) {
         let mut between = tokens.cursor_at(found[pair[0]].span.end);
-        between.take("of|in|的");
+        between.take(dates::OF);
         if between.offset() != found[pair[1]].span.start {
             continue;
         }
         for at in pair {
-            if let Reading::Moment(moment) = &mut found[*at].reading {
-                moment.coming.spoil();
-                moment.past.spoil();
+            if let Stated::Moment(moment) = &mut found[*at].stated {
+                moment.make_unknown();
             }
         }
     }
@@ -339,13 +399,7 @@ fn with_quotations(text: &str, found: Vec<Found>) -> Vec<Found> {
             .get(quotations.partition_point(|span| span.end <= offset))
             .is_some_and(|span| span.start <= offset)
     };
-    let quotation = |span: &Span| Found {
-        span: span.clone(),
-        reading: Reading::Quotation,
-        is_weak: false,
-        is_inner: false,
-        is_second: false,
-    };
+    let quotation = |span: &Span| Found::new(span.clone(), Stated::Quotation);
     let marked = found
         .into_iter()
         .map(|found| Found { is_inner: found.is_inner || is_quoted(found.span.start), ..found });

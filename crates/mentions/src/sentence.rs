@@ -1,10 +1,14 @@
 //! A sentence, and the values that it states whatever the tool.
 
+use errand_language::lexicon::numbers;
 use jiff::ZonedDateTime;
 
 use crate::Span;
-use crate::scan::{self, Found, Reading};
-use errand_language::Tokens;
+use crate::cursor::CursorExt;
+use crate::scan::{self, Found, Stated};
+use errand_language::{Class, Tokens};
+
+const PAUSES: &str = ",|...|…|……|—|、";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -37,6 +41,8 @@ pub struct Mention {
 
 #[derive(Clone, Debug)]
 pub struct Sentence {
+    text: String,
+    /// Of the text without its hesitations.
     pub(crate) tokens: Tokens,
     pub(crate) now: ZonedDateTime,
     /// Every reading, those inside others included, in the order of their starts.
@@ -45,16 +51,16 @@ pub struct Sentence {
 }
 
 impl Sentence {
-    /// The time taken is linear in the text.
+    /// The time taken is linear in the text. Values are read from its first 8,192 tokens, and at most 1,000 of them.
     pub fn read(text: &str, now: &ZonedDateTime) -> Self {
-        let tokens = Tokens::new(text);
+        let tokens = without_hesitations(text);
         let found = scan::all(&tokens, now);
         let mentions = found.iter().filter(|found| !found.is_inner).map(mention).collect();
-        Self { tokens, now: now.clone(), found, mentions }
+        Self { text: text.to_owned(), tokens, now: now.clone(), found, mentions }
     }
 
     pub fn text(&self) -> &str {
-        self.tokens.text()
+        &self.text
     }
 
     /// The longest mentions, in order and not overlapping. Offers also draw on those inside them.
@@ -63,14 +69,32 @@ impl Sentence {
     }
 }
 
+/// The tokens of a text in which each "um", with the commas around it, has become as many spaces.
+fn without_hesitations(text: &str) -> Tokens {
+    let tokens = Tokens::new(text);
+    let mut blanked = None;
+    for cursor in tokens.cursors().filter(|cursor| cursor.sees(numbers::HESITATIONS)) {
+        let (start, mut end) = (cursor.before(PAUSES).unwrap_or(cursor), cursor.ahead(1));
+        let is_apart =
+            (end.take(PAUSES) || !end.is_glued()) && (start.at < cursor.at || !cursor.is_glued());
+        // "ER" is a room, and "um.txt" a file.
+        if cursor.is(Class::Han) || (is_apart && cursor.typed().ends_with(char::is_lowercase)) {
+            let span = end.since(start);
+            let spaces = " ".repeat(span.len());
+            blanked.get_or_insert_with(|| text.to_owned()).replace_range(span, &spaces);
+        }
+    }
+    blanked.map_or(tokens, |blanked| Tokens::new(&blanked))
+}
+
 fn mention(found: &Found) -> Mention {
-    let kind = match &found.reading {
-        Reading::Number(_) | Reading::Digits(_) | Reading::Unclear => Kind::Number,
-        Reading::Measure(measure) if measure.is_duration() => Kind::Duration,
-        Reading::Measure(_) => Kind::Quantity,
-        Reading::Moment(moment) => moment.coming.kind(),
-        Reading::Literal(_) => Kind::Literal,
-        Reading::Quotation => Kind::Quotation,
+    let kind = match &found.stated {
+        Stated::Number(_) | Stated::Unclear => Kind::Number,
+        Stated::Measure(measure) if measure.is_duration() => Kind::Duration,
+        Stated::Measure(_) => Kind::Quantity,
+        Stated::Moment(moment) => moment.coming.kind(),
+        Stated::Literal(_) => Kind::Literal,
+        Stated::Quotation => Kind::Quotation,
     };
     Mention { span: found.span.clone(), kind, is_weak: found.is_weak }
 }

@@ -1,221 +1,181 @@
-//! Units of measure by their names, and conversion between them.
+//! Units of measure and currencies, and conversion between them.
 
+use errand_language::lexicon::units;
+use errand_language::{Class, Cursor, Tokens, is_among};
+
+use crate::cursor::{CursorExt, Table};
 use crate::exact::Number;
-use errand_language::{Class, Cursor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dimension {
     Time,
     Length,
-    Area,
-    Volume,
     Mass,
-    Speed,
     Data,
     Temperature,
-    /// Of an angle, or of a temperature whose scale is not said.
-    Degrees,
-    Power,
-    Energy,
-    Frequency,
-    Voltage,
-    Current,
-    Pressure,
     Money,
     Percent,
-    /// A compound that is not converted: m/s².
-    Other,
+    /// Any other, by its base unit.
+    Other(&'static str),
 }
 
+/// A unit, by its key in `units.txt`: a size, a base unit, and for money the currencies that it may be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Unit {
-    pub dimension: Dimension,
-    /// In the dimension's base unit, as a ratio.
-    size: (i64, i64),
-    /// What its zero is in hundredths of itself, for a temperature.
-    zero: i32,
+pub struct Unit(&'static str);
+
+pub const SECOND: Unit = Unit("1 second");
+pub const MINUTE: Unit = Unit("60 second");
+pub const HOUR: Unit = Unit("3600 second");
+pub const WEEK: Unit = Unit("604800 second");
+pub const MONTH: Unit = Unit("1 month");
+pub const INCH: Unit = Unit("0.0254 m");
+pub const FOOT: Unit = Unit("0.3048 m");
+pub const PERCENT: Unit = Unit("1 percent");
+/// The main unit of any currency.
+pub const MONEY: Unit = Unit("1 money");
+/// The smallest unit of any currency.
+pub const MINOR_MONEY: Unit = Unit("1/100 money");
+/// Of an angle, or of a temperature whose scale is not said.
+pub const DEGREE: Unit = Unit("1 degree");
+/// A compound that is not converted: m/s².
+pub const UNKNOWN: Unit = Unit("1 unknown");
+
+/// Currencies that have no smaller unit.
+const UNDIVIDED: &str = "jpy|krw|vnd";
+
+pub fn pick(cursor: &mut Cursor, table: Table) -> Option<Unit> {
+    if cursor.is(Class::Digits) || cursor.is_done() { None } else { cursor.key(table).map(Unit) }
 }
 
-const fn unit(dimension: Dimension, above: i64, below: i64) -> Unit {
-    Unit { dimension, size: (above, below), zero: 0 }
-}
-
-use Dimension::*;
-
-pub const SECOND: Unit = unit(Time, 1, 1);
-pub const MINUTE: Unit = unit(Time, 60, 1);
-pub const HOUR: Unit = unit(Time, 3600, 1);
-pub const DAY: Unit = unit(Time, 86_400, 1);
-pub const WEEK: Unit = unit(Time, 7 * 86_400, 1);
-pub const MONTH: Unit = unit(Time, 30 * 86_400, 1);
-pub const YEAR: Unit = unit(Time, 365 * 86_400, 1);
-pub const METRE: Unit = unit(Length, 1, 1);
-pub const INCH: Unit = unit(Length, 254, 10_000);
-pub const FOOT: Unit = unit(Length, 3048, 10_000);
-pub const POUND: Unit = unit(Mass, 45_359_237, 100_000);
-pub const PERCENT: Unit = unit(Percent, 1, 1);
-pub const MONEY: Unit = unit(Money, 1, 1);
-pub const DEGREE: Unit = unit(Degrees, 1, 1);
-pub const CELSIUS: Unit = Unit { zero: 27_315, ..unit(Temperature, 1, 1) };
-pub const FAHRENHEIT: Unit = Unit { zero: 45_967, ..unit(Temperature, 5, 9) };
-
-/// What may stand before an amount of money.
-pub const CURRENCY_SIGNS: &str = "$|€|£|¥|₹|usd|eur|gbp|cny|rmb|jpy|inr|cad|aud|hkd|chf";
-
-const UNITS: &[(&str, Unit)] = &[
-    ("ms|msec|millis|millisecond|milliseconds|毫秒", unit(Time, 1, 1000)),
-    ("s|sec|secs|second|seconds|秒|秒钟", SECOND),
-    ("min|mins|minute|minutes|分|分钟", MINUTE),
-    ("刻钟", unit(Time, 900, 1)),
-    ("h|hr|hrs|hour|hours|小时|钟头", HOUR),
-    ("d|day|days|night|nights|天|日|晚", DAY),
-    ("wk|wks|week|weeks|周|星期|礼拜", WEEK),
-    ("fortnight|fortnights", unit(Time, 14 * 86_400, 1)),
-    ("mo|month|months|个月", MONTH),
-    ("yr|yrs|year|years|年", YEAR),
-    ("decade|decades", unit(Time, 3650 * 86_400, 1)),
-    ("nm|nanometer|nanometers|nanometre|nanometres|纳米", unit(Length, 1, 1_000_000_000)),
-    ("mm|millimeter|millimeters|millimetre|millimetres|毫米", unit(Length, 1, 1000)),
-    ("cm|centimeter|centimeters|centimetre|centimetres|厘米|公分", unit(Length, 1, 100)),
-    ("m|meter|meters|metre|metres|米|公尺", METRE),
-    ("km|kms|kilometer|kilometers|kilometre|kilometres|公里|千米", unit(Length, 1000, 1)),
-    ("inch|inches|英寸|吋", INCH),
-    ("ft|foot|feet|英尺|呎", FOOT),
-    ("yd|yard|yards", unit(Length, 9144, 10_000)),
-    ("mi|mile|miles|英里", unit(Length, 1_609_344, 1000)),
-    (
-        "m2|m²|m^2|sqm|sq m|square meter|square meters|square metre|square metres|平方米|平米",
-        unit(Area, 1, 1),
-    ),
-    (
-        "km2|km²|km^2|square kilometers|square kilometres|平方公里|平方千米",
-        unit(Area, 1_000_000, 1),
-    ),
-    (
-        "ft2|ft²|sqft|sq ft|sq.ft|square foot|square feet|平方英尺",
-        unit(Area, 9_290_304, 100_000_000),
-    ),
-    ("acre|acres|英亩", unit(Area, 40_468_564_224, 10_000_000)),
-    ("hectare|hectares|公顷", unit(Area, 10_000, 1)),
-    ("亩", unit(Area, 2000, 3)),
-    ("ml|milliliter|milliliters|millilitre|millilitres|毫升", unit(Volume, 1, 1000)),
-    ("l|liter|liters|litre|litres|升|公升", unit(Volume, 1, 1)),
-    ("m3|m³|m^3|cubic meter|cubic meters|cubic metre|cubic metres|立方米", unit(Volume, 1000, 1)),
-    ("gal|gallon|gallons|加仑", unit(Volume, 3_785_411_784, 1_000_000_000)),
-    ("fl oz|fluid ounce|fluid ounces", unit(Volume, 3_785_411_784, 128_000_000_000)),
-    ("mg|milligram|milligrams|毫克", unit(Mass, 1, 1000)),
-    ("g|gram|grams|gramme|grammes|克", unit(Mass, 1, 1)),
-    ("kg|kgs|kilo|kilos|kilogram|kilograms|公斤|千克", unit(Mass, 1000, 1)),
-    ("tonne|tonnes|metric ton|metric tons|吨", unit(Mass, 1_000_000, 1)),
-    ("斤", unit(Mass, 500, 1)),
-    ("两", unit(Mass, 50, 1)),
-    ("oz|ounce|ounces|盎司", unit(Mass, 45_359_237, 1_600_000)),
-    ("lb|lbs|pound|pounds|磅", POUND),
-    ("stone", unit(Mass, 14 * 45_359_237, 100_000)),
-    (
-        "m/s|mps|meter per second|meters per second|metres per second|meters/second|米每秒|米/秒",
-        unit(Speed, 1, 1),
-    ),
-    (
-        "km/h|km/hr|kph|kmh|kmph|km per hour|kilometers per hour|kilometres per hour|kilometers an hour|公里每小时|公里/小时|千米每小时",
-        unit(Speed, 10, 36),
-    ),
-    ("mph|miles per hour|miles an hour|miles/hour|英里每小时", unit(Speed, 44_704, 100_000)),
-    ("byte|bytes|字节", unit(Data, 1, 1)),
-    ("kb|kilobyte|kilobytes|千字节", unit(Data, 1000, 1)),
-    ("mb|megabyte|megabytes|兆|兆字节", unit(Data, 1_000_000, 1)),
-    ("gb|gig|gigs|gigabyte|gigabytes", unit(Data, 1_000_000_000, 1)),
-    ("tb|terabyte|terabytes", unit(Data, 1_000_000_000_000, 1)),
-    ("kib", unit(Data, 1 << 10, 1)),
-    ("mib", unit(Data, 1 << 20, 1)),
-    ("gib", unit(Data, 1 << 30, 1)),
-    ("tib", unit(Data, 1 << 40, 1)),
-    ("°|deg|degree|degrees|度", DEGREE),
-    ("rad|radian|radians|弧度", unit(Degrees, 5_729_577_951_308_232, 100_000_000_000_000)),
-    (
-        "℃|°c|celsius|centigrade|°celsius|degrees c|deg c|degree celsius|degrees celsius|degrees centigrade|摄氏度",
-        CELSIUS,
-    ),
-    (
-        "℉|°f|fahrenheit|°fahrenheit|degrees f|deg f|degree fahrenheit|degrees fahrenheit|华氏度",
-        FAHRENHEIT,
-    ),
-    ("k|kelvin|kelvins|degrees kelvin|开尔文", unit(Temperature, 1, 1)),
-    ("w|watt|watts|瓦", unit(Power, 1, 1)),
-    ("kw|kilowatt|kilowatts|千瓦", unit(Power, 1000, 1)),
-    ("joule|joules|焦耳", unit(Energy, 1, 1)),
-    ("kj|kilojoule|kilojoules|千焦", unit(Energy, 1000, 1)),
-    ("kwh|kilowatt hour|kilowatt hours|千瓦时", unit(Energy, 3_600_000, 1)),
-    ("hz|hertz|赫兹", unit(Frequency, 1, 1)),
-    ("khz|kilohertz|千赫", unit(Frequency, 1000, 1)),
-    ("mhz|megahertz|兆赫", unit(Frequency, 1_000_000, 1)),
-    ("ghz|gigahertz", unit(Frequency, 1_000_000_000, 1)),
-    ("v|volt|volts|伏|伏特", unit(Voltage, 1, 1)),
-    ("kv|kilovolt|kilovolts", unit(Voltage, 1000, 1)),
-    ("amp|amps|ampere|amperes|安培", unit(Current, 1, 1)),
-    ("milliamp|milliamps|毫安", unit(Current, 1, 1000)),
-    ("pa|pascal|pascals", unit(Pressure, 1, 1)),
-    ("kpa|kilopascal|kilopascals|千帕", unit(Pressure, 1000, 1)),
-    ("atm|atmosphere|atmospheres", unit(Pressure, 101_325, 1)),
-    ("%|percent|per cent|pct|percentage points|个百分点", PERCENT),
-    (CURRENCY_SIGNS, MONEY),
-    ("dollar|dollars|us dollars|buck|bucks|euro|euros|quid|yuan|yen|rupee|rupees", MONEY),
-    ("元|圆|块|块钱|元钱|美元|美金|欧元|英镑|日元|港币|港元|人民币", MONEY),
-    ("毛|角|毛钱", unit(Money, 1, 10)),
-    ("cent|cents|pence|分钱|美分", unit(Money, 1, 100)),
-];
-
-/// A unit by its name. One that goes on, as "m/s^2" and "kg/m3" do, is of no known dimension.
+/// A unit by its name in a sentence. One that goes on, as "m/s^2" and "kg/m3" do, is [`UNKNOWN`].
 pub fn read(cursor: &mut Cursor) -> Option<Unit> {
-    let known = cursor.pick(UNITS)?;
-    let mut is_compound = false;
-    for _ in 0..4 {
-        let more = cursor.attempt(|cursor| {
-            if cursor.take("²|³|squared|cubed") {
-                return Some(());
-            }
-            let is_rate =
-                !matches!(known.dimension, Money | Time | Percent) && cursor.take_joint("/|·");
-            let goes_on = (is_rate && cursor.is(Class::Word))
-                || (cursor.take_joint("^") && cursor.is(Class::Digits));
-            goes_on.then(|| cursor.at += 1)
-        });
-        is_compound |= more.is_some();
-    }
-    Some(if is_compound { unit(Other, 1, 1) } else { known })
+    let known = pick(cursor, units::NAMES)?;
+    let goes_on = |cursor: &mut Cursor| {
+        if cursor.take(units::POWERS) {
+            return Some(());
+        }
+        let is_ratio = !matches!(known.dimension(), Dimension::Money | Dimension::Percent)
+            && period(&mut { *cursor }).is_none()
+            && cursor.take_joint("/|·");
+        ((is_ratio && cursor.is(Class::Word))
+            || (cursor.take_joint("^") && cursor.is(Class::Digits)))
+        .then(|| cursor.at += 1)
+    };
+    let more = (0..4).take_while(|_| cursor.attempt(goes_on).is_some()).count();
+    Some(if more > 0 { UNKNOWN } else { known })
+}
+
+/// The time that a rate is counted in: "per hour", "/s", "monthly".
+pub fn period(cursor: &mut Cursor) -> Option<Unit> {
+    pick(cursor, units::PERIODS).or_else(|| {
+        cursor.attempt(|cursor| {
+            cursor.need(units::PER)?;
+            pick(cursor, units::NAMES).filter(|unit| unit.dimension() == Dimension::Time)
+        })
+    })
+}
+
+/// The unit that the whole of a text names.
+pub fn named(name: &str) -> Option<Unit> {
+    let tokens = Tokens::new(name);
+    [units::NAMES, units::NAMES_ALONE].into_iter().find_map(|table| {
+        let mut cursor = tokens.cursor();
+        pick(&mut cursor, table).filter(|_| cursor.is_done())
+    })
+}
+
+/// What a unit is, as a size and a base unit: `("0.0254", "m")` for "inches".
+pub fn unit_definition(name: &str) -> Option<(&'static str, &'static str)> {
+    named(name).map(Unit::definition)
 }
 
 impl Unit {
+    fn definition(self) -> (&'static str, &'static str) {
+        let mut words = self.0.split(' ');
+        (words.next().unwrap_or_default(), words.next().unwrap_or_default())
+    }
+
+    pub fn dimension(self) -> Dimension {
+        match self.definition().1 {
+            "second" | "month" => Dimension::Time,
+            "m" => Dimension::Length,
+            "gram" => Dimension::Mass,
+            "byte" => Dimension::Data,
+            "celsius" | "fahrenheit" | "kelvin" => Dimension::Temperature,
+            "money" => Dimension::Money,
+            "percent" => Dimension::Percent,
+            other => Dimension::Other(other),
+        }
+    }
+
+    fn count(self) -> Number {
+        Number::parse(self.definition().0).expect("a test reads every unit")
+    }
+
+    /// In the base unit of its dimension. A month is 30 days, and a year 365.
     pub fn size(self) -> Number {
-        Number::ratio(self.size.0.into(), self.size.1.into())
+        match self.definition().1 {
+            "month" if self.count().float() < 12.0 => self.count() * (30 * 86_400).into(),
+            "month" => self.count() * Number::ratio(365 * 86_400, 12),
+            "fahrenheit" => Number::ratio(5, 9),
+            _ => self.count(),
+        }
     }
 
     /// Months and years, which are no fixed number of days.
     pub fn is_calendar(self) -> bool {
-        self.dimension == Time && self.size.0 >= MONTH.size.0
+        self.definition().1 == "month"
     }
 
-    /// The same unit of data counted in 1024s, as memory is.
-    pub fn binary(self) -> Self {
-        let is_decimal = self.dimension == Data && self.size.0 % 1000 == 0;
-        if is_decimal { unit(Data, 1024_i64.pow(self.size.0.ilog10() / 3), 1) } else { self }
+    /// The size of a unit of data when it is counted in 1024s, as memory is.
+    pub fn binary_size(self) -> Number {
+        let thousands = self.size().whole().filter(|size| size % 1000 == 0);
+        thousands.map_or(self.size(), |size| 1024_i128.pow(size.ilog10() / 3).into())
+    }
+
+    /// The codes of the currencies that it may be. With none, it may be any.
+    pub fn currencies(self) -> impl Iterator<Item = &'static str> + Clone {
+        self.0.split(' ').skip(2).filter(|code| *code != "or")
+    }
+
+    /// The likeliest of its currencies alone, if one is likeliest: US dollars for "dollars".
+    pub fn likeliest(self) -> Self {
+        let end = self.0.match_indices(' ').nth(2).map(|(at, _)| at);
+        end.filter(|_| self.is_main_currency() && !self.0.contains(" or "))
+            .map_or(self, |end| Self(&self.0[..end]))
+    }
+
+    /// Dollars, and not cents.
+    pub fn is_main_currency(self) -> bool {
+        self.definition() == MONEY.definition()
     }
 
     /// An amount of this unit in another, if they measure the same thing.
     pub fn convert(self, amount: Number, to: Self) -> Option<Number> {
-        let dimensions = [self.dimension, to.dimension];
-        if self == to || (dimensions.contains(&Temperature) && [self, to].contains(&DEGREE)) {
+        let dimensions = [self.dimension(), to.dimension()];
+        if self == to
+            || (dimensions.contains(&Dimension::Temperature) && [self, to].contains(&DEGREE))
+        {
             return Some(amount);
         }
-        if self.dimension != to.dimension {
+        let (own, wanted) = (self.currencies(), to.currencies());
+        let may_be_same = own.clone().count() == 0
+            || wanted.clone().count() == 0
+            || own.clone().any(|code| wanted.clone().any(|other| other == code));
+        if dimensions[0] != dimensions[1] || !may_be_same {
             return None;
         }
-        if self.is_calendar() && to.is_calendar() {
-            let months =
-                |unit: Self| Number::from(i128::from((unit.size.0 * 12 / YEAR.size.0).max(1)));
-            return Some(amount * months(self) / months(to));
+        if to == MINOR_MONEY && own.clone().any(|code| is_among(code, UNDIVIDED)) {
+            return (own.count() == 1).then_some(amount);
         }
-        let zero = |unit: Self| Number::ratio(unit.zero.into(), 100);
+        if self.is_calendar() && to.is_calendar() {
+            return Some(amount * self.count() / to.count());
+        }
+        let zero = |unit: Self| match unit.definition().1 {
+            "celsius" => Number::ratio(27_315, 100),
+            "fahrenheit" => Number::ratio(45_967, 100),
+            _ => 0.into(),
+        };
         Some((amount + zero(self)) * self.size() / to.size() - zero(to))
     }
 }

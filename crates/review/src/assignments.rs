@@ -156,12 +156,7 @@ pub(crate) fn has_rival(
         named.iter().find(|(tool, _)| tool.name == call.form.tool().name).map(|(_, own)| *own);
     let copies = call.values.iter().filter(|value| value.support == Support::Copied);
     let text = |value: &errand_mentions::Traced| {
-        Some(Offer {
-            slot: 0,
-            span: value.span.clone()?,
-            value: value.value.clone(),
-            fit: Fit::Possible,
-        })
+        Some(Offer::new(value.span.clone()?, value.value.clone(), Fit::Possible))
     };
     let texts: Vec<Offer> = copies.filter_map(text).collect();
     let mut rivals = named.iter().filter(|(tool, naming)| {

@@ -12,7 +12,7 @@ use crate::verdict::Rule;
 use crate::vocabulary::Vocabulary;
 use crate::words::{Role, Word, Words};
 
-/// Each place that states one of a call's values. A value that is said twice is stated by both.
+/// The words whose meaning is in each of a call's values. A value that is said twice is stated by both places.
 pub fn stated<'a>(sentence: &Sentence, call: &'a Aligned) -> Vec<(Span, &'a Traced)> {
     let places = |value: &'a Traced| {
         let same = call
@@ -20,20 +20,24 @@ pub fn stated<'a>(sentence: &Sentence, call: &'a Aligned) -> Vec<(Span, &'a Trac
             .iter()
             .filter(|offer| Some(offer.slot) == value.slot && is_same(&offer.value, &value.value));
         let again = same.filter(|offer| {
-            !call.takes(&offer.span) && (offer.fit == Fit::Meant || value.value.is_number())
+            !call.takes(&offer.span)
+                && (offer.fit == Fit::Meant
+                    || offer.fit == Fit::Possible && value.value.is_number())
         });
         let text =
             value.value.as_str().filter(|_| value.support == Support::Copied).unwrap_or_default();
         let copies = copies(sentence.text(), text).into_iter().filter(|span| !call.takes(span));
-        value
-            .span
-            .iter()
-            .chain(again.map(|offer| &offer.span))
+        let applied = value.applied.iter().chain(again.flat_map(|offer| &offer.applied));
+        applied
             .cloned()
             .chain(copies)
+            .filter(|span| !span.is_empty())
             .map(move |span| (span, value))
     };
-    call.values.iter().flat_map(places).collect()
+    let mut stated: Vec<_> = call.values.iter().flat_map(places).collect();
+    // Both ends of a range apply all of its words, and a word belongs first to the end that it states.
+    stated.sort_by_key(|(span, _)| span.len());
+    stated
 }
 
 impl<'a> Account<'a> {

@@ -1,10 +1,13 @@
-//! Days and stretches of days, and the arithmetic that both languages share.
+//! Days and stretches of days, and the arithmetic that all languages share.
 
+use errand_language::lexicon::dates;
+use errand_language::{Class, Cursor};
 use jiff::civil::{Date, Weekday};
 
-use super::{Clock, chinese, english, holiday};
+use super::Clock;
+use crate::cursor::CursorExt;
 use crate::measure::{self, Measure};
-use errand_language::{Class, Cursor};
+use crate::rules;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Day {
@@ -40,12 +43,12 @@ impl Day {
         }
     }
 
-    pub(super) fn stretch(bounds: Option<(Date, Date)>) -> Self {
+    pub fn stretch(bounds: Option<(Date, Date)>) -> Self {
         bounds.map_or(Self::Unknown, |(first, last)| Self::Stretch(first, last))
     }
 
     /// The same day, said together with its weekday.
-    pub(super) fn on_weekday(self, other: Self, weekday: Weekday) -> Self {
+    pub fn on_weekday(self, other: Self, weekday: Weekday) -> Self {
         let readings = [self, other].into_iter().flat_map(|day| match day {
             Self::Either(first, second) => [Some(first), Some(second)],
             _ => [day.date(), None],
@@ -64,22 +67,13 @@ pub enum Period {
     Year,
 }
 
-/// What follows a length of time to count it from now.
-pub const DIRECTIONS: &[(&str, i64)] = &[
-    ("from now|later|hence|'time|time|后|以后|之后|过后", 1),
-    ("ago|earlier|back|before now|前|以前|之前", -1),
-];
-
 /// A day, and whether its words are first of all a number.
 pub fn read(cursor: &mut Cursor, clock: Clock) -> Option<(Day, bool)> {
     let start = *cursor;
-    let sure = if cursor.is(Class::Word) {
-        cursor.longest(&[&english::day, &holiday::english, &counted], clock)
-    } else if cursor.is(Class::Han) {
-        cursor.longest(&[&chinese::day, &counted], clock)
-    } else {
-        cursor.longest(&[&numeric, &english::day, &chinese::day, &counted], clock)
+    let in_words = |cursor: &mut Cursor, clock: Clock| {
+        rules::read(cursor, |rules, cursor| (rules.day)(cursor, clock))
     };
+    let sure = cursor.longest(&[&numeric, &in_words, &counted], clock);
     let mut after_bare = start;
     match bare(&mut after_bare, clock) {
         Some(day) if after_bare.at > cursor.at => {
@@ -91,7 +85,10 @@ pub fn read(cursor: &mut Cursor, clock: Clock) -> Option<(Day, bool)> {
 }
 
 pub fn bare(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
-    cursor.longest(&[&short_numeric, &english::bare_day, &chinese::bare_day], clock)
+    let in_words = |cursor: &mut Cursor, clock: Clock| {
+        rules::read(cursor, |rules, cursor| (rules.bare_day)(cursor, clock))
+    };
+    cursor.longest(&[&short_numeric, &in_words], clock)
 }
 
 pub fn date(year: i32, month: i32, day: i32) -> Option<Date> {
@@ -127,7 +124,7 @@ pub fn full_year(short: i32, clock: Clock) -> i32 {
 
 impl Clock<'_> {
     /// The nearest of a series of days on the side that the clock leans to. Step 0 is the anchor's own.
-    pub(super) fn nearest(self, nth: impl Fn(i32) -> Option<Date>) -> Option<Date> {
+    pub fn nearest(self, nth: impl Fn(i32) -> Option<Date>) -> Option<Date> {
         // A 29 February can be eight years away.
         match self.is_past {
             true => (0..=8).filter_map(|step| nth(-step)).find(|date| *date <= self.anchor),
@@ -135,35 +132,31 @@ impl Clock<'_> {
         }
     }
 
-    pub(super) fn yearly(
-        self,
-        year: Option<i32>,
-        in_year: impl Fn(i32) -> Option<Date>,
-    ) -> Option<Date> {
+    pub fn yearly(self, year: Option<i32>, in_year: impl Fn(i32) -> Option<Date>) -> Option<Date> {
         match year {
             Some(year) => in_year(year),
             None => self.nearest(|step| in_year(i32::from(self.anchor.year()) + step)),
         }
     }
 
-    pub(super) fn monthly(self, day: i32) -> Option<Date> {
+    pub fn monthly(self, day: i32) -> Option<Date> {
         self.nearest(|step| day_of(add_months(self.anchor.first_of_month(), step.into())?, day))
     }
 
-    pub(super) fn weekly(self, weekday: Weekday) -> Day {
+    pub fn weekly(self, weekday: Weekday) -> Day {
         let date = self.nearest(|step| in_week(self.anchor, step.into(), weekday));
         date.map_or(Day::Unknown, Day::Weekly)
     }
 
     /// A month by its number. The one that we are in is the nearest on either side.
-    pub(super) fn month(self, year: Option<i32>, month: i32) -> Day {
+    pub fn month(self, year: Option<i32>, month: i32) -> Day {
         let clock = Self { anchor: self.anchor.first_of_month(), ..self };
         let first = clock.yearly(year, |year| date(year, month, 1));
         Day::stretch(first.map(|first| (first, first.last_of_month())))
     }
 
     /// The period that is some steps from the present one.
-    pub(super) fn period(self, period: Period, steps: i64) -> Day {
+    pub fn period(self, period: Period, steps: i64) -> Day {
         let today = self.today();
         let months = |count: i64| {
             let into = i64::from(today.month() - 1) % count;
@@ -182,12 +175,12 @@ impl Clock<'_> {
     }
 
     /// "The past 10 days", "the next two weeks".
-    pub(super) fn reach(self, length: &Measure, sign: i64) -> Day {
+    pub fn reach(self, length: &Measure, sign: i64) -> Day {
         let today = self.today();
         Day::stretch(shift(today, length, sign).map(|other| (other.min(today), other.max(today))))
     }
 
-    pub(super) fn reversed(self) -> Self {
+    pub fn reversed(self) -> Self {
         Self { is_past: !self.is_past, ..self }
     }
 }
@@ -202,17 +195,29 @@ pub fn in_week(date: Date, weeks: i64, weekday: Weekday) -> Option<Date> {
     add_days(date, weeks * 7 + i64::from(days))
 }
 
-pub fn weekday(index: usize) -> Option<Weekday> {
-    Weekday::from_monday_zero_offset(index.try_into().ok()?).ok()
+/// Monday is 1.
+pub fn weekday(number: i8) -> Option<Weekday> {
+    Weekday::from_monday_one_offset(number).ok()
+}
+
+/// The first day with this number that is not before a date.
+pub fn on_or_after(date: Date, day: i32) -> Option<Date> {
+    day_of(add_months(date.first_of_month(), (day < date.day().into()).into())?, day)
+}
+
+/// Steps over the link of a range whose first end is at `start`.
+pub fn range_link(cursor: &mut Cursor, start: Cursor) -> Option<()> {
+    let is_between = start.follows(dates::BETWEEN);
+    (cursor.take(dates::RANGE_LINKS) || (is_between && cursor.take(dates::AND))).then_some(())
 }
 
 /// "in two weeks", "3 days ago", 五天后.
 fn counted(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
-    let has_lead = cursor.take("in|in about|after|过|再过");
+    let has_lead = cursor.take(dates::BEFORE_LENGTH);
     let is_year = cursor.is(Class::Digits) && cursor.word().len() == 4;
-    let length = whole_days(cursor).filter(|_| !is_year && !cursor.follows("日"))?;
-    let sign = cursor.pick(DIRECTIONS).or(has_lead.then_some(1))?;
-    cursor.take("的今天");
+    let length = whole_days(cursor).filter(|_| !is_year && !cursor.follows(dates::DATE_MARKS))?;
+    let sign = cursor.number(dates::DIRECTIONS).or(has_lead.then_some(1))?;
+    cursor.take(dates::AFTER_DIRECTION);
     Some(shift(clock.today(), &length, sign).into())
 }
 
@@ -263,6 +268,6 @@ fn short_numeric(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let second = cursor.digits(1..=2).filter(|_| ends_here(*cursor, separator))?;
     let on = |month, day| clock.yearly(None, |year| date(year, month, day));
     // Chinese always puts the month first.
-    let is_month_first = cursor.take("号|日") || is_chinese;
+    let is_month_first = cursor.take(dates::AFTER_DAY_NUMBER) || is_chinese;
     either(on(first, second), on(second, first).filter(|_| !is_month_first))
 }

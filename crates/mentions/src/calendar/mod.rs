@@ -1,45 +1,48 @@
 //! Days and times, read against a clock.
 
-mod chinese;
-mod day;
-mod english;
+pub mod day;
 mod holiday;
 mod range;
 mod time;
 
+use errand_language::lexicon::dates;
+use errand_language::{Class, Cursor};
 use jiff::ZonedDateTime;
 use jiff::civil::{Date, DateTime};
-use jiff::tz::Offset;
 
 pub use day::Day;
+pub use holiday::Holiday;
 pub use range::range;
-use time::{PartOfDay, Time};
+pub use time::{PartOfDay, Time};
 
+use crate::cursor::CursorExt;
+use crate::zone::{self, Zone};
 use crate::{Kind, Span, measure};
-use errand_language::{Class, Cursor};
 
 /// What words are read against.
 #[derive(Clone, Copy)]
 pub struct Clock<'a> {
-    pub now: &'a ZonedDateTime,
+    pub instant: &'a ZonedDateTime,
+    /// What a clock shows in the zone of the words.
+    pub now: DateTime,
     /// The day near which one with no year or week is looked for. It is today, except in a range.
-    anchor: Date,
+    pub anchor: Date,
     /// Such a day is the last one, and not the coming one.
-    is_past: bool,
+    pub is_past: bool,
     /// How many expressions this one lies within: "the day after the day after …".
-    depth: u8,
+    pub depth: u8,
 }
 
 impl<'a> Clock<'a> {
     pub fn new(now: &'a ZonedDateTime, is_past: bool) -> Self {
-        Self { now, anchor: now.date(), is_past, depth: 0 }
+        Self { instant: now, now: now.datetime(), anchor: now.date(), is_past, depth: 0 }
     }
 
-    fn today(self) -> Date {
+    pub fn today(self) -> Date {
         self.now.date()
     }
 
-    fn deeper(self) -> Option<Self> {
+    pub fn deeper(self) -> Option<Self> {
         (self.depth < 2).then_some(Self { depth: self.depth + 1, ..self })
     }
 }
@@ -49,19 +52,19 @@ impl<'a> Clock<'a> {
 pub struct Moment {
     pub day: Option<(Day, Span)>,
     time: Option<(Time, Span)>,
-    part: Option<(PartOfDay, Span)>,
-    /// The offset that was said with it.
-    pub offset: Option<Offset>,
+    pub part: Option<(PartOfDay, Span)>,
+    pub zone: Option<Zone>,
     /// The words are first of all a number: "3/4", "the 5th", "for 7".
     pub is_bare: bool,
 }
 
-/// Words that may stand between the day, the part of the day and the time.
-const FILLERS: &str = "at|on|in|the|of|around|about|by|from|@|,|的|大约|大概|约|从";
-
 impl Moment {
     pub fn read(cursor: &mut Cursor, clock: Clock) -> Option<Self> {
         cursor.longest(&[&from_now, &pieces], clock)
+    }
+
+    pub fn of_day(day: Day, span: Span) -> Self {
+        Self { day: Some((day, span)), ..Self::default() }
     }
 
     pub fn kind(&self) -> Kind {
@@ -94,7 +97,7 @@ impl Moment {
     }
 
     /// Keeps the mention, and takes away its value.
-    pub fn spoil(&mut self) {
+    pub fn make_unknown(&mut self) {
         match &mut self.day {
             Some((day, _)) => *day = Day::Unknown,
             None => self.time = None,
@@ -103,49 +106,45 @@ impl Moment {
 
     /// The time on a given day, or else the nearest such time. `hint` is the half of the day that the
     /// rest of the sentence suggests.
-    pub fn on(&self, date: Option<Date>, clock: Clock, hint: Option<Hint>) -> Option<DateTime> {
+    pub fn on(
+        &self,
+        date: Option<Date>,
+        clock: Clock,
+        hint: Option<PartOfDay>,
+    ) -> Option<DateTime> {
         let (time, _) = self.time.as_ref()?;
-        let hinted = hint.map(|hint| match hint {
-            Hint::Morning => PartOfDay::Morning,
-            Hint::Evening => PartOfDay::Evening,
-        });
         let part = self.part.as_ref().map(|(part, _)| *part);
-        let time = time.within(part.or(hinted.filter(|_| time.is_open())))?;
+        let time = time.within(part.or(hint.filter(|_| time.is_open)))?;
         let found = time.nearest(date, clock)?;
         // "Friday at 9", said at noon on a Friday, is a week away.
         let is_weekly = matches!(self.day, Some((Day::Weekly(_), _)));
-        if is_weekly && !clock.is_past && found < clock.now.datetime() {
+        if is_weekly && !clock.is_past && found < clock.now {
             return day::add_days(found.date(), 7).map(|date| date.to_datetime(found.time()));
         }
         Some(found)
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Hint {
-    Morning,
-    Evening,
-}
-
 /// "in 20 minutes", "two hours ago", 半小时后, "now".
 fn from_now(cursor: &mut Cursor, clock: Clock) -> Option<Moment> {
     let start = *cursor;
-    let seconds = if cursor.take("now|right now|现在|马上|立刻|立即") {
+    let seconds = if cursor.take(dates::NOW) {
         Some(0)
     } else {
-        let has_lead = cursor.take("in|in about|in around|after|过|再过");
+        let has_lead = cursor.take(dates::BEFORE_LENGTH);
         let length = measure::duration(cursor)?;
         let smallest = length.parts.last()?.unit;
         (smallest.size().float() < 86_400.0).then_some(())?;
-        let sign = cursor.pick(day::DIRECTIONS).or(has_lead.then_some(1))?;
+        let sign: i64 = cursor.number(dates::DIRECTIONS).or(has_lead.then_some(1))?;
         length
             .months_and_seconds()
             .filter(|(months, _)| *months == 0)
             .map(|(_, seconds)| sign * seconds)
     };
     let span = cursor.since(start);
-    let then = seconds
-        .and_then(|seconds| clock.now.checked_add(jiff::SignedDuration::from_secs(seconds)).ok());
+    let then = seconds.and_then(|seconds| {
+        clock.instant.checked_add(jiff::SignedDuration::from_secs(seconds)).ok()
+    });
     Some(Moment {
         day: Some((then.as_ref().map_or(Day::Unknown, |then| Day::One(then.date())), span.clone())),
         time: then.map(|then| (Time::exact(then.time()), span)),
@@ -153,27 +152,35 @@ fn from_now(cursor: &mut Cursor, clock: Clock) -> Option<Moment> {
     })
 }
 
-/// A day, a part of the day and a time, in any order.
+/// A day, a part of the day, a time and its zone, in any order.
 fn pieces(cursor: &mut Cursor, clock: Clock) -> Option<Moment> {
     let start = *cursor;
     let mut moment = Moment::default();
     let mut is_sure = false;
-    for index in 0..3 {
+    for index in 0..=3 {
+        // In Chinese the zone comes first, and in English it follows the time.
+        if moment.zone.is_none() && (moment.has_time() || cursor.is(Class::Han)) {
+            moment.zone = cursor.attempt(|cursor| {
+                cursor.at += usize::from(moment.has_time() && cursor.word() == ",");
+                zone::read(cursor, clock.instant.time_zone())
+            });
+            is_sure |= moment.zone.is_some();
+        }
         let mut next = *cursor;
         if index > 0 && !next.take_joint("t") {
-            (0..3).for_each(|_| _ = next.take(FILLERS));
+            (0..3).for_each(|_| _ = next.take(dates::FILLERS));
         }
         let Some(is_piece_sure) = piece(&mut next, clock, &mut moment) else { break };
         // In "a table for 4 tonight", only a slot can tell that the 4 is no time.
         let is_led_by_number = index > 0
             && !is_sure
             && moment.time.as_ref().is_some_and(|(_, span)| span.start == start.offset());
-        let is_settled = start.follows("at|around|@") || cursor.sees("in the|at night|this");
+        let is_settled = start.follows(dates::AT) || cursor.sees(dates::AFTER_HOUR);
         is_sure |= is_piece_sure && (!is_led_by_number || is_settled);
         *cursor = next;
     }
     moment.is_bare = !is_sure;
-    (cursor.at > start.at).then_some(moment)
+    (cursor.at > start.at && (moment.zone.is_none() || moment.has_time())).then_some(moment)
 }
 
 /// Adds the next piece that the moment lacks, and says whether its words can only be of the calendar.
@@ -184,21 +191,24 @@ fn piece(cursor: &mut Cursor, clock: Clock, moment: &mut Moment) -> Option<bool>
     let day = moment.day.is_none().then(|| day::read(&mut after_day, clock)).flatten();
     // A day that is only a number does not follow a time, unless it is "on" it.
     let day = day.filter(|(_, is_bare)| {
-        !is_bare || is_first || start.follows("on|the") || start.sees("the")
+        !is_bare
+            || is_first
+            || start.follows(dates::BEFORE_DAY_NUMBER)
+            || start.sees(dates::ARTICLE)
     });
     let mut after_time = start;
     let time =
         moment.time.is_none().then(|| time::read(&mut after_time)).flatten().filter(|time| {
-            let is_led = start.follows("at|around|about|by|@")
-                || (is_first
-                    && (start.at == 0
-                        || start.follows("for|to|until|till|before|after|from|since|is")));
+            let is_led = start.follows(dates::BEFORE_HOUR)
+                || (is_first && (start.at == 0 || start.follows(dates::BEFORE_FIRST_HOUR)));
             let is_in_part = moment.part.is_some() && !start.follows(",");
             !time.is_bare
                 || is_led
                 || is_in_part
                 || (after_time.at > start.at + 1 && start.is(Class::Word))
-                || (is_first && after_time.sees("in the|at night|this|tonight|tomorrow"))
+                || (is_first
+                    && (after_time.sees(dates::AFTER_HOUR)
+                        || after_time.sees(dates::DAYS_AFTER_HOUR)))
         });
     let mut after_part = start;
     let part = moment.part.is_none().then(|| time::part_of_day(&mut after_part)).flatten();
@@ -212,7 +222,7 @@ fn piece(cursor: &mut Cursor, clock: Clock, moment: &mut Moment) -> Option<bool>
     let prefers_time = ends[1] == Some(end) && (day.is_none_or(|(_, is_bare)| is_bare));
     if let Some(time) = time.filter(|_| prefers_time) {
         moment.time = Some((time, span));
-        moment.offset = cursor.attempt(time::offset);
+        moment.zone = cursor.attempt(zone::of_timestamp).or(moment.zone.take());
         Some(!time.is_bare)
     } else if let Some((day, is_bare)) = day.filter(|_| ends[0] == Some(end)) {
         moment.day = Some((day, span));

@@ -1,23 +1,12 @@
 //! Numbers written in digits, with separators of either convention.
 
+use crate::cursor::CursorExt;
 use crate::exact::Number;
+use errand_language::lexicon::numbers;
 use errand_language::{Class, Cursor};
 
 /// More groups than this are a list.
 const MAX_GROUPS: usize = 12;
-
-pub const VULGAR_FRACTIONS: &[(&str, (i128, i128))] = &[
-    ("½", (1, 2)),
-    ("⅓", (1, 3)),
-    ("⅔", (2, 3)),
-    ("¼", (1, 4)),
-    ("¾", (3, 4)),
-    ("⅕", (1, 5)),
-    ("⅛", (1, 8)),
-    ("⅜", (3, 8)),
-    ("⅝", (5, 8)),
-    ("⅞", (7, 8)),
-];
 
 /// "1,250.40", "1.250,40", "21,5", ".5", "2e5", "1.3x10^6".
 pub fn decimal(cursor: &mut Cursor) -> Option<Number> {
@@ -34,6 +23,13 @@ pub fn decimal(cursor: &mut Cursor) -> Option<Number> {
         };
         Number::decimal(&whole, fraction, cursor.attempt(exponent).unwrap_or(0))
     })
+}
+
+/// What "1.250" is if its dot groups thousands. `start` and `end` are those of a number.
+pub fn if_grouped(mut start: Cursor, end: Cursor) -> Option<Number> {
+    (end.at == start.at + 3 && !start.word().starts_with('0')).then_some(())?;
+    let thousands = start.digits(1..=3).filter(|_| start.take("."))?;
+    Some(i128::from(thousands * 1000 + start.digits(3..=3)?).into())
 }
 
 /// The digits before the point, and what separated their groups.
@@ -102,8 +98,8 @@ fn exponent(cursor: &mut Cursor) -> Option<i32> {
 /// "3/4" or "¾".
 pub fn slashed(cursor: &mut Cursor) -> Option<Number> {
     cursor.attempt(|cursor| {
-        if let Some((above, below)) = cursor.pick(VULGAR_FRACTIONS) {
-            return Some(Number::ratio(above, below));
+        if cursor.is(Class::Sign) {
+            return Number::parse(cursor.key(numbers::FRACTION_SIGNS)?);
         }
         (!cursor.follows("/")).then_some(())?;
         let above = cursor.digits(1..=9)?;

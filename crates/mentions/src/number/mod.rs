@@ -1,20 +1,24 @@
-//! Numbers in digits, English words and Chinese numerals.
+//! Numbers in digits or in the words of any language.
 
-pub mod chinese;
-mod digits;
-pub mod english;
+pub mod digits;
 
+use errand_language::lexicon::numbers;
+use errand_language::{Class, Cursor, is_among};
+
+use crate::cursor::CursorExt;
 use crate::exact::Number;
-use errand_language::{Class, Cursor};
+use crate::rules;
 
 /// A number, and how it was said.
 #[derive(Clone, Copy, Debug)]
 pub struct Numeral {
     pub value: Number,
+    /// What else the words may mean: 1250 for "1.250", and 19.99 for "nineteen ninety-nine".
+    pub other: Option<Number>,
+    /// The size of its largest word such as "million" or 万.
+    pub scale: Option<i128>,
     pub is_ordinal: bool,
-    /// It has a word such as "million" or 万.
-    pub is_scaled: bool,
-    /// It is a proper fraction in words: "half".
+    /// It is a proper fraction: "half", "3/4".
     pub is_share: bool,
     /// See [`crate::Mention::is_weak`].
     pub is_weak: bool,
@@ -24,14 +28,21 @@ pub struct Numeral {
 
 impl From<Number> for Numeral {
     fn from(value: Number) -> Self {
-        Self {
-            value,
-            is_ordinal: false,
-            is_scaled: false,
-            is_share: false,
-            is_weak: false,
-            is_vague: false,
-        }
+        let [is_ordinal, is_share, is_weak, is_vague] = [false; 4];
+        Self { value, other: None, scale: None, is_ordinal, is_share, is_weak, is_vague }
+    }
+}
+
+impl Numeral {
+    pub fn negated(self) -> Self {
+        Self { value: -self.value, other: self.other.map(|other| -other), is_weak: false, ..self }
+    }
+
+    /// It is written as "1.250" is, with a last zero that a decimal does not need.
+    pub fn may_be_grouped(self) -> bool {
+        self.other
+            .and_then(Number::whole)
+            .is_some_and(|other| other % 10 == 0 && other.abs() >= 1000)
     }
 }
 
@@ -39,76 +50,69 @@ impl From<Number> for Numeral {
 pub fn signed(cursor: &mut Cursor) -> Option<Numeral> {
     cursor.attempt(|cursor| {
         let is_negative = take_minus(cursor);
-        let mut numeral = unsigned(cursor)?;
-        if is_negative || cursor.take(BELOW_ZERO) {
-            numeral.value = -numeral.value;
-            numeral.is_weak = false;
-        }
-        Some(numeral)
+        let numeral = unsigned(cursor)?;
+        let is_below = |cursor: &mut Cursor| cursor.take(numbers::BELOW_ZERO);
+        Some(if is_negative || is_below(cursor) { numeral.negated() } else { numeral })
     })
 }
 
-pub const BELOW_ZERO: &str = "below zero|below 0|under zero|below freezing";
-
 /// Steps over a minus that is a sign, and neither a hyphen nor a subtraction.
 pub fn take_minus(cursor: &mut Cursor) -> bool {
-    if !cursor.sees("-|minus|negative|负|零下") {
-        return false;
-    }
     let before = cursor.back(1);
-    let is_after_number = before.is(Class::Digits)
-        || cursor.follows(")|%")
-        || english::is_number_word(before.word())
-        || chinese::digit(before.word()).is_some();
+    let is_after_number =
+        || before.is(Class::Digits) || before.sees(")|%") || is_number_word(before.word());
     if cursor.word() == "-" {
-        let is_hyphen = cursor.is_glued() && (is_after_number || before.is(Class::Word));
-        let is_sign = !is_hyphen && cursor.ahead(1).is_glued();
-        return is_sign && cursor.take("-");
+        let is_hyphen = cursor.is_glued() && (before.is(Class::Word) || is_after_number());
+        return !is_hyphen && cursor.ahead(1).is_glued() && cursor.take("-");
     }
-    cursor.take("negative|负|零下") || (!is_after_number && cursor.take("minus"))
+    cursor.take(numbers::NEGATIVE)
+        || (cursor.sees(numbers::MINUS) && !is_after_number() && cursor.take(numbers::MINUS))
+}
+
+pub fn is_number_word(word: &str) -> bool {
+    numbers::SMALL.iter().chain(numbers::en::SCALES).any(|(_, words)| is_among(word, words))
 }
 
 pub fn unsigned(cursor: &mut Cursor) -> Option<Numeral> {
-    if cursor.is(Class::Word) {
-        return cursor.attempt(english::numeral);
-    }
-    if cursor.is(Class::Han) {
-        return cursor.attempt(chinese::numeral);
-    }
-    cursor.longest(
-        &[&|cursor, ()| english::numeral(cursor), &|cursor, ()| chinese::numeral(cursor)],
-        (),
-    )
+    rules::read(cursor, |rules, cursor| (rules.numeral)(cursor))
+}
+
+pub fn ordinal(cursor: &mut Cursor) -> Option<i32> {
+    rules::read(cursor, |rules, cursor| (rules.ordinal)(cursor))
+}
+
+/// A whole number below 100, in words.
+pub fn spelt(cursor: &mut Cursor) -> Option<i32> {
+    rules::read(cursor, |rules, cursor| (rules.below_hundred)(cursor))
 }
 
 /// A whole number below 100 in any notation, as the parts of dates and times are.
 pub fn small(cursor: &mut Cursor) -> Option<i32> {
-    cursor
-        .digits(1..=2)
-        .or_else(|| english::below_hundred(cursor))
-        .or_else(|| chinese::below_hundred(cursor))
+    if cursor.is(Class::Digits) { cursor.digits(1..=2) } else { spelt(cursor) }
 }
 
-/// Digits said one by one: "zero four seven", 幺三八.
-pub fn spelt_digits(cursor: &mut Cursor) -> Option<String> {
+/// One group of a number that is read out: "seven", "forty two", "double five", 幺.
+pub fn spelt_group(cursor: &mut Cursor, is_first: bool) -> Option<String> {
     cursor.attempt(|cursor| {
-        let mut digits = String::new();
-        let mut end = *cursor;
-        loop {
-            let count = cursor.pick(&[("double", 2), ("triple", 3)]).unwrap_or(1);
-            let word = cursor.advance();
-            let digit = match word {
-                "oh" | "o" if !digits.is_empty() || count > 1 => Some(0),
-                "幺" => Some(1),
-                "两" => None,
-                _ => english::digit(word).or_else(|| chinese::digit(word)),
-            };
-            let Some(digit) = digit else { break };
-            digits.push_str(&digit.to_string().repeat(count));
-            end = *cursor;
-            cursor.skip_hyphen();
-        }
-        *cursor = end;
-        (digits.len() >= 3).then_some(digits)
+        let count = cursor.number(numbers::REPEATS).unwrap_or(1);
+        let digit = cursor.number(numbers::DICTATED);
+        let is_exclamation = digit == Some(0) && is_first && count == 1;
+        (!is_exclamation && !cursor.sees(numbers::NEVER_DICTATED)).then_some(())?;
+        let value = digit.or_else(|| spelt(cursor)).filter(|value| *value < 10 || count == 1)?;
+        Some(value.to_string().repeat(count))
     })
+}
+
+/// Three or more digits said one by one: "zero four seven", 幺三八.
+pub fn spelt_digits(cursor: &mut Cursor) -> Option<String> {
+    let mut digits = String::new();
+    let mut next = *cursor;
+    while spelt(&mut { next }).is_none_or(|value| value < 10)
+        && let Some(group) = spelt_group(&mut next, digits.is_empty())
+    {
+        digits += &group;
+        *cursor = next;
+        next.skip_hyphen();
+    }
+    (digits.len() >= 3).then_some(digits)
 }

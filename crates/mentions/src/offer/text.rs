@@ -1,148 +1,197 @@
 //! The likely values of text slots and flags.
 
-use super::Candidate;
+use errand_language::lexicon::{literals, numbers, params};
+use errand_language::{Class, Cursor, Tokens, fold, is_among};
+
+use super::calendar::without_zone;
+use crate::cursor::CursorExt;
 use crate::literal::{self, Literal};
-use crate::scan::Reading;
-use crate::{Fit, Kind, Sentence, Slot, Span, arithmetic};
-use errand_language::{Class, Cursor, Tokens};
+use crate::scan::{Found, Stated, Tenses};
+use crate::{Fit, Kind, Offer, Sentence, Slot, Span, arithmetic, dictation, number, overlap};
 
-const ABOUT_DAYS: &str =
-    "when|date|dates|day|datetime|due|deadline|since|until|period|timeframe|日期|时间";
-const ABOUT_TIMES: &str = "when|time|datetime|due|deadline|since|until|timeframe|时间|时刻";
-const BODIES: &str = "message|msg|text|body|content|内容|消息|正文";
-const PATTERNS: &str = "pattern|patterns|glob|wildcard|通配";
-const ABOUT_LENGTHS: &str = "duration|period|timeframe|interval|时长";
+const LITERALS: [Literal; 4] = [Literal::Path, Literal::Url, Literal::Email, Literal::Code];
 
-pub fn offers(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Candidate> {
-    let text = sentence.text();
-    let kinds = [Literal::Path, Literal::Url, Literal::Email, Literal::Code];
-    let has_literal = sentence.found.iter().any(|found| {
-        matches!(found.reading, Reading::Literal(_) | Reading::Number(_) | Reading::Digits(_))
-    });
-    let wanted: Vec<Literal> =
-        kinds.into_iter().filter(|kind| has_literal && slot.wants(*kind)).collect();
-    let fit = |is_meant: bool| if is_meant { Fit::Meant } else { Fit::Possible };
-    let is_about = |words| slot.is_named(words) && !slot.is_named("zone|format|unit");
-    let mut all: Vec<Candidate> = Vec::new();
-    let mut quotation: Option<(usize, Span)> = None;
+fn fit(is_meant: bool) -> Fit {
+    if is_meant { Fit::Meant } else { Fit::Possible }
+}
+
+fn copy(sentence: &Sentence, span: &Span, is_meant: bool) -> Offer {
+    Offer::new(span.clone(), &sentence.text()[span.clone()], fit(is_meant))
+}
+
+pub fn offers(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer> {
+    let wanted: Vec<Literal> = LITERALS.into_iter().filter(|kind| slot.wants(*kind)).collect();
+    let mut all: Vec<Offer> = Vec::new();
+    let mut quotation: Option<usize> = None;
     for found in &sentence.found {
-        let typed = &text[found.span.clone()];
-        let is_meant = match &found.reading {
-            Reading::Quotation => {
-                quotation = Some((all.len(), found.span.clone()));
-                false
+        let typed = &sentence.text()[found.span.clone()];
+        match &found.stated {
+            Stated::Quotation => {
+                quotation = Some(all.len());
+                all.push(copy(sentence, &found.span, false));
             }
-            Reading::Literal(kind) => {
-                let is_glob = *kind == Literal::Path && typed.contains('*');
-                let is_wanted = if is_glob {
-                    slot.is_named(PATTERNS)
-                } else {
-                    let is_path = *kind == Literal::Code && typed.contains('/');
-                    wanted.contains(kind) || (is_path && wanted.contains(&Literal::Path))
+            Stated::Literal(kind) => {
+                let is_wanted = match kind {
+                    Literal::Path if typed.contains('*') => slot.is_named(params::PATTERNS),
+                    Literal::Code if typed.contains('/') && wanted.contains(&Literal::Path) => true,
+                    _ => wanted.contains(kind),
                 };
                 // Quotation marks show where a name with spaces starts.
                 match quotation
-                    .clone()
-                    .filter(|(_, span)| *kind == Literal::Path && span.end == found.span.end)
+                    .filter(|at| *kind == Literal::Path && all[*at].span.end == found.span.end)
                 {
-                    Some((at, _)) => all[at].2 = fit(is_wanted),
-                    None => all.push((
-                        found.span.clone(),
-                        typed.into(),
-                        fit(is_wanted && !found.is_second),
-                    )),
+                    Some(at) => all[at].fit = fit(is_wanted),
+                    None => all.push(copy(sentence, &found.span, is_wanted && !found.is_second)),
                 }
-                continue;
             }
-            Reading::Digits(digits) if wanted.contains(&Literal::Code) => {
-                all.push((found.span.clone(), digits.as_str().into(), Fit::Meant));
-                continue;
-            }
-            Reading::Number(_)
+            Stated::Number(_)
                 if wanted.contains(&Literal::Code)
                     && typed.bytes().all(|byte| byte.is_ascii_digit()) =>
             {
-                !found.is_inner
+                all.push(copy(sentence, &found.span, !found.is_inner));
             }
-            Reading::Moment(moment) if !found.is_second => {
-                if moment.end.zip(slot.end()).is_some_and(|(said, wanted)| said != wanted)
-                    && slot.is_named("since|until")
-                {
-                    continue;
-                }
-                let for_days = is_about(ABOUT_DAYS);
-                let for_times = is_about(ABOUT_TIMES);
-                let moment = &moment.coming;
-                let span = match (moment.kind(), for_days, for_times) {
-                    (_, false, false) => continue,
-                    (Kind::DateTime, true, false) => moment
-                        .day
-                        .as_ref()
-                        .map(|(_, span)| span.clone())
-                        .filter(|span| !span.is_empty()),
-                    (Kind::DateTime, false, true) => moment.time_span(),
-                    _ => None,
-                };
-                let is_own_kind =
-                    if moment.day.is_some() { for_days || span.is_some() } else { for_times };
-                all.extend(
-                    span.iter().map(|span| (span.clone(), text[span.clone()].into(), Fit::Meant)),
-                );
-                span.is_none() && !found.is_weak && (is_own_kind || for_times)
-            }
-            Reading::Measure(measure)
-                if !found.is_second && slot.is_source_unit() && !slot.is_named("currency") =>
+            // An id is written in digits, however it was said.
+            Stated::Number(said)
+                if wanted.contains(&Literal::Code)
+                    && !found.is_weak
+                    && !said.is_ordinal
+                    && !said.is_vague
+                    && typed.starts_with(char::is_alphabetic) =>
             {
-                let span = measure.unit_span(text);
-                all.push((
-                    span.clone(),
-                    text[span].into(),
-                    fit(!found.is_weak && slot.is_named("from|source|input")),
-                ));
-                continue;
+                all.extend(said.value.whole().map(|digits| {
+                    Offer::new(found.span.clone(), digits.to_string(), Fit::Possible)
+                }));
             }
-            Reading::Measure(measure) if measure.is_duration() && is_about(ABOUT_LENGTHS) => {
-                !found.is_weak && !found.is_second
+            Stated::Moment(tenses) if !found.is_second => {
+                all.extend(moment(slot, slots, sentence, found, tenses))
             }
-            _ => continue,
-        };
-        all.push((found.span.clone(), typed.into(), fit(is_meant)));
+            Stated::Measure(measure) if !found.is_second && slot.is_source_unit() => {
+                let is_meant = !found.is_weak && slot.is_named(params::SOURCES);
+                all.push(copy(sentence, &measure.parts[0].unit_span, is_meant));
+            }
+            Stated::Measure(measure)
+                if measure.is_duration() && is_about(slot, params::LENGTHS) =>
+            {
+                all.push(copy(sentence, &found.span, !found.is_weak && !found.is_second));
+            }
+            _ => {}
+        }
     }
-    if (slot.is_named("expression|expr|表达式|算式")
-        || slot.is_described("arithmetic|math expression|mathematical expression"))
-        && !slot.is_named("cron|regex|regular")
-        && let Some((span, expression)) = arithmetic(sentence)
-    {
-        all.push((span, expression.into(), Fit::Meant));
+    if !wanted.is_empty() && !slot.is_prose() {
+        all = with_dictations(all, &wanted, sentence);
     }
-    let is_only_body = slot.is_named(BODIES)
+    let is_formula =
+        slot.is_named(params::FORMULAS) || slot.is_described(params::DESCRIBED_FORMULAS);
+    if is_formula && !slot.is_named(params::NOT_FORMULAS) {
+        all.extend(arithmetic(sentence).map(|(span, plain)| Offer::new(span, plain, Fit::Meant)));
+    }
+    let is_only_body = slot.is_named(params::BODIES)
         && slots.iter().filter(|other| other.is_prose() || other.is_occasion()).count() == 1;
-    if let Some(span) = (is_only_body && quotation.is_none()).then(|| dictated(sentence)).flatten()
-    {
-        all.push((span.clone(), text[span].into(), Fit::Meant));
+    if is_only_body && quotation.is_none() {
+        all.extend(message(sentence).map(|span| copy(sentence, &span, true)));
     }
     for example in literal::quotations(&slot.description) {
         let example = &slot.description[example];
         all.extend(
             sayings(example, sentence)
                 .into_iter()
-                .map(|span| (span, example.into(), Fit::Possible)),
+                .map(|span| Offer::new(span, example, Fit::Possible)),
         );
     }
     all
 }
 
+fn is_about(slot: &Slot, words: &str) -> bool {
+    slot.is_named(words) && !slot.is_named(params::NOT_TIMES)
+}
+
+/// The words of a day or a time, as they were said.
+fn moment(
+    slot: &Slot,
+    slots: &[Slot],
+    sentence: &Sentence,
+    found: &Found,
+    tenses: &Tenses,
+) -> Vec<Offer> {
+    let end = found.range.as_ref().map(|range| range.end).or(found.bound.map(|bound| bound.end));
+    let is_other_end =
+        end.zip(slot.end()).is_some_and(|(said, own)| said != own) && slot.is_named("since|until");
+    let (for_days, for_times) = (is_about(slot, params::DAYS), is_about(slot, params::CLOCK_TIMES));
+    let moment = &tenses.coming;
+    let part = match (moment.kind(), for_days, for_times) {
+        _ if is_other_end || !(for_days || for_times) => return Vec::new(),
+        (Kind::DateTime, true, false) => {
+            moment.day.as_ref().map(|(_, span)| span.clone()).filter(|span| !span.is_empty())
+        }
+        (Kind::DateTime, false, true) => moment.time_span(),
+        _ => None,
+    };
+    let is_meant = part.is_none() && !found.is_weak && (for_times || moment.day.is_some());
+    let has_zone_param = moment.zone.is_some() && slots.iter().any(Slot::takes_zone);
+    let whole =
+        if has_zone_param { without_zone(sentence, found, moment) } else { found.span.clone() };
+    let mut all: Vec<Offer> = part.iter().map(|span| copy(sentence, span, true)).collect();
+    all.push(copy(sentence, &whole, is_meant));
+    all
+}
+
+/// What is read out takes the place of the offers inside it.
+fn with_dictations(mut all: Vec<Offer>, wanted: &[Literal], sentence: &Sentence) -> Vec<Offer> {
+    let mut said = dictation::all(&sentence.tokens);
+    said.retain(|one| one.is_sure && one.kind().is_some_and(|kind| wanted.contains(&kind)));
+    said.dedup_by(|next, kept| overlap(&next.span, &kept.span));
+    all.retain(|offer| {
+        let around = said.get(said.partition_point(|one| one.span.end <= offer.span.start));
+        around.is_none_or(|one| !overlap(&one.span, &offer.span))
+    });
+    all.extend(said.into_iter().map(|one| Offer::new(one.span, one.text, Fit::Meant)));
+    all
+}
+
+/// Whether a copy of these words cannot be what was meant: they point at a value, or spell one out.
+pub fn is_no_value(slot: &Slot, offers: &[&Offer], sentence: &Sentence, span: &Span) -> bool {
+    let typed = &sentence.text()[span.clone()];
+    let is_quoted =
+        sentence.mentions().iter().any(|one| one.kind == Kind::Quotation && one.span == *span);
+    // "It" and "The Other One" may be titles.
+    let is_title = span.start > 0 && typed.starts_with(char::is_uppercase);
+    if slot.is_prose() || is_quoted {
+        return false;
+    }
+    let is_literal = LITERALS.into_iter().any(|kind| slot.wants(kind));
+    let is_spelt_out = |offer: &&Offer| {
+        overlap(&offer.span, span) && offer.value != sentence.text()[offer.span.clone()]
+    };
+    let is_name = is_literal || slot.is_named(params::NAMES);
+    let mut cursor = sentence.tokens.cursor_at(span.start).until(span.end);
+    let has_pointer = cursor.take(literals::POINTERS);
+    let is_bare_pointer = has_pointer && cursor.is_done();
+    let has_position = cursor.take(literals::POSITIONS)
+        || cursor
+            .attempt(|cursor| number::unsigned(cursor).filter(|said| said.is_ordinal))
+            .is_some();
+    let has_one = cursor.take(numbers::ONE) || cursor.take(numbers::CLASSIFIERS);
+    let has_noun = !has_one
+        && is_among(cursor.word(), &slot.nouns.replace(' ', "|"))
+        && !cursor.advance().is_empty();
+    let points = cursor.is_done()
+        && (has_pointer || has_position)
+        && (has_one || (is_name && (is_bare_pointer || has_noun || has_position)));
+    (!is_title && (points || is_among(&fold(typed), literals::PRONOUNS)))
+        || (is_literal && offers.iter().any(is_spelt_out))
+}
+
 /// All that follows "saying", 说 or a colon, if the sentence has just one of those.
-fn dictated(sentence: &Sentence) -> Option<Span> {
+fn message(sentence: &Sentence) -> Option<Span> {
     let opening = |mut cursor: Cursor| {
-        let is_compound = cursor.follows("小|听|传|据|虽|解|学|话|怎么|咋")
-            || cursor.ahead(1).sees("明|话|唱|法|服|的|什么|啥|个|一");
+        let is_compound = cursor.follows(literals::BEFORE_NO_SAYING)
+            || cursor.ahead(1).sees(literals::AFTER_NO_SAYING);
         let is_colon = cursor.sees(":")
             && !cursor.back(1).is(Class::Digits)
             && !(cursor.typed() == ":" && cursor.ahead(1).is_glued());
         let is_opening = cursor.at > 0
-            && (cursor.take("saying|saying that|that says|which says|内容是|内容为")
-                || (!is_compound && cursor.take("说"))
+            && (cursor.take(literals::BEFORE_MESSAGE)
+                || (!is_compound && cursor.take(literals::SAY))
                 || (is_colon && cursor.take(":")));
         cursor.take(":|,");
         (is_opening && !cursor.is_done()).then(|| cursor.offset())
@@ -174,35 +223,33 @@ fn sayings(name: &str, sentence: &Sentence) -> Vec<Span> {
 }
 
 /// A flag is true where its name is said, and false where that is denied.
-pub fn flags(slot: &Slot, sentence: &Sentence) -> Vec<Candidate> {
-    let prefixes =
-        ["is ", "has ", "include ", "with ", "use ", "enable ", "allow ", "show ", "是否"];
-    let name =
-        prefixes.iter().find_map(|prefix| slot.name.strip_prefix(prefix)).unwrap_or(&slot.name);
+pub fn flags(slot: &Slot, sentence: &Sentence) -> Vec<Offer> {
+    let rest = |prefix: &str| {
+        slot.name.strip_prefix(prefix).filter(|rest| !prefix.is_ascii() || rest.starts_with(' '))
+    };
+    let name = params::FLAG_PREFIXES.split('|').find_map(rest).unwrap_or(&slot.name);
     let flag = |span: Span| {
         let start = sentence.tokens.cursor_at(span.start);
         let before = (1..=3)
             .map(|count| start.back(count))
-            .take_while(|cursor| !cursor.is_at_pause() && !cursor.sees("and|but|with"));
-        let mut denials = before.filter(|cursor| {
-            cursor.sees("no|not|non|without|t|never|exclude|excluding|disable|skip|不|别|无|没")
-        });
-        let is_denied = denials.next().is_some()
-            || sentence.tokens.cursor_at(span.end).sees("off|disabled|false");
-        (span, (!is_denied).into(), Fit::Possible)
+            .take_while(|cursor| !cursor.is_at_pause() && !cursor.sees(params::AFTER_DENIAL));
+        let mut denials = before.filter(|cursor| cursor.sees(params::FLAG_DENIALS));
+        let mut after = sentence.tokens.cursor_at(span.end);
+        // The denial in "don't" is the last of three tokens.
+        let denial = denials
+            .next()
+            .map(|last| last.ahead(1).since(last.back(if last.word() == "t" { 2 } else { 0 })));
+        let is_off = after.take(params::LATE_FLAG_DENIALS);
+        let mut offer = Offer::new(span, denial.is_none() && !is_off, Fit::Possible);
+        offer.applied = denial.into_iter().chain([after.since(start)]).collect();
+        offer
     };
     sayings(name, sentence).into_iter().map(flag).collect()
 }
 
 /// A yes or a no, as the whole of an answer.
 pub fn whole_flag(mut cursor: Cursor) -> Option<bool> {
-    let flag = cursor.pick(&[
-        ("true|yes|yeah|yep|y|on|enable|enabled|1|是|是的|对|好|好的|要|开|打开|开启|启用", true),
-        (
-            "false|no|nope|n|off|disable|disabled|0|否|不|不是|不要|不用|关|关闭|关掉|禁用|停用",
-            false,
-        ),
-    ])?;
+    let flag = cursor.number(params::FLAGS)?;
     cursor.take(".|!|。");
     cursor.is_done().then_some(flag)
 }

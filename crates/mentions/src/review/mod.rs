@@ -8,7 +8,6 @@ mod tests;
 
 use errand_command::Cause;
 
-pub(crate) use self::leftover::is_a_scale;
 pub use self::leftover::{Leftover, LeftoverKind};
 use crate::cue::words::{Words, any};
 use crate::{

@@ -1,19 +1,27 @@
-//! What a number slot says of its unit and its range.
+//! What a number slot says of its unit, its range and what it counts.
 
+use errand_language::lexicon::{dates, numbers, params, units};
+use errand_language::{Class, Cursor, Tokens, is_among};
 use serde_json::Value;
 
-use super::{has_type, keyword};
+use super::{Slot, has_type, keyword};
+use crate::cursor::CursorExt;
 use crate::exact::Number;
 use crate::unit::{self, Dimension, Unit};
-use errand_language::{Class, Cursor, Tokens};
 
-/// How a slot wants five per cent.
+/// What a number stands for, where that changes which words can state it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Percent {
-    Five,
-    Hundredths,
+pub enum Role {
+    /// It names a thing, and is neither a position nor an amount.
+    Identifier,
+    /// A place in an order: a page, a floor.
+    Position,
+    Count,
+    Money,
+    /// A setting or a score on a scale of its own.
+    Level,
     #[default]
-    Unsaid,
+    Other,
 }
 
 /// A number that is a part of a date or a time, or stands for all of one.
@@ -33,27 +41,40 @@ pub struct Amount {
     pub unit: Option<Unit>,
     /// The description only speaks of the unit in passing.
     pub is_unit_unsure: bool,
+    /// Another param takes the unit, or the currency.
+    pub has_unit_param: bool,
     /// The name without its unit, if it has one there. Slots that share it share a duration.
     pub group: Option<String>,
     /// It counts in thousands or millions.
     pub scale: Option<Number>,
-    pub percent: Percent,
+    /// It is a rate in this time.
+    pub period: Option<Unit>,
+    pub role: Role,
+    /// The highest value, by the schema or else by the description.
+    pub top: Option<Number>,
+    /// The value that is 100%, if that is known.
+    pub full: Option<Number>,
     pub component: Option<Component>,
     pub is_integer: bool,
     pub minimum: Option<Number>,
-    pub maximum: Option<Number>,
+    maximum: Option<Number>,
     excluded: Vec<Number>,
     step: Option<Number>,
 }
 
 impl Amount {
-    pub fn of(name: &str, description: &str, all: &[&Value]) -> Self {
+    /// `all` are the slot's schemas, and `tool` has the tool's name and description.
+    pub fn of(slot: &Slot, all: &[&Value], tool: &Tokens) -> Self {
         let bounds = |keys: [&'static str; 2]| {
             all.iter()
                 .flat_map(move |facet| keys.map(|key| Number::from_json(&facet[key])))
                 .flatten()
         };
         let by_size = |left: &Number, right: &Number| left.float().total_cmp(&right.float());
+        let (name, description) = (&Tokens::new(&slot.name), slot.described());
+        let said = keyword(all, "unit").or(keyword(all, "x-unit")).and_then(Value::as_str);
+        let keyword_words = &Tokens::new(said.unwrap_or_default());
+        let words = || [keyword_words, name, description].into_iter().flat_map(Tokens::cursors);
         let mut amount = Self {
             is_integer: all.iter().any(|facet| has_type(facet, "integer"))
                 && !all.iter().any(|facet| has_type(facet, "number")),
@@ -61,115 +82,99 @@ impl Amount {
             maximum: bounds(["maximum", "exclusiveMaximum"]).max_by(by_size),
             excluded: bounds(["exclusiveMinimum", "exclusiveMaximum"]).collect(),
             step: keyword(all, "multipleOf").and_then(Number::from_json),
+            scale: words()
+                .find_map(|mut cursor| cursor.number::<i128>(params::SCALES))
+                .map(Number::from),
+            period: words()
+                .filter(|cursor| !cursor.sees(params::NOT_RATES))
+                .find_map(|mut cursor| unit::period(&mut cursor)),
+            role: role(slot, tool),
+            component: component(name, description),
             ..Self::default()
         };
-        let words = Tokens::new(name);
-        let described = Tokens::new(description);
-        let said = keyword(all, "unit")
-            .or(keyword(all, "x-unit"))
-            .and_then(Value::as_str)
-            .map(Tokens::new);
-        amount.read_unit(said.as_ref(), &words, &described);
-        let scales = [
-            ("in thousands|in thousand|千元", 1_000),
-            ("万元|单位:万|单位为万", 10_000),
-            ("in millions|in million|百万元", 1_000_000),
-            ("亿元", 100_000_000),
-            ("in billions|in billion", 1_000_000_000),
-        ];
-        let texts = [Some(&words), Some(&described), said.as_ref()].into_iter().flatten();
-        amount.scale = texts
-            .flat_map(Tokens::cursors)
-            .find_map(|mut cursor| cursor.pick(&scales))
-            .map(Number::from);
-        let maximum = amount.maximum.map(Number::float);
-        let is_decimal = described.has("a decimal|in decimal|as decimal|decimal form|a fraction|between 0 and 1|0 to 1|0-1|0.0 to 1.0|between 0.0 and 1.0|小数");
-        amount.percent = if !amount.is_integer && (is_decimal || maximum == Some(1.0)) {
-            Percent::Hundredths
-        } else if amount.unit == Some(unit::PERCENT) || maximum == Some(100.0) || amount.is_integer
-        {
-            Percent::Five
-        } else {
-            Percent::Unsaid
-        };
-        let components = [
-            ("year|年份", Component::Year),
-            ("month|月份", Component::Month),
-            ("day", Component::Day),
-            ("hour", Component::Hour),
-            ("minute", Component::Minute),
-        ];
-        amount.component = words
-            .cursors()
-            .filter(|cursor| !cursor.follows("per"))
-            .find_map(|mut cursor| cursor.pick(&components));
-        if described.has("unix|epoch") {
-            amount.component =
-                Some(Component::Timestamp(if described.has("milliseconds|ms") { 1000 } else { 1 }));
-            amount.unit = None;
+        let named = amount.unit_in_name(name);
+        amount.unit = said
+            .and_then(|said| {
+                unit::named(said).or_else(|| unit_at(&mut keyword_words.cursor(), amount.role))
+            })
+            .or(named);
+        if amount.unit.is_none() {
+            (amount.unit, amount.is_unit_unsure) = unit_in_description(description, amount.role);
         }
+        // "Amounts are in cents", in the tool's own description.
+        if amount.unit.is_none() && amount.role == Role::Money {
+            let (unit, is_unsure) = unit_in_description(tool, amount.role);
+            amount.unit = unit.filter(|unit| !is_unsure && unit.dimension() == Dimension::Money);
+        }
+        let is_timestamp = matches!(amount.component, Some(Component::Timestamp(_)));
+        amount.unit = amount.unit.filter(|_| !is_timestamp).map(Unit::likeliest);
+        amount.role = match amount.sure_unit().map(Unit::dimension) {
+            Some(Dimension::Money) => Role::Money,
+            Some(dimension) if dimension != Dimension::Percent => Role::Other,
+            _ => amount.role,
+        };
+        // A level's description names its ends: "1 (slow) to 5 (fast)".
+        let levels = || {
+            let digits =
+                description.cursors().filter(|cursor| !cursor.follows(".|-") || !cursor.is_glued());
+            digits.filter_map(|mut cursor| crate::number::digits::decimal(&mut cursor))
+        };
+        let has_ends = amount.role == Role::Level
+            && levels().any(|low| low.float() <= 1.0)
+            && levels().count() > 1;
+        amount.top = (amount.maximum.or_else(|| description.cursors().find_map(described_top)))
+            .or_else(|| levels().filter(|top| has_ends && top.float() >= 1.0).max_by(by_size));
+        amount.full = amount.full_value(slot);
         amount
     }
 
-    fn read_unit(&mut self, said: Option<&Tokens>, name: &Tokens, description: &Tokens) {
-        let named = name.cursors().find_map(|start| {
+    pub fn sure_unit(&self) -> Option<Unit> {
+        self.unit.filter(|_| !self.is_unit_unsure)
+    }
+
+    pub fn is_duration(&self) -> bool {
+        self.unit.is_some_and(|unit| unit.dimension() == Dimension::Time)
+    }
+
+    fn full_value(&self, slot: &Slot) -> Option<Number> {
+        let top = self.top.map(Number::float);
+        let is_decimal = slot.is_about(params::DECIMAL);
+        if !self.is_integer && (top == Some(1.0) || (is_decimal && self.role != Role::Money)) {
+            return Some(1.into());
+        }
+        let is_percentage = slot.is_about(params::PERCENTAGES);
+        if self.unit == Some(unit::PERCENT)
+            || top == Some(100.0)
+            || (top.is_some() && is_percentage)
+        {
+            return Some(100.into());
+        }
+        // A volume that goes to 150 or 200 may well be in per cent.
+        let is_own_scale = |top: f64| {
+            [254.0, 255.0, 1023.0, 65_535.0].contains(&top)
+                || (self.role == Role::Level && !(top > 100.0 && top <= 500.0 && top % 50.0 == 0.0))
+        };
+        let starts_low = self.minimum.is_none_or(|least| (0.0..=1.0).contains(&least.float()));
+        self.top.filter(|top| self.sure_unit().is_none() && starts_low && is_own_scale(top.float()))
+    }
+
+    fn unit_in_name(&mut self, name: &Tokens) -> Option<Unit> {
+        let (unit, rest) = name.cursors().find_map(|start| {
             let mut cursor = start;
-            let unit = unit_at(&mut cursor)?;
+            let unit = unit_at(&mut cursor, self.role)?;
             // "price_min" is a least price, and "d_time" no number of days.
-            let is_other = start.follows("per")
-                || (start.word() == "min"
-                    && !start.follows("duration|time|timeout|delay|interval"))
+            let is_other = start.follows(units::PER)
+                || (start.word() == "min" && !start.follows(params::BEFORE_MINUTES))
                 || (start.is(Class::Word)
                     && start.word().len() == 1
                     && (start.at == 0 || !start.sees("s|m|g")))
-                || (start.sees("second|night|stone") && !cursor.is_done());
+                || (start.sees(params::UNITS_ONLY_LAST) && !cursor.is_done());
             (!is_other).then(|| {
                 (unit, [&name.text()[..start.offset()], &name.text()[cursor.passed()..]].concat())
             })
-        });
-        self.group = named.as_ref().map(|(_, rest)| rest.clone());
-        self.unit =
-            said.and_then(|said| unit_at(&mut said.cursor())).or(named.map(|(unit, _)| unit));
-        if self.unit.is_some() {
-            return;
-        }
-        let mut sure = Vec::new();
-        let mut passing = None;
-        let mut cursor = description.cursor();
-        while !cursor.is_done() {
-            let start = cursor;
-            let Some(unit) = cursor.attempt(unit_at) else {
-                cursor.advance();
-                continue;
-            };
-            let is_led = start.follows("in|(|many|为|以|位|:")
-                || (start.follows("of") && start.back(1).follows("number|unit|units"));
-            let is_plural = start.word().len() > 3 && start.word().ends_with('s');
-            let is_rate = cursor.sees("per|/");
-            if is_rate
-                || start.follows("per|a|an|each|the|每|/|'")
-                || start.back(1).is(Class::Digits)
-            {
-                continue;
-            }
-            if is_led
-                || cursor.sees("数")
-                || (start.at == 0 && is_plural)
-                || (unit == unit::PERCENT)
-                || (start.follows("or") && !sure.is_empty())
-            {
-                sure.push(unit);
-            } else if is_plural
-                || cursor.at > start.at + 1
-                || unit.dimension == Dimension::Temperature && start.word().len() > 1
-            {
-                passing.get_or_insert(unit);
-            }
-        }
-        sure.dedup();
-        self.is_unit_unsure = sure.len() != 1;
-        self.unit =
-            sure.first().copied().or(passing).filter(|unit| unit.dimension != Dimension::Other);
+        })?;
+        self.group = Some(rest);
+        Some(unit)
     }
 
     pub fn allows(&self, value: Number) -> bool {
@@ -185,8 +190,110 @@ impl Amount {
     }
 }
 
-fn unit_at(cursor: &mut Cursor) -> Option<Unit> {
-    cursor
-        .pick(&[("percentage|百分比", unit::PERCENT), ("摄氏", unit::CELSIUS)])
-        .or_else(|| unit::read(cursor))
+fn role(slot: &Slot, tool: &Tokens) -> Role {
+    let last = slot.name.rsplit(' ').next().unwrap_or_default();
+    let mut opening = slot.described().cursors().take(4);
+    let is_numbered = is_among(last, params::NUMBER);
+    if slot.is_named(params::COUNTS) || slot.name.starts_with("num ") {
+        Role::Count
+    } else if is_among(last, params::IDS) || is_among(&slot.name, params::RECORDS) {
+        Role::Identifier
+    } else if slot.is_named(params::POSITIONS) {
+        Role::Position
+    } else if (is_numbered && (slot.name != last || tool.has(params::RECORDS)))
+        || opening.any(|word| word.sees(params::DESCRIBED_IDS))
+    {
+        Role::Identifier
+    } else if slot.is_about(params::MONEY) || (last == "amount" && tool.has(params::MONEY)) {
+        Role::Money
+    } else if slot.is_about(params::LEVELS) {
+        Role::Level
+    } else {
+        Role::Other
+    }
+}
+
+fn component(name: &Tokens, description: &Tokens) -> Option<Component> {
+    if description.has("unix|epoch") {
+        return Some(Component::Timestamp(if description.has("milliseconds|ms") {
+            1000
+        } else {
+            1
+        }));
+    }
+    let mut words = name.cursors().filter(|cursor| !cursor.follows(units::PER));
+    Some(match words.find_map(|mut cursor| cursor.key(params::COMPONENTS))? {
+        "year" => Component::Year,
+        "month" => Component::Month,
+        "day" => Component::Day,
+        "hour" => Component::Hour,
+        _ => Component::Minute,
+    })
+}
+
+/// The end of "0-255", "from 1 to 5", "between 0.0 and 1.0" or "out of 10".
+fn described_top(mut cursor: Cursor) -> Option<Number> {
+    let is_after_lowest = cursor.is(Class::Digits)
+        && !cursor.follows(".|-")
+        && crate::number::digits::decimal(&mut cursor)
+            .is_some_and(|low| low.within(0..=1).is_some())
+        && (cursor.take(dates::RANGE_LINKS) || cursor.take(dates::AND));
+    let is_top = is_after_lowest || cursor.take(numbers::OUT_OF) || cursor.sees("255|1023|65535");
+    is_top.then(|| crate::number::digits::decimal(&mut cursor))?
+}
+
+/// The unit that a description names, and whether it only speaks of it in passing.
+fn unit_in_description(description: &Tokens, role: Role) -> (Option<Unit>, bool) {
+    let mut sure = Vec::new();
+    let mut passing = None;
+    let mut cursor = description.cursor();
+    while !cursor.is_done() {
+        let start = cursor;
+        let Some(unit) = cursor.attempt(|cursor| unit_at(cursor, role)) else {
+            cursor.advance();
+            continue;
+        };
+        if unit == unit::MINOR_MONEY {
+            return (Some(unit), false);
+        }
+        let is_example =
+            start.back(1).is(Class::Digits) || (cursor.is(Class::Digits) && start.is(Class::Sign));
+        let is_divided = cursor.sees("per|/") && unit::period(&mut { cursor }).is_none();
+        if is_example || is_divided || start.follows(params::BEFORE_NO_UNIT) {
+            continue;
+        }
+        let is_plural = start.word().len() > 3 && start.word().ends_with('s');
+        let is_sure = start.before(params::BEFORE_UNIT).is_some()
+            || cursor.sees(params::AFTER_UNIT)
+            || (start.at == 0 && is_plural)
+            || matches!(unit.dimension(), Dimension::Percent | Dimension::Money)
+            || (start.follows(params::OR) && !sure.is_empty());
+        if is_sure {
+            sure.push(unit);
+        } else if is_plural
+            || cursor.at > start.at + 1
+            || (unit.dimension() == Dimension::Temperature && start.word().len() > 1)
+        {
+            passing.get_or_insert(unit);
+        }
+    }
+    // "In cents (USD)" is one unit.
+    let minor =
+        sure.iter().find(|unit| unit.dimension() == Dimension::Money && !unit.is_main_currency());
+    if let Some(minor) = minor {
+        return (Some(*minor), false);
+    }
+    sure.dedup_by_key(|unit| unit.likeliest());
+    let unit = sure.first().copied().or(passing).filter(|unit| *unit != unit::UNKNOWN);
+    (unit, unit.is_some() && sure.len() != 1)
+}
+
+fn unit_at(cursor: &mut Cursor, role: Role) -> Option<Unit> {
+    let start = *cursor;
+    let unit = unit::pick(cursor, units::IN_PARAMS).or_else(|| unit::read(cursor))?;
+    // A price is not in pounds of weight.
+    let of_money = unit::pick(&mut { start }, units::OTHER_MEANINGS).filter(|other| {
+        role == Role::Money && cursor.at == start.at + 1 && other.dimension() == Dimension::Money
+    });
+    of_money.or(Some(unit))
 }

@@ -3,18 +3,26 @@
 mod amount;
 mod nulls;
 mod shape;
+mod tense;
 
+use std::sync::OnceLock;
+
+use errand_command::Tool;
 use errand_command::schema::facets;
+use errand_language::lexicon::{params, units};
+use errand_language::{Tokens, fold, is_among, words_of_name};
 use serde_json::Value;
 
-pub use amount::{Amount, Component, Percent};
+pub use amount::{Amount, Component, Role};
 pub use nulls::{fill_nulls, requires};
 use nulls::{is_nullable, required};
 pub use shape::{Shape, Wants};
+pub use tense::Tense;
 
+use crate::cursor::{Table, row};
 use crate::literal::Literal;
 use crate::scan::End;
-use errand_language::{Tokens, is_among};
+use crate::unit;
 
 const MAX_DEPTH: usize = 4;
 /// A recursive schema with many members has more slots than any call fills.
@@ -49,25 +57,15 @@ pub struct Slot {
     choices: Vec<Value>,
     /// The words of its name, in lower case and with spaces between.
     pub(crate) name: String,
+    /// Those words, and those of the tool's name after its verb.
+    pub(crate) nouns: String,
+    /// The description, split when it is first searched.
+    described: OnceLock<Tokens>,
     pub(crate) amount: Amount,
+    pub(crate) tense: Tense,
     pub(crate) shape: Option<Shape>,
     /// The `format` keyword.
     format: String,
-}
-
-/// The words of a name in any of the styles of code.
-pub fn words_of(name: &str) -> String {
-    let mut words = String::new();
-    let mut last = ' ';
-    for character in name.chars() {
-        let character = if character.is_alphanumeric() { character } else { ' ' };
-        if character.is_uppercase() && last.is_lowercase() {
-            words.push(' ');
-        }
-        words.extend(character.to_lowercase());
-        last = character;
-    }
-    words
 }
 
 impl Slot {
@@ -83,32 +81,80 @@ impl Slot {
 
     pub(crate) fn is_named(&self, words: &str) -> bool {
         let is_within = |word: &str| !word.is_ascii() && self.name.contains(word);
-        self.name.split(' ').any(|word| is_among(word, words)) || words.split('|').any(is_within)
+        self.name.split(' ').any(|word| is_among(word, words))
+            || (!self.name.is_ascii() && words.split('|').any(is_within))
+    }
+
+    fn described(&self) -> &Tokens {
+        self.described.get_or_init(|| Tokens::new(&self.description))
     }
 
     pub(crate) fn is_described(&self, phrases: &str) -> bool {
-        Tokens::new(&self.description).has(phrases)
+        self.described().has(phrases)
     }
 
-    /// Which end of a range it is.
+    pub(crate) fn is_about(&self, words: &str) -> bool {
+        self.is_named(words) || self.is_described(words)
+    }
+
+    /// Whether both are members of one object.
+    pub(crate) fn is_beside(&self, other: &Self) -> bool {
+        self.path[..self.path.len() - 1] == other.path[..other.path.len() - 1]
+    }
+
+    /// Which end of a range it may be.
     pub(crate) fn end(&self) -> Option<End> {
-        if self.is_named(
-            "since|after|from|start|begin|earliest|min|checkin|in|departure|pickup|开始|起始",
-        ) {
-            return Some(End::First);
-        }
-        self.is_named("until|till|before|to|end|latest|max|checkout|out|return|dropoff|结束|截止")
-            .then_some(End::Last)
+        self.limit().or_else(|| self.named_end(params::ENDS))
+    }
+
+    /// Whether it is the least or the most that something may be.
+    pub(crate) fn limit(&self) -> Option<End> {
+        let is_minutes = self.amount.unit == Some(unit::MINUTE) && self.name.ends_with(" min");
+        self.named_end(params::LIMITS).filter(|_| !is_minutes)
+    }
+
+    fn named_end(&self, table: Table) -> Option<End> {
+        let ends = [("first", End::First), ("last", End::Last)];
+        ends.into_iter().find(|(key, _)| self.is_named(row(table, key))).map(|(_, end)| end)
+    }
+
+    /// Whether the other is this one's other end: `from_page` and `to_page`.
+    pub(crate) fn is_twin(&self, other: &Self) -> bool {
+        let pairs = self.name.split(' ').zip(other.name.split(' '));
+        pairs.filter(|(own, other)| own != other).count() == 1
+            && self.end().zip(other.end()).is_some_and(|(own, other)| own != other)
+    }
+
+    pub(crate) fn is_dated(&self) -> bool {
+        self.shape.as_ref().is_some_and(|shape| shape.wants != Wants::Duration)
+            || matches!(self.amount.component, Some(Component::Timestamp(_)))
     }
 
     /// It names the unit that another slot's amount is in.
     pub(crate) fn is_source_unit(&self) -> bool {
-        let is_source = self.is_named("from|source|input");
-        let is_result = self.is_named("to|target|output|result|price|cost");
-        let ends_in_unit =
-            is_among(self.name.rsplit(' ').next().unwrap_or_default(), "unit|units|currency");
-        (is_source && (self.is_named("unit|units") || self.is_described("unit|单位")))
-            || (ends_in_unit && !is_result)
+        let is_source = self.is_named(params::SOURCES);
+        let is_result = self.is_named(params::RESULTS);
+        let ends_in_unit = is_among(self.name.rsplit(' ').next().unwrap_or_default(), params::UNIT);
+        (is_source && self.is_about(params::UNIT)) || (ends_in_unit && !is_result)
+    }
+
+    pub(crate) fn is_currency(&self) -> bool {
+        let is_code = |choice: &Value| {
+            choice.as_str().is_some_and(|code| {
+                code.len() == 3 && is_among(&code.to_lowercase(), units::CURRENCY_SIGNS)
+            })
+        };
+        let is_string = self.takes.contains(&Takes::Text) || self.takes.contains(&Takes::Choice);
+        (is_string && self.is_named(params::CURRENCY)) || self.choices.iter().take(4).any(is_code)
+    }
+
+    pub(crate) fn is_zone(&self) -> bool {
+        self.shape.is_none() && (self.is_named(params::ZONE) || self.name.contains("time zone"))
+    }
+
+    /// It takes a time zone, or a place that stands for one.
+    pub(crate) fn takes_zone(&self) -> bool {
+        self.is_zone() || (self.takes == [Takes::Text] && self.is_described(params::DESCRIBED_ZONE))
     }
 
     /// It takes a file or a folder.
@@ -118,32 +164,50 @@ impl Slot {
 
     /// Whether it asks for a kind of literal.
     pub(crate) fn wants(&self, kind: Literal) -> bool {
-        let (names, phrases) = match kind {
-            Literal::Path => (
-                "path|paths|file|files|filename|filepath|folder|dir|directory|glob|路径|文件|目录",
-                "path|file name|filename|folder|directory|路径|文件名|目录",
-            ),
-            Literal::Url => (
-                "url|urls|uri|link|href|website|site|endpoint|domain|网址|链接",
-                "url|link|website|网址|链接",
-            ),
-            Literal::Email => (
-                "email|emails|mail|address|recipient|recipients|cc|bcc|邮箱",
-                "email address|e mail address|the address|邮箱|邮件地址",
-            ),
-            Literal::Code => (
-                "id|ids|code|number|no|pin|sku|phone|zip|zipcode|isbn|uuid|serial|version|ip|编号|号码|单号",
-                "id|identifier|phone number|编号|号码|单号",
-            ),
+        let key = match kind {
+            Literal::Path => "path",
+            Literal::Url => "url",
+            Literal::Email => "email",
+            Literal::Code => "code",
         };
+        let names = row(params::LITERALS, key);
+        let phrases = row(params::DESCRIBED_LITERALS, key);
         is_among(&self.format, names) || self.is_named(names) || self.is_described(phrases)
     }
 }
 
-pub fn slots(root: &Value) -> Vec<Slot> {
-    let mut slots = Vec::new();
-    walk(root, Member { schemas: vec![root], ..Member::default() }, &mut slots);
+pub fn slots(tool: &Tool) -> Vec<Slot> {
+    let name = words_of_name(&tool.name);
+    let words = Tokens::new(&format!("{name}. {}", tool.description));
+    let root = tool.standard_schema();
+    let mut walk = Walk {
+        root,
+        words,
+        nouns: name.split_once(' ').map_or("", |(_, rest)| rest),
+        slots: Vec::new(),
+    };
+    walk.visit(Member { schemas: vec![root], ..Member::default() });
+    let mut slots = walk.slots;
+    let has_unit = slots.iter().any(Slot::is_source_unit);
+    let has_currency = slots.iter().any(Slot::is_currency);
+    for amount in slots.iter_mut().map(|slot| &mut slot.amount) {
+        let is_any_currency = amount
+            .sure_unit()
+            .is_none_or(|unit| !unit.is_main_currency() || amount.group.is_none());
+        amount.has_unit_param = match amount.role {
+            Role::Money => has_currency && is_any_currency,
+            _ => amount.sure_unit().is_none() && (has_unit || has_currency),
+        };
+    }
     slots
+}
+
+struct Walk<'a> {
+    root: &'a Value,
+    /// The tool's name and description.
+    words: Tokens,
+    nouns: &'a str,
+    slots: Vec<Slot>,
 }
 
 #[derive(Default)]
@@ -154,42 +218,103 @@ struct Member<'a> {
     is_repeated: bool,
 }
 
-fn walk<'a>(root: &'a Value, mut member: Member<'a>, slots: &mut Vec<Slot>) {
-    let mut all: Vec<&Value> =
-        member.schemas.iter().flat_map(|schema| facets(root, schema)).collect();
-    let mut next = 0;
-    while let Some(facet) = all.get(next).copied() {
-        next += 1;
-        member.is_repeated |= has_type(facet, "array");
-        let items = facet
-            .get("items")
-            .into_iter()
-            .chain(facet["prefixItems"].as_array().into_iter().flatten());
-        for found in items.flat_map(|items| facets(root, items)) {
-            member.is_repeated = true;
-            if !all.iter().any(|seen| std::ptr::eq(*seen, found)) {
-                all.push(found);
+impl<'a> Walk<'a> {
+    fn visit(&mut self, mut member: Member<'a>) {
+        let root = self.root;
+        let mut all: Vec<&Value> =
+            member.schemas.iter().flat_map(|schema| facets(root, schema)).collect();
+        let mut next = 0;
+        while let Some(facet) = all.get(next).copied() {
+            next += 1;
+            member.is_repeated |= has_type(facet, "array");
+            let items = facet
+                .get("items")
+                .into_iter()
+                .chain(facet["prefixItems"].as_array().into_iter().flatten());
+            for found in items.flat_map(|items| facets(root, items)) {
+                member.is_repeated = true;
+                if !all.iter().any(|seen| std::ptr::eq(*seen, found)) {
+                    all.push(found);
+                }
             }
         }
-    }
-    if !member.path.is_empty() {
-        slots.extend(slot(&member, &all));
-    }
-    let mut members: Vec<(&String, Vec<&Value>)> = Vec::new();
-    for (name, schema) in all.iter().filter_map(|facet| facet["properties"].as_object()).flatten() {
-        match members.iter_mut().find(|(known, _)| *known == name) {
-            Some((_, schemas)) => schemas.push(schema),
-            None => members.push((name, vec![schema])),
+        if !member.path.is_empty() {
+            self.slots.extend(self.slot(&member, &all));
+        }
+        let mut members: Vec<(&String, Vec<&Value>)> = Vec::new();
+        for (name, schema) in
+            all.iter().filter_map(|facet| facet["properties"].as_object()).flatten()
+        {
+            match members.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, schemas)) => schemas.push(schema),
+                None => members.push((name, vec![schema])),
+            }
+        }
+        for (name, schemas) in members {
+            if member.path.len() >= MAX_DEPTH
+                || (self.slots.len() >= MAX_SLOTS && !member.path.is_empty())
+            {
+                return;
+            }
+            let is_required = required(&all).any(|known| known == name)
+                && !schemas.iter().any(|schema| is_nullable(root, schema));
+            let path = [&member.path[..], std::slice::from_ref(name)].concat();
+            self.visit(Member { schemas, path, is_required, is_repeated: member.is_repeated });
         }
     }
-    for (name, schemas) in members {
-        if member.path.len() >= MAX_DEPTH || (slots.len() >= MAX_SLOTS && !member.path.is_empty()) {
-            return;
+
+    fn slot(&self, member: &Member, all: &[&Value]) -> Option<Slot> {
+        let text = |name| keyword(all, name).and_then(Value::as_str).unwrap_or_default();
+        let listed = all.iter().flat_map(|facet| {
+            facet["enum"].as_array().into_iter().flatten().chain(facet.get("const"))
+        });
+        let choices: Vec<Value> = listed.filter(|value| !value.is_null()).cloned().collect();
+        let is_listed = |facet: &Value| facet.get("enum").or(facet.get("const")).is_some();
+        // A type beside or above an enum only restates what its values are.
+        let is_open = |facet: &&&Value| choices.is_empty() || !may_list(facet);
+        let is_closed = all.first().is_some_and(|facet| is_listed(facet));
+        let allows =
+            |name| !is_closed && all.iter().filter(is_open).any(|facet| has_type(facet, name));
+        let is_untyped = choices.is_empty()
+            && all.iter().all(|facet| {
+                (facet.get("type").is_none() || has_type(facet, "array"))
+                    && facet.get("properties").is_none()
+            });
+        let is_text = allows("string") || is_untyped;
+        let is_number = allows("number") || allows("integer") || is_untyped;
+        let name = fold(&words_of_name(member.path.last()?));
+        let mut slot = Slot {
+            path: member.path.clone(),
+            takes: Vec::new(),
+            is_required: member.is_required,
+            is_repeated: member.is_repeated,
+            description: text("description").to_owned(),
+            default: keyword(all, "default").cloned(),
+            nouns: format!("{name} {}", self.nouns),
+            name,
+            described: OnceLock::new(),
+            amount: Amount::default(),
+            tense: Tense::default(),
+            shape: None,
+            format: text("format").to_owned(),
+            choices: Vec::new(),
+        };
+        slot.shape = is_text.then(|| Shape::of(&slot, text("pattern"))).flatten();
+        let kinds = [
+            (Takes::Number, is_number),
+            (Takes::Calendar, slot.shape.is_some()),
+            (Takes::Choice, !choices.is_empty()),
+            (Takes::Boolean, allows("boolean")),
+            (Takes::Text, is_text && slot.shape.is_none()),
+        ];
+        slot.takes = kinds.into_iter().filter_map(|(takes, does)| does.then_some(takes)).collect();
+        if is_number || choices.iter().any(Value::is_number) {
+            slot.amount = Amount::of(&slot, all, &self.words);
         }
-        let is_required = required(&all).any(|known| known == name)
-            && !schemas.iter().any(|schema| is_nullable(root, schema));
-        let path = [&member.path[..], std::slice::from_ref(name)].concat();
-        walk(root, Member { schemas, path, is_required, is_repeated: member.is_repeated }, slots);
+        if slot.shape.is_some() || slot.amount.component.is_some() {
+            slot.tense = Tense::of(&slot, all, &self.words);
+        }
+        (!slot.takes.is_empty()).then_some(Slot { choices, ..slot })
     }
 }
 
@@ -200,53 +325,6 @@ fn has_type(facet: &Value, name: &str) -> bool {
 
 fn keyword<'a>(all: &[&'a Value], name: &str) -> Option<&'a Value> {
     all.iter().find_map(|facet| facet.get(name))
-}
-
-fn slot(member: &Member, all: &[&Value]) -> Option<Slot> {
-    let text = |name| keyword(all, name).and_then(Value::as_str).unwrap_or_default();
-    let listed = all
-        .iter()
-        .flat_map(|facet| facet["enum"].as_array().into_iter().flatten().chain(facet.get("const")));
-    let choices: Vec<Value> = listed.filter(|value| !value.is_null()).cloned().collect();
-    let is_listed = |facet: &Value| facet.get("enum").or(facet.get("const")).is_some();
-    // A type beside or above an enum only restates what its values are.
-    let is_open = |facet: &&&Value| choices.is_empty() || !may_list(facet);
-    let is_closed = all.first().is_some_and(|facet| is_listed(facet));
-    let allows = |name| !is_closed && all.iter().filter(is_open).any(|facet| has_type(facet, name));
-    let is_untyped = choices.is_empty()
-        && all.iter().all(|facet| {
-            (facet.get("type").is_none() || has_type(facet, "array"))
-                && facet.get("properties").is_none()
-        });
-    let name = words_of(member.path.last()?);
-    let description = text("description");
-    let is_text = allows("string") || is_untyped;
-    let is_number = allows("number") || allows("integer") || is_untyped;
-    let shape =
-        is_text.then(|| Shape::of(&name, description, text("format"), text("pattern"))).flatten();
-    let kinds = [
-        (Takes::Number, is_number),
-        (Takes::Calendar, shape.is_some()),
-        (Takes::Choice, !choices.is_empty()),
-        (Takes::Boolean, allows("boolean")),
-        (Takes::Text, is_text && shape.is_none()),
-    ];
-    let takes: Vec<Takes> =
-        kinds.into_iter().filter_map(|(takes, does)| does.then_some(takes)).collect();
-    let has_amount = is_number || choices.iter().any(Value::is_number);
-    (!takes.is_empty()).then(|| Slot {
-        path: member.path.clone(),
-        takes,
-        is_required: member.is_required,
-        is_repeated: member.is_repeated,
-        description: description.to_owned(),
-        default: keyword(all, "default").cloned(),
-        amount: if has_amount { Amount::of(&name, description, all) } else { Amount::default() },
-        choices,
-        name,
-        shape,
-        format: text("format").to_owned(),
-    })
 }
 
 /// Whether a schema lists its values, itself or through what it combines or refers to.

@@ -1,7 +1,9 @@
 //! The fixed shapes in which a string slot wants a date, a time or a duration.
 
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
+use errand_language::lexicon::params;
+use jiff::ZonedDateTime;
+
+use super::Slot;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wants {
@@ -18,6 +20,7 @@ pub struct Shape {
     /// For `strftime`.
     layout: String,
     pub has_offset: bool,
+    pub is_utc: bool,
 }
 
 const DATE: &str = "%Y-%m-%d";
@@ -35,7 +38,7 @@ const FIELDS: [(&str, &str); 9] = [
 
 impl Shape {
     fn new(wants: Wants, layout: &str) -> Self {
-        Self { wants, layout: layout.to_owned(), has_offset: false }
+        Self { wants, layout: layout.to_owned(), has_offset: false, is_utc: false }
     }
 
     fn of_format(format: &str) -> Option<Self> {
@@ -50,13 +53,24 @@ impl Shape {
         })
     }
 
-    pub fn of(name: &str, description: &str, format: &str, pattern: &str) -> Option<Self> {
+    pub fn of(slot: &Slot, pattern: &str) -> Option<Self> {
+        let shape = Self::without_zone(slot, pattern)?;
+        let has_time = matches!(shape.wants, Wants::Time | Wants::DateTime);
+        let is_utc = shape.layout.ends_with('Z')
+            || (has_time
+                && !shape.has_offset
+                && (slot.is_named("utc") || slot.is_described(params::IN_UTC)));
+        Some(Self { is_utc, ..shape })
+    }
+
+    fn without_zone(slot: &Slot, pattern: &str) -> Option<Self> {
+        let (name, format) = (&slot.name, &slot.format);
         if let Some(shape) = Self::of_format(format) {
             return Some(shape);
         }
-        let description = description.to_ascii_lowercase();
-        let says = |words: &[&str]| {
-            words.iter().any(|word| description.contains(word) || name.contains(word))
+        let description = slot.description.to_ascii_lowercase();
+        let says = |words: &str| {
+            words.split('|').any(|word| description.contains(word) || name.contains(word))
         };
         let is_length = name.contains("duration");
         if name.ends_with("format") || name.ends_with("range") || name.contains("zone") {
@@ -74,16 +88,8 @@ impl Shape {
         {
             return Some(shape).filter(|_| !is_length);
         }
-        if says(&[
-            "iso 8601",
-            "iso-8601",
-            "iso8601",
-            "iso format",
-            "iso date",
-            "rfc 3339",
-            "rfc3339",
-        ]) {
-            let has_time = says(&["time", "时间"]) || !says(&["date", "day", "日期"]);
+        if says(params::ISO) {
+            let has_time = says(params::ISO_TIME) || !says(params::ISO_DAY);
             return Self::of_format(if is_length {
                 "duration"
             } else if has_time {
@@ -92,18 +98,15 @@ impl Shape {
                 "date"
             });
         }
-        (says(&["24-hour", "24 hour", "24小时制"]) && name.contains("time") && !says(&["date"]))
+        (says(params::CLOCK) && name.contains("time") && !says("date"))
             .then(|| Self::new(Wants::Time, "%H:%M"))
     }
 
-    pub fn write(&self, time: DateTime, offset: Offset) -> Option<String> {
-        let seconds = offset.seconds();
-        let is_utc = self.layout.ends_with('Z');
-        let time = time
-            .checked_sub(jiff::SignedDuration::from_secs(if is_utc { seconds.into() } else { 0 }))
-            .ok()?;
-        let mut text =
-            jiff::fmt::strtime::format(&self.layout, time).ok().filter(|_| time.year() > 0)?;
+    pub fn write(&self, time: &ZonedDateTime) -> Option<String> {
+        let seconds = time.offset().seconds();
+        let mut text = jiff::fmt::strtime::format(&self.layout, time.datetime())
+            .ok()
+            .filter(|_| time.year() > 0)?;
         if self.has_offset {
             let sign = if seconds < 0 { '-' } else { '+' };
             text += &format!("{sign}{:02}:{:02}", seconds.abs() / 3600, seconds.abs() / 60 % 60);
@@ -152,6 +155,6 @@ fn spelt(text: &str) -> Option<Shape> {
         layout.extend(rest.chars().next().filter(|next| *next == '日'));
         layout.extend((rest.starts_with('z') && wants == Wants::DateTime).then_some('Z'));
         let has_offset = rest.starts_with(['+', '±']) && wants == Wants::DateTime;
-        (count > 1).then_some(Shape { wants, layout, has_offset })
+        (count > 1).then_some(Shape { wants, layout, has_offset, is_utc: false })
     })
 }

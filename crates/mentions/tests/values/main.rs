@@ -1,5 +1,6 @@
 //! What sentences offer to slots.
 
+mod corpus;
 mod kinds;
 mod properties;
 
@@ -35,18 +36,4 @@ fn offered(form: &Form, text: &str) -> String {
         format!("{name}{value}{mark}")
     });
     offers.collect::<Vec<_>>().join(" ")
-}
-
-/// Each line of a table is a sentence, `=>`, and its offers.
-#[track_caller]
-fn check(properties: Value, table: &str) {
-    let form = form(properties);
-    let rows = table.lines().filter_map(|line| line.split_once("=>"));
-    let found =
-        rows.map(|(text, expected)| (text.trim(), expected.trim(), offered(&form, text.trim())));
-    let wrong: Vec<String> = found
-        .filter(|(_, expected, found)| expected != found)
-        .map(|row| format!("{row:?}"))
-        .collect();
-    assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
 }

@@ -1,81 +1,61 @@
-//! Days in English words.
+//! Days, and stretches of days.
 
+use errand_language::lexicon::dates;
+use errand_language::{Class, Cursor};
 use jiff::civil::{Date, Weekday};
 
-use super::Clock;
-use super::day::{self, Day, Period, add_days, date, day_of, in_week};
-use crate::number::{self, english};
-use crate::unit;
-use errand_language::{Class, Cursor};
+use super::numbers::{ordinal, spelt_year};
+use crate::calendar::day::{self, Day, Period, add_days, date, day_of, in_week};
+use crate::calendar::{Clock, Holiday, Moment};
+use crate::cursor::CursorExt;
+use crate::{number, unit};
 
-const MONTHS: [&str; 12] = [
-    "january|jan",
-    "february|feb",
-    "march|mar",
-    "april|apr",
-    "may",
-    "june|jun",
-    "july|jul",
-    "august|aug",
-    "september|sept|sep",
-    "october|oct",
-    "november|nov",
-    "december|dec",
-];
-const WEEKDAYS: [&str; 7] = [
-    "monday|mon",
-    "tuesday|tues|tue",
-    "wednesday|weds|wed",
-    "thursday|thurs|thur|thu",
-    "friday|fri",
-    "saturday|sat",
-    "sunday|sun",
-];
-const NAMED: &[(&str, i64)] = &[
-    ("today", 0),
-    ("tomorrow|tommorow|tomorow|tommorrow|tmr|tmrw|the next day|next day|the following day", 1),
-    ("the day after tomorrow|day after tomorrow|overmorrow", 2),
-    ("yesterday|the previous day", -1),
-    ("the day before yesterday|day before yesterday", -2),
-];
-pub const STEPS: &[(&str, i64)] = &[
-    ("this|the current|current", 0),
-    (
-        "next|the next|following|the following|coming|the coming|this coming|upcoming|the upcoming",
-        1,
-    ),
-    ("last|the last|previous|the previous|past|the past|this past", -1),
-];
-const PERIODS: &[(&str, Period)] = &[
-    ("week", Period::Week),
-    ("weekend", Period::Weekend),
-    ("month", Period::Month),
-    ("quarter", Period::Quarter),
-    ("year", Period::Year),
-];
+fn step(cursor: &mut Cursor) -> Option<i64> {
+    cursor.number(dates::en::STEPS)
+}
+
+fn period(cursor: &mut Cursor) -> Option<Period> {
+    use Period::*;
+    cursor.pick(&[
+        ("week", Week),
+        ("weekend", Weekend),
+        ("month", Month),
+        ("quarter", Quarter),
+        ("year", Year),
+    ])
+}
 
 pub fn day(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     cursor.longest(
-        &[&named, &dated, &by_weekday, &weekday_and_date, &within_stretch, &offset, &stretch],
+        &[
+            &named,
+            &dated,
+            &by_weekday,
+            &weekday_and_date,
+            &within_stretch,
+            &offset,
+            &stretch,
+            &holiday,
+        ],
         clock,
     )
 }
 
 fn named(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
-    cursor.pick(NAMED).map(|days| add_days(clock.today(), days).into())
+    cursor.number(dates::en::NAMED_DAYS).map(|days| add_days(clock.today(), days).into())
 }
 
 fn month(cursor: &mut Cursor) -> Option<i32> {
-    cursor.pick_index(&MONTHS).map(|index| index as i32 + 1)
+    cursor.number(dates::en::MONTHS)
 }
 
 fn weekday(cursor: &mut Cursor) -> Option<Weekday> {
-    day::weekday(cursor.pick_index(&WEEKDAYS)?)
+    day::weekday(cursor.number(dates::en::WEEKDAYS)?)
 }
 
-pub fn day_number(cursor: &mut Cursor) -> Option<i32> {
+fn day_number(cursor: &mut Cursor) -> Option<i32> {
     cursor.attempt(|cursor| {
-        let day = english::ordinal(cursor).or_else(|| number::small(cursor))?;
+        let day = ordinal(cursor).or_else(|| number::small(cursor))?;
         let mut after = *cursor;
         let is_time = (after.take_joint(":") && after.is(Class::Digits))
             || cursor.sees("am|pm|a.m|p.m|o'clock|%");
@@ -84,12 +64,12 @@ pub fn day_number(cursor: &mut Cursor) -> Option<i32> {
 }
 
 /// The year that follows a day or a month: ", 2027", "of next year", "'27".
-pub fn year(cursor: &mut Cursor, clock: Clock) -> Option<i32> {
+fn year(cursor: &mut Cursor, clock: Clock) -> Option<i32> {
     cursor.attempt(|cursor| {
         let is_joined = cursor.take_joint("-|/");
         cursor.take(",|.");
         cursor.take("of|in|of the year|in the year");
-        if let Some(steps) = cursor.pick(STEPS) {
+        if let Some(steps) = step(cursor) {
             return cursor.need("year").map(|()| i32::from(clock.today().year()) + steps as i32);
         }
         if (cursor.take("'") || is_joined)
@@ -97,7 +77,7 @@ pub fn year(cursor: &mut Cursor, clock: Clock) -> Option<i32> {
         {
             return Some(day::full_year(short, clock));
         }
-        let year = cursor.digits(4..=4).or_else(|| english::spelt_year(cursor))?;
+        let year = cursor.digits(4..=4).or_else(|| spelt_year(cursor))?;
         let is_amount = unit::read(&mut { *cursor }).is_some() || cursor.sees("am|pm");
         ((1000..2200).contains(&year) && !is_amount).then_some(year)
     })
@@ -105,7 +85,7 @@ pub fn year(cursor: &mut Cursor, clock: Clock) -> Option<i32> {
 
 /// "March 4", "the 4th of March, 2027", "2027 March 4", "next March 4".
 fn dated(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
-    let steps = cursor.pick(STEPS);
+    let steps = step(cursor);
     let leading_year = cursor.digits(4..=4).filter(|year| (1000..2200).contains(year));
     if leading_year.is_some() {
         cursor.take(",|-|/");
@@ -127,8 +107,15 @@ fn dated(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     Some(stepped(clock, steps, year, |year| date(year, month, day)).into())
 }
 
+fn holiday(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
+    let steps = step(cursor);
+    let holiday = Holiday(cursor.key(dates::en::HOLIDAYS)?);
+    cursor.take("day");
+    Some(stepped(clock, steps, year(cursor, clock), |year| holiday.in_year(year)).into())
+}
+
 /// A yearly day after "this", "next" or "last".
-pub fn stepped(
+fn stepped(
     clock: Clock,
     steps: Option<i64>,
     year: Option<i32>,
@@ -147,11 +134,11 @@ pub fn stepped(
 /// "next week", "the week after next", in weeks from this one.
 fn period_steps(cursor: &mut Cursor) -> Option<(Period, i64)> {
     cursor.attempt(|cursor| {
-        if let Some(steps) = cursor.pick(STEPS) {
-            return Some((cursor.pick(PERIODS)?, steps));
+        if let Some(steps) = step(cursor) {
+            return Some((period(cursor)?, steps));
         }
         cursor.take("the");
-        let period = cursor.pick(PERIODS)?;
+        let period = period(cursor)?;
         let steps = cursor.pick(&[("after next", 2), ("before last", -2)]);
         Some((period, steps.or((period == Period::Weekend).then_some(0))?))
     })
@@ -168,7 +155,7 @@ fn by_weekday(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
         return Some(in_week(today, weeks, weekday(cursor)?).into());
     }
     let start = *cursor;
-    let steps = cursor.pick(STEPS);
+    let steps = step(cursor);
     let is_also_a_word = cursor.sees("sat|sun|wed|mon");
     let weekday = weekday(cursor)?;
     if is_also_a_word && steps.is_none() && !start.follows("on|for|by|until|since|to|from") {
@@ -183,7 +170,7 @@ fn by_weekday(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
         cursor.attempt(|cursor| {
             let has_lead = cursor.take("in");
             let length = day::whole_days(cursor).filter(|length| length.unit() == unit::WEEK)?;
-            let sign = cursor.pick(day::DIRECTIONS).or(has_lead.then_some(1))?;
+            let sign: i64 = cursor.number(dates::DIRECTIONS).or(has_lead.then_some(1))?;
             Some(sign * i64::from(length.total(unit::WEEK)?.within(0..=999)?))
         })
     });
@@ -248,7 +235,7 @@ fn stretch(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
         };
         return Some(Day::stretch(other.map(|other| (other.min(today), other.max(today)))));
     }
-    let steps = cursor.pick(STEPS);
+    let steps = step(cursor);
     if let Some(sign) = steps.filter(|steps| *steps != 0)
         && let Some(length) = day::whole_days(cursor)
     {
@@ -278,7 +265,7 @@ fn stretch(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
 fn within_stretch(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     cursor.take("the");
     let nth = cursor.pick(&[("end|last|last day", -1), ("start|beginning", 1)]);
-    let nth = nth.or_else(|| english::ordinal(cursor))?;
+    let nth = nth.or_else(|| ordinal(cursor))?;
     let is_only_last = cursor.follows("last");
     let weekday = weekday(cursor);
     cursor.take("day");
@@ -286,7 +273,7 @@ fn within_stretch(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let read = |cursor: &mut Cursor, clock: Clock| {
         let present = cursor.attempt(|cursor| {
             cursor.take("the");
-            cursor.pick(PERIODS).filter(|_| !cursor.sees("after|before|of"))
+            period(cursor).filter(|_| !cursor.sees("after|before|of"))
         });
         let whole_year = |cursor: &mut Cursor| {
             let year =
@@ -339,6 +326,38 @@ fn offset(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     }))
 }
 
+/// "March 3 to 5, 2027", "3 to 5 March".
+pub fn range(cursor: &mut Cursor, clock: Clock) -> Option<[Moment; 2]> {
+    let start = *cursor;
+    let mut from = cursor.attempt(|cursor| dated(cursor, clock)?.date());
+    let first = match from {
+        Some(from) => from.day().into(),
+        None => {
+            cursor.take("the");
+            day_number(cursor).filter(|_| start.follows("from|between") || cursor.is_glued())?
+        }
+    };
+    let first_span = cursor.since(start);
+    day::range_link(cursor, start)?;
+    let second = *cursor;
+    cursor.take("the");
+    let to = if let Some(from) = &mut from {
+        let last = day_number(cursor).filter(|_| unit::read(&mut { *cursor }).is_none())?;
+        if let Some(year) = year(cursor, clock) {
+            *from = date(year, from.month().into(), first)?;
+        }
+        day::on_or_after(*from, last)?
+    } else {
+        day_number(&mut { *cursor })?;
+        day(cursor, clock)?.date().filter(|to| first < to.day().into())?
+    };
+    let from = from.or_else(|| day_of(to, first));
+    Some([
+        Moment::of_day(from.into(), first_span),
+        Moment::of_day(Day::One(to), cursor.since(second)),
+    ])
+}
+
 /// "the 5th".
 pub fn bare_day(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let start = *cursor;
@@ -346,7 +365,7 @@ pub fn bare_day(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let is_digits = cursor.is(Class::Digits);
     let is_led = start.follows("on|for|by|until|till|since|from|to") || start.at == 0;
     let is_after_weekday = weekday(&mut start.back(1)).is_some();
-    let day = english::ordinal(cursor).or_else(|| {
+    let day = ordinal(cursor).or_else(|| {
         cursor.digits(1..=2).filter(|_| {
             (is_after_weekday || has_article)
                 && (cursor.is_at_pause() || cursor.sees("at"))

@@ -1,76 +1,28 @@
-//! English number words, alone or mixed with digits.
+//! Number words, alone or mixed with digits.
 
-use super::{Numeral, digits};
-use crate::exact::Number;
-use crate::unit;
+use errand_language::lexicon::{numbers, units};
 use errand_language::{Class, Cursor, is_among};
 
-const ONES: [&str; 20] = [
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-    "sixteen",
-    "seventeen",
-    "eighteen",
-    "nineteen",
-];
-const TENS: [&str; 8] =
-    ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
-const SCALES: &[(&str, i128)] = &[
-    ("dozen|dozens", 12),
-    ("hundred|hundreds", 100),
-    ("thousand|thousands|grand", 1_000),
-    ("lakh|lakhs|lac", 100_000),
-    ("million|millions|mn|mln", 1_000_000),
-    ("crore|crores", 10_000_000),
-    ("billion|billions|bn|bln", 1_000_000_000),
-    ("trillion|trillions|tn", 1_000_000_000_000),
-];
+use crate::cursor::{CursorExt, Table};
+use crate::exact::Number;
+use crate::number::{self, Numeral, digits};
+use crate::unit;
+
 /// No number that people say has more scale words.
 const MAX_SCALES: usize = 16;
 
+fn look_up(table: Table, word: &str) -> Option<i32> {
+    table.iter().find(|row| row.1 == word)?.0.parse().ok()
+}
+
 fn word_value(word: &str) -> Option<i32> {
-    let tens = || TENS.iter().position(|known| *known == word).map(|index| index * 10 + 20);
-    ONES.iter().position(|known| *known == word).or_else(tens).map(|value| value as i32)
-}
-
-pub fn digit(word: &str) -> Option<i32> {
-    word_value(word).filter(|value| *value < 10)
-}
-
-pub fn is_number_word(word: &str) -> bool {
-    word_value(word).is_some() || SCALES.iter().any(|(words, _)| is_among(word, words))
+    look_up(numbers::en::SMALL, word)
 }
 
 fn ordinal_value(word: &str) -> Option<i32> {
-    Some(match word {
-        "first" => 1,
-        "second" => 2,
-        "third" => 3,
-        "fifth" => 5,
-        "eighth" => 8,
-        "ninth" => 9,
-        "twelfth" => 12,
-        "hundredth" => 100,
-        "thousandth" => 1_000,
-        "millionth" => 1_000_000,
-        _ => match word.strip_suffix("ieth") {
-            Some(stem) => word_value(&format!("{stem}y"))?,
-            None => word_value(word.strip_suffix("th")?)?,
-        },
+    look_up(numbers::en::ORDINALS, word).or_else(|| match word.strip_suffix("ieth") {
+        Some(stem) => word_value(&format!("{stem}y")),
+        None => word_value(word.strip_suffix("th")?),
     })
 }
 
@@ -79,7 +31,7 @@ pub fn below_hundred(cursor: &mut Cursor) -> Option<i32> {
     cursor.advance();
     let ones = cursor.attempt(|cursor| {
         cursor.skip_hyphen();
-        digit(cursor.advance()).filter(|ones| first >= 20 && *ones > 0)
+        word_value(cursor.advance()).filter(|ones| first >= 20 && (1..10).contains(ones))
     });
     Some(first + ones.unwrap_or(0))
 }
@@ -117,20 +69,21 @@ pub fn spelt_year(cursor: &mut Cursor) -> Option<i32> {
         }
         let century = cursor.pick(&[("eighteen", 1800), ("nineteen", 1900), ("twenty", 2000)])?;
         cursor.skip_hyphen();
+        (!cursor.is_after_gap()).then_some(())?;
         let has_zero = cursor.take("oh|o");
         below_hundred(cursor).filter(|rest| has_zero == (*rest < 10)).map(|rest| century + rest)
     })
 }
 
 /// "half", "three quarters", "one twenty-fifth", "3/4".
-pub fn fraction(cursor: &mut Cursor) -> Option<Number> {
+fn fraction(cursor: &mut Cursor) -> Option<Number> {
     digits::slashed(cursor).or_else(|| {
         cursor.attempt(|cursor| {
             if let Some(below) = cursor.pick(&[("half", 2), ("quarter", 4)]) {
                 return Some(Number::ratio(1, below));
             }
             let is_digits = cursor.is(Class::Digits);
-            let above = if cursor.take("a|an") { 1 } else { super::small(cursor)? };
+            let above = if cursor.take("a|an") { 1 } else { number::small(cursor)? };
             cursor.skip_hyphen();
             let (named, ending): (&[_], _) = match above {
                 1 => (&[("half", 2), ("quarter", 4)], ""),
@@ -183,7 +136,7 @@ fn group(cursor: &mut Cursor) -> Option<Number> {
     if let Some(fraction) = fraction(cursor) {
         cursor.attempt(|cursor| {
             cursor.need("a|of a")?;
-            { *cursor }.pick(SCALES)
+            scale(&mut { *cursor })
         });
         return Some(fraction);
     }
@@ -204,7 +157,7 @@ fn group(cursor: &mut Cursor) -> Option<Number> {
 fn scale(cursor: &mut Cursor) -> Option<i128> {
     cursor.attempt(|cursor| {
         cursor.skip_hyphen();
-        cursor.pick(SCALES)
+        cursor.number(numbers::en::SCALES)
     })
 }
 
@@ -232,7 +185,7 @@ fn scale_letter(cursor: &mut Cursor, value: Number, is_money: bool) -> Option<i1
 
 /// Groups and their scale words: "two million three hundred thousand and five".
 fn cardinal(cursor: &mut Cursor) -> Option<Numeral> {
-    let is_money = cursor.follows(unit::CURRENCY_SIGNS);
+    let is_money = cursor.follows(units::CURRENCY_SIGNS);
     let starts_with_digits = cursor.is(Class::Digits);
     let first = group(cursor).or_else(|| {
         let count = cursor.pick(&[("a", 1), ("a couple|a couple of|couple", 2)]).unwrap_or(1);
@@ -241,7 +194,7 @@ fn cardinal(cursor: &mut Cursor) -> Option<Numeral> {
     })?;
     if let Some(size) = starts_with_digits.then(|| scale_letter(cursor, first, is_money)).flatten()
     {
-        return Some(Numeral { is_scaled: true, ..(first * size.into()).into() });
+        return Some(Numeral { scale: Some(size), ..(first * size.into()).into() });
     }
     let mut terms: Vec<(Number, i128)> = Vec::new();
     let mut open = Some(first);
@@ -249,6 +202,8 @@ fn cardinal(cursor: &mut Cursor) -> Option<Numeral> {
     let mut sure = (*cursor, first);
     let sum =
         |terms: &[(Number, i128)]| terms.iter().fold(0.into(), |sum: Number, term| sum + term.0);
+    let largest =
+        |terms: &[(Number, i128)]| terms.first().map(|term| term.1).filter(|size| *size >= 1000);
     for _ in 0..MAX_SCALES {
         let Some(size) = scale(cursor) else { break };
         let mut count = open.unwrap_or(0.into());
@@ -259,7 +214,7 @@ fn cardinal(cursor: &mut Cursor) -> Option<Numeral> {
         }
         if terms.last().is_some_and(|(_, last)| *last <= size) || count.float() == 0.0 {
             *cursor = sure.0;
-            return Some(Numeral { is_scaled: !terms.is_empty(), ..sure.1.into() });
+            return Some(Numeral { scale: largest(&terms), ..sure.1.into() });
         }
         terms.push((count * size.into(), size));
         if size != 100 || terms.len() == 1 {
@@ -268,7 +223,7 @@ fn cardinal(cursor: &mut Cursor) -> Option<Numeral> {
         open = cursor.attempt(|cursor| next_group(cursor, size));
     }
     let value = sum(&terms) + open.unwrap_or(0.into());
-    Some(Numeral { is_scaled: terms.iter().any(|(_, size)| *size >= 1000), ..value.into() })
+    Some(Numeral { scale: largest(&terms), ..value.into() })
 }
 
 /// The group after a scale word, if it belongs to the same number.
@@ -309,14 +264,14 @@ pub fn numeral(cursor: &mut Cursor) -> Option<Numeral> {
     if !start.sees("two thousand")
         && let Some(year) = spelt_year(cursor)
     {
-        return Some(Number::from(i128::from(year)).into());
+        // "Nineteen ninety-nine" is also a price, and before a unit it is no year.
+        let other = Some(Number::ratio(year.into(), 100));
+        let is_vague = unit::read(&mut { *cursor }).is_some();
+        return Some(Numeral { other, is_vague, ..Number::from(i128::from(year)).into() });
     }
     let Some(mut numeral) = cursor.attempt(cardinal) else {
-        let counts =
-            [("once|single|a single", 1), ("twice|a couple|couple|a pair", 2), ("thrice", 3)];
-        return cursor
-            .pick(&counts)
-            .map(|count| Numeral { is_weak: true, ..Number::from(count).into() });
+        let count: i128 = cursor.number(numbers::en::COUNTS)?;
+        return Some(Numeral { is_weak: true, ..Number::from(count).into() });
     };
     if cursor.follows("hundred|thousand")
         && let Some(last) = cursor.attempt(|cursor| {
@@ -337,6 +292,7 @@ pub fn numeral(cursor: &mut Cursor) -> Option<Numeral> {
             && numeral.value.float() < 1.0
             && !is_set);
     numeral.is_share = numeral.value.float() < 1.0 && fraction(&mut { start }).is_some();
+    numeral.other = digits::if_grouped(start, *cursor);
     numeral.is_vague = start.follows("few|several") || start.sees("dozens|hundreds");
     Some(numeral)
 }

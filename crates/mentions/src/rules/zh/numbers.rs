@@ -1,32 +1,21 @@
-//! Chinese numerals, everyday and financial, alone or mixed with digits.
+//! Numerals, everyday and financial, alone or mixed with digits.
 
-use super::{Numeral, digits};
-use crate::exact::Number;
+use errand_language::lexicon::numbers;
 use errand_language::{Class, Cursor};
 
-const SCALES: &[(&str, i128)] =
-    &[("十|拾", 10), ("百|佰", 100), ("千|仟", 1_000), ("万", 10_000), ("亿", 100_000_000)];
-/// Units whose first character is also a scale.
-const KILO_UNITS: &str = "千克|千米|千瓦|千卡|千焦|千帕|千赫|千字节|百分点|百帕";
-/// The last characters of words after which a numeral surely states a value.
-const SETTERS: &str = "到|为|成|至|是|第|高|低|加|减|乘|以|于|之|负|大|小";
-const COUNTERS: &str = "个|位|人|名|次|遍|张|条|件|本|份|台|只|辆|间|层|楼|号|页|行|首|杯|瓶|盒|包|箱|档|级|倍|岁|颗|星|章|集|封|篇|项|套|双|家";
+use crate::cursor::CursorExt;
+use crate::exact::Number;
+use crate::number::{Numeral, digits};
+
 const MAX_CHARACTERS: usize = 48;
 
 pub fn digit(word: &str) -> Option<i32> {
-    Some(match word {
-        "零" | "〇" => 0,
-        "一" | "壹" => 1,
-        "二" | "两" | "贰" => 2,
-        "三" | "叁" => 3,
-        "四" | "肆" => 4,
-        "五" | "伍" => 5,
-        "六" | "陆" => 6,
-        "七" | "柒" => 7,
-        "八" | "捌" => 8,
-        "九" | "玖" => 9,
-        _ => return None,
-    })
+    let character = word.chars().next().filter(|first| !first.is_ascii())?;
+    numbers::zh::SMALL.iter().find(|row| row.1.contains(character))?.0.parse().ok()
+}
+
+fn scale(cursor: &mut Cursor) -> Option<i128> {
+    cursor.number(numbers::zh::SCALES)
 }
 
 /// One digit that is not the 两 of weight or of a count that follows.
@@ -56,15 +45,15 @@ fn integer(cursor: &mut Cursor) -> Option<Numeral> {
     let mut sums = [zero; 3];
     let mut open: Option<Number> = None;
     let mut is_open_short = false;
-    let mut last_scale = 0;
+    let (mut last_scale, mut largest) = (0, 0);
     let mut ceiling = 10_000;
     let mut end = *cursor;
     for _ in 0..MAX_CHARACTERS {
         let is_first = cursor.at == start.at;
-        if cursor.sees(KILO_UNITS) && sums[1] == zero {
+        if cursor.sees(numbers::zh::KILO_UNITS) && sums[1] == zero {
             break;
         }
-        if let Some(size) = cursor.pick(SCALES) {
+        if let Some(size) = scale(cursor) {
             let count = sums[2] + open.unwrap_or(zero);
             match size {
                 10_000 if sums[1] == zero && count != zero => {
@@ -79,7 +68,7 @@ fn integer(cursor: &mut Cursor) -> Option<Numeral> {
                 _ => break,
             }
             ceiling = size.min(10_000);
-            last_scale = size;
+            (last_scale, largest) = (size, largest.max(size));
             open = None;
         } else if open.is_some() {
             break;
@@ -96,7 +85,7 @@ fn integer(cursor: &mut Cursor) -> Option<Numeral> {
             is_open_short = cursor.word().chars().count() == 1;
             let next = digits::decimal(cursor)
                 .or_else(|| Some(i128::from(digit(cursor.advance())?).into()));
-            let is_scaled = { *cursor }.pick(SCALES).is_some();
+            let is_scaled = scale(&mut { *cursor }).is_some();
             let fits = |next: &Number| is_first || next.float() < ceiling as f64;
             let is_apart =
                 !is_first && !is_scaled && (is_spaced_digits || (is_two && last_scale > 0));
@@ -115,7 +104,8 @@ fn integer(cursor: &mut Cursor) -> Option<Numeral> {
     }
     let place = if is_open_short && last_scale >= 100 { last_scale / 10 } else { 1 };
     let value = sums[0] + sums[1] + sums[2] + open.unwrap_or(zero) * place.into();
-    Some(Numeral { is_scaled: sums[0] + sums[1] != zero, ..value.into() })
+    let scale = Some(largest).filter(|size| *size >= 100);
+    Some(Numeral { scale, ..value.into() })
 }
 
 /// 点五七九. In 八点二十, what follows the 点 is minutes.
@@ -136,13 +126,13 @@ fn decimal(cursor: &mut Cursor) -> Option<Numeral> {
     let mut numeral = cursor.attempt(integer)?;
     if let Some(decimals) = cursor.attempt(decimals) {
         numeral.value = numeral.value + decimals;
-        for scales in [&SCALES[1..3], &SCALES[3..4], &SCALES[4..]] {
-            if !cursor.sees(KILO_UNITS)
-                && let Some(size) = cursor.pick(scales)
-            {
-                numeral.value = numeral.value * size.into();
-                numeral.is_scaled = true;
-            }
+        // 三点五万, 一点二千万.
+        while !cursor.sees(numbers::zh::KILO_UNITS)
+            && let Some(size) = cursor
+                .attempt(|cursor| scale(cursor).filter(|size| *size > numeral.scale.unwrap_or(10)))
+        {
+            numeral.value = numeral.value * size.into();
+            numeral.scale = Some(size);
         }
     }
     Some(numeral)
@@ -151,7 +141,7 @@ fn decimal(cursor: &mut Cursor) -> Option<Numeral> {
 /// 三分之二, 千分之五.
 fn fraction(cursor: &mut Cursor) -> Option<Number> {
     let below = decimal(cursor).map(|below| below.value);
-    let below = below.or_else(|| cursor.pick(&SCALES[2..]).map(Number::from))?;
+    let below = below.or_else(|| scale(cursor).filter(|size| *size >= 1000).map(Number::from))?;
     cursor.need("分之")?;
     let sign = if cursor.take("负|-") { -1 } else { 1 };
     (below.float() > 0.0).then_some(decimal(cursor)?.value * sign.into() / below)
@@ -164,7 +154,7 @@ pub fn numeral(cursor: &mut Cursor) -> Option<Numeral> {
     }
     if let Some((above, below)) = cursor.pick(&[("一半", (1, 2)), ("俩", (2, 1)), ("仨", (3, 1))])
     {
-        let is_weak = !start.follows(SETTERS);
+        let is_weak = !start.follows(numbers::zh::SETTERS);
         return Some(Numeral {
             is_weak,
             is_share: below > 1,
@@ -186,9 +176,9 @@ pub fn numeral(cursor: &mut Cursor) -> Option<Numeral> {
     }
     if is_one_character {
         let is_one = start.word() == "一";
-        let is_set = start.follows(SETTERS) && (!is_one || cursor.is_at_pause());
+        let is_set = start.follows(numbers::zh::SETTERS) && (!is_one || cursor.is_at_pause());
         let is_alone = start.at == 0 && cursor.is_at_pause();
-        numeral.is_weak = !is_set && !is_alone && (is_one || !cursor.sees(COUNTERS));
+        numeral.is_weak = !is_set && !is_alone && (is_one || !cursor.sees(numbers::zh::COUNTERS));
         // These are far more often parts of names and other words, as in 大陆 and 队伍.
         if start.sees("陆|伍|拾|肆") && !(is_set && cursor.is_at_pause()) && !cursor.sees("元|圆")
         {

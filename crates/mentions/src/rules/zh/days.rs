@@ -1,50 +1,21 @@
-//! Days in Chinese words.
+//! Days, and stretches of days.
 
+use errand_language::lexicon::dates;
+use errand_language::{Class, Cursor};
 use jiff::civil::Weekday;
 
-use super::day::{self, Day, Period, add_days, date, day_of, in_week};
-use super::{Clock, holiday};
-use crate::number::{self, chinese};
-use errand_language::{Class, Cursor};
-
-const NAMED: &[(&str, i64)] = &[
-    ("今天|今日|今儿|本日", 0),
-    ("明天|明日|明儿|次日", 1),
-    ("后天|后日", 2),
-    ("大后天", 3),
-    ("大大后天", 4),
-    ("昨天|昨日|昨儿", -1),
-    ("前天|前日", -2),
-    ("大前天", -3),
-    ("大大前天", -4),
-];
-const YEARS: &[(&str, i32)] = &[
-    ("今年|本年", 0),
-    ("明年|来年", 1),
-    ("后年", 2),
-    ("大后年", 3),
-    ("去年", -1),
-    ("前年", -2),
-    ("大前年", -3),
-];
-const STEPS: &[(&str, i64)] = &[
-    ("这|本|这一", 0),
-    ("下|下一", 1),
-    ("下下", 2),
-    ("下下下", 3),
-    ("上|上一", -1),
-    ("上上", -2),
-    ("上上上", -3),
-];
-const WEEK: &str = "周|星期|礼拜";
-const LUNAR: &str = "农历|阴历|旧历|正月|腊月|冬月|大年|闰";
+use super::numbers::{below_hundred, last_digit};
+use crate::calendar::day::{self, Day, Period, add_days, date, day_of, in_week};
+use crate::calendar::{Clock, Holiday, Moment};
+use crate::cursor::CursorExt;
+use crate::{number, unit};
 
 pub fn day(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let mut day = cursor.longest(&[&named, &dated, &by_week, &reach, &lunar], clock)?;
     if let Some(weekday) = cursor.attempt(|cursor| {
         let has_bracket = cursor.take("(");
         cursor.take(",");
-        cursor.need(WEEK)?;
+        cursor.need(dates::zh::WEEK)?;
         weekday(cursor).filter(|_| !has_bracket || cursor.take(")"))
     }) {
         day = day.on_weekday(day, weekday);
@@ -68,12 +39,15 @@ fn named(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     // In 以后天气 and 目前天气, the characters belong to other words.
     let is_split = cursor.sees("后天气|前天气")
         || (cursor.sees("后|前") && cursor.follows("以|之|然|最|目|当|提"));
-    cursor.pick(NAMED).filter(|_| !is_split).map(|days| add_days(clock.today(), days).into())
+    cursor
+        .number(dates::zh::NAMED_DAYS)
+        .filter(|_| !is_split)
+        .map(|days| add_days(clock.today(), days).into())
 }
 
 fn weekday(cursor: &mut Cursor) -> Option<Weekday> {
     let is_count = cursor.sees("天气|一次|一下|三次|五次|日程");
-    let index = cursor.pick_index(&["一|1", "二|2", "三|3", "四|4", "五|5", "六|6", "日|天|7"]);
+    let index = cursor.number(dates::zh::AFTER_WEEK);
     day::weekday(index.filter(|_| !is_count)?)
 }
 
@@ -84,7 +58,7 @@ fn steps(cursor: &mut Cursor) -> Option<i64> {
         "上" => cursor.follows("早|晚|马|加"),
         _ => false,
     };
-    let steps = (!is_split).then(|| cursor.pick(STEPS))??;
+    let steps = (!is_split).then(|| cursor.number(dates::zh::STEPS))??;
     cursor.take("个");
     Some(steps)
 }
@@ -95,7 +69,7 @@ fn by_week(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     if cursor.take("季度") {
         return Some(clock.period(Period::Quarter, steps?));
     }
-    cursor.need(WEEK)?;
+    cursor.need(dates::zh::WEEK)?;
     if cursor.take("末") {
         return Some(clock.period(Period::Weekend, steps.unwrap_or(0)));
     }
@@ -119,7 +93,7 @@ fn reach(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
 
 /// A year, or `Some(None)` for one of a reign, which is not worked out.
 fn year(cursor: &mut Cursor, clock: Clock) -> Option<Option<i32>> {
-    if let Some(steps) = cursor.pick(YEARS) {
+    if let Some(steps) = cursor.number::<i32>(dates::zh::NAMED_YEARS) {
         return Some(Some(i32::from(clock.today().year()) + steps));
     }
     cursor.attempt(|cursor| {
@@ -129,7 +103,7 @@ fn year(cursor: &mut Cursor, clock: Clock) -> Option<Option<i32>> {
             digits.push_str(cursor.advance());
         }
         while digits.len() < 4
-            && let Some(digit) = chinese::last_digit(cursor)
+            && let Some(digit) = last_digit(cursor)
         {
             digits.push_str(&digit.to_string());
         }
@@ -157,15 +131,8 @@ fn dated(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     if said_year.is_some() {
         cursor.take("的");
     }
-    let found =
-        cursor.longest(
-            &[
-                &|cursor, (clock, year)| holiday::chinese(cursor, clock, year),
-                &in_month,
-                &|cursor, (clock, _)| lunar(cursor, clock),
-            ],
-            (clock, year),
-        );
+    let found = cursor
+        .longest(&[&holiday, &in_month, &|cursor, (clock, _)| lunar(cursor, clock)], (clock, year));
     if let Some(found) = found {
         return Some(if said_year == Some(None) { Day::Unknown } else { found });
     }
@@ -179,10 +146,16 @@ fn dated(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     // Two digits alone are a length of time.
     let is_year = start.is(Class::Han)
         && cursor.at != start.at + 3
-        && chinese::below_hundred(&mut { start }).is_none_or(|_| cursor.at == start.at + 5)
+        && below_hundred(&mut { start }).is_none_or(|_| cursor.at == start.at + 5)
         || start.word().len() == 4;
     let year = year.filter(|_| is_year)?;
     Some(Day::stretch(date(year, 1, 1).zip(date(year, 12, 31))))
+}
+
+fn holiday(cursor: &mut Cursor, (clock, year): (Clock, Option<i32>)) -> Option<Day> {
+    let holiday = Holiday(cursor.key(dates::zh::HOLIDAYS)?);
+    cursor.take("那天|当天");
+    Some(clock.yearly(year, |year| holiday.in_year(year)).into())
 }
 
 fn in_month(cursor: &mut Cursor, (clock, year): (Clock, Option<i32>)) -> Option<Day> {
@@ -215,7 +188,7 @@ fn in_month(cursor: &mut Cursor, (clock, year): (Clock, Option<i32>)) -> Option<
                 return Some(day_of(first, nth).into());
             }
             cursor.take("个");
-            cursor.need(WEEK)?;
+            cursor.need(dates::zh::WEEK)?;
             let found = weekday(cursor)
                 .and_then(|weekday| first.nth_weekday_of_month(nth as i8, weekday).ok());
             return Some(found.into());
@@ -241,9 +214,9 @@ fn day_number(cursor: &mut Cursor) -> Option<i32> {
 
 /// A day of the lunar calendar, which is a mention with no value.
 fn lunar(cursor: &mut Cursor, _: Clock) -> Option<Day> {
-    cursor.need(LUNAR)?;
+    cursor.need(dates::zh::LUNAR)?;
     for _ in 0..12 {
-        if !cursor.take(LUNAR)
+        if !cursor.take(dates::zh::LUNAR)
             && !cursor.take("年|月|初|日|号|的")
             && number::unsigned(cursor).is_none()
         {
@@ -251,6 +224,18 @@ fn lunar(cursor: &mut Cursor, _: Clock) -> Option<Day> {
         }
     }
     Some(Day::Unknown)
+}
+
+/// 4月3到5日, 四月三号至五号.
+pub fn range(cursor: &mut Cursor, clock: Clock) -> Option<[Moment; 2]> {
+    let start = *cursor;
+    let from = dated(cursor, clock)?.date()?;
+    let first = Moment::of_day(Day::One(from), cursor.since(start));
+    day::range_link(cursor, start)?;
+    let second = *cursor;
+    let last = day_number(cursor)
+        .filter(|_| cursor.take("号|日") || unit::read(&mut { *cursor }).is_none())?;
+    Some([first, Moment::of_day(day::on_or_after(from, last).into(), cursor.since(second))])
 }
 
 /// 五号, which is also "number five".
