@@ -143,6 +143,10 @@ impl Encoder {
         self.shape.hidden_size
     }
 
+    pub fn layers(&self) -> usize {
+        self.shape.num_hidden_layers
+    }
+
     pub fn states(&self, texts: &[&str]) -> Result<Vec<States>> {
         let texts: Vec<Vec<u32>> = texts.iter().map(|text| self.tokens(text)).collect();
         let states = self.read(&texts, None)?;
@@ -151,8 +155,8 @@ impl Encoder {
     }
 
     /// The last state of each token of each text, one after another, with the `adapters` that
-    /// [`Adapted`](crate::Adapted) has trained. A text has at most [`Encoder::MAX_TOKENS`], and its
-    /// states do not depend on the others.
+    /// [`Adapted`](crate::Adapted) has trained. Only the layers that have adapters are then run. A text
+    /// has at most [`Encoder::MAX_TOKENS`], and its states do not depend on the others.
     pub fn read(&self, texts: &[Vec<u32>], adapters: Option<&[f16]>) -> Result<Vec<f32>> {
         let mut tokens = 0;
         let passes = texts.split_inclusive(|text| {
@@ -280,6 +284,9 @@ impl Encoder {
             self.kernels.attend(&heads, &runs.collect::<Vec<_>>(), mixed, 3 * width)
         };
         for index in 0..self.shape.num_hidden_layers {
+            if adapters.is_some_and(<[f16]>::is_empty) {
+                break;
+            }
             let mut linear = |name: &str, activation| {
                 self.linear(&format!("{index}.{name}"), activation, adapters.as_mut())
             };

@@ -22,6 +22,7 @@ pub struct Pin {
 }
 
 /// Where models are kept, and how they run.
+#[derive(Clone)]
 pub struct Library {
     hub: PathBuf,
     prepared: PathBuf,

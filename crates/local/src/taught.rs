@@ -1,5 +1,6 @@
 //! The students, which see a request before the small model does.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use errand_command::{Catalogue, Cause, Decision, Failure, Reason, Request, Status, Tier};
+use errand_config::{Config, Origin};
 use errand_engine::{Encoder, Error, Library};
 use errand_pipe::Fatal;
 use errand_student::{Desk, Options, Student, Verdict};
@@ -36,13 +38,40 @@ struct Enrolled {
 }
 
 pub struct Students<'a> {
-    library: &'a Library,
+    library: Cow<'a, Library>,
     encoder: OnceCell<Encoder>,
     enrolled: Vec<Enrolled>,
     /// The small model's name. A cut that was fitted for another means nothing.
-    model: &'a str,
+    model: String,
     options: Options,
     only: Option<Only>,
+}
+
+/// One student in the caller's own process. It answers as `agent-local --only taught` does.
+#[allow(dead_code)]
+pub struct Taught(Students<'static>);
+
+#[allow(dead_code)]
+impl Taught {
+    /// The error names the file, the cause and the cure.
+    pub fn open(config: &Config, file: &Path) -> Result<Self, String> {
+        let library = models::backend(config).and_then(|backend| models::library(config, backend));
+        let library = Cow::Owned(library.map_err(|error| error.to_string())?);
+        let (local, route) = (&config.settings.local, &config.settings.route);
+        let is_chosen = config.origin("route.min_confidence") != Origin::Default;
+        let cut = is_chosen.then_some(route.min_confidence).or(local.require_call.then_some(0.0));
+        let options = Options { min_confidence: cut, must_call: local.require_call };
+        Students::new(vec![file.into()], library, &local.model, options, Some(Only::Taught))
+            .map(Self)
+    }
+
+    /// Work on a catalogue is kept for as long as requests come with the same `Arc`.
+    pub fn decide(&mut self, request: &Request, catalogue: Arc<Catalogue>) -> Decision {
+        match self.0.ask(&[request], &Ok(catalogue)).pop() {
+            Some(Reply::Answered(decision)) => *decision,
+            _ => unreachable!("with no small model behind it, a student answers every request"),
+        }
+    }
 }
 
 pub enum Reply {
@@ -54,7 +83,7 @@ pub enum Reply {
 /// The cut that a student has for the small model.
 #[derive(Clone, Copy)]
 pub struct LocalCut {
-    cut: f64,
+    pub cut: f64,
     /// Otherwise the caller has set a cut, and is only told of this one.
     applies: bool,
 }
@@ -64,7 +93,7 @@ impl LocalCut {
         if self.applies && decision.status == Status::Ok && decision.confidence < Some(self.cut) {
             decision = decision.decline_for(Cause::LowConfidence);
         }
-        decision.other.insert("cut".into(), self.cut.into());
+        decision.cut = Some(self.cut);
         decision
     }
 }
@@ -118,13 +147,23 @@ impl<'a> Students<'a> {
         options: Options,
         only: Option<Only>,
     ) -> Result<Self, Fatal> {
+        Self::new(paths, Cow::Borrowed(library), model, options, only).map_err(Fatal::usage)
+    }
+
+    fn new(
+        paths: Vec<PathBuf>,
+        library: Cow<'a, Library>,
+        model: &str,
+        options: Options,
+        only: Option<Only>,
+    ) -> Result<Self, String> {
         let enrol = |path: PathBuf| {
             let stamp = stamp(&path);
-            let student = Rc::new(open(&path).map_err(Fatal::usage)?);
-            Ok::<_, Fatal>(Enrolled { path, stamp, student, desk: None })
+            let student = Rc::new(open(&path)?);
+            Ok::<_, String>(Enrolled { path, stamp, student, desk: None })
         };
         let enrolled = paths.into_iter().map(enrol).collect::<Result<_, _>>()?;
-        Ok(Self { library, encoder: OnceCell::new(), enrolled, model, options, only })
+        Ok(Self { library, encoder: OnceCell::new(), enrolled, model: model.into(), options, only })
     }
 
     /// A reply for each of these requests, which have the same tools.
@@ -173,7 +212,7 @@ impl<'a> Students<'a> {
             verdicts = desk.decide(encoder, &asked, self.options)?.into_iter();
         }
         let cut = desk.and_then(|desk| desk.student.local_cut.as_ref());
-        let cut = cut.filter(|(model, _)| model == self.model).map(|(_, cut)| *cut);
+        let cut = cut.filter(|(model, _)| *model == self.model).map(|(_, cut)| *cut);
         let reply = |request: &&Request| {
             let verdict = is_asked(request).then(|| verdicts.next()).flatten();
             self.reply(request, verdict, cut, start)
@@ -199,8 +238,7 @@ impl<'a> Students<'a> {
                 return Reply::Passed(cut.map(|cut| LocalCut { cut, applies }));
             }
             // The caller will ask the small model itself.
-            decision.other.insert("passed".into(), true.into());
-            decision.other.extend(cut.map(|cut| ("cut".into(), cut.into())));
+            (decision.passed, decision.cut) = (true, cut);
         }
         if is_late(request) {
             decision = Decision::error(too_late()).answering(request);

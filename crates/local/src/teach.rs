@@ -4,14 +4,16 @@ use std::io::{IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use errand_command::{Catalogue, Request};
 use errand_config::Config;
 use errand_engine::{Error, Library};
 use errand_pipe::{Catalogues, Compare, Fatal, Output, PlacedCase, probability};
-use errand_student::{Course, Graduation, Settings, SmallModel, Student, refit_cut};
+use errand_student::{Course, Graduation, Settings, SmallModel, Stage, Student, refit_cut};
 use errand_text::tr;
 use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
 
 use crate::cli::fatal;
 use crate::{Model, models, taught};
@@ -44,10 +46,15 @@ pub struct Arguments {
     ))]
     compare: Option<PathBuf>,
     #[arg(long, help = tr!(
-        "Mark the student, and so its decisions, as private",
-        "将学生模型及其决策标记为私密"
+        "Mark the student, its decisions and the students that replace it as private",
+        "将学生模型、其决策以及之后取代它的学生模型标记为私密"
     ))]
     private: bool,
+    #[arg(long, conflicts_with = "private", help = tr!(
+        "Drop the mark of an earlier --private",
+        "去掉之前 --private 留下的标记"
+    ))]
+    no_private: bool,
     #[arg(long, value_name = "N", default_value = "0", help = tr!(
         "The same seed and cases give the same student",
         "相同的种子和用例会得到相同的学生模型"
@@ -58,14 +65,25 @@ pub struct Arguments {
         "训练的步数 [默认：由用例数量决定]"
     ))]
     steps: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=12), help = tr!(
+        "How many of the encoder's 12 layers to use [default: 6, or all if the cases need them]",
+        "使用编码器 12 层中的多少层 [默认：6；用例需要时为全部]"
+    ))]
+    layers: Option<u8>,
     #[arg(long, value_name = "N", default_value = "40", help = tr!(
         "The most cases on which the small model is scored and its cut refitted; 0 leaves it out",
         "用于评估小模型并重新拟合其阈值的最多用例数；0 表示跳过"
     ))]
     small_model_cases: usize,
-    /// For `agent-route teach`: a case's `id` is its place, and the JSON report has its words as `text`.
+    #[arg(long, help = tr!(
+        "Write progress as event lines before the report",
+        "在报告之前以事件行输出进度"
+    ))]
+    events: bool,
+    /// The process id of `agent-route teach`, with which this one ends. A case's `id` is then its
+    /// place, and the JSON report has its words as `text`.
     #[arg(long, hide = true)]
-    relayed: bool,
+    parent: Option<u32>,
 }
 
 fn read_cases(path: &Path) -> Result<Vec<PlacedCase>, Fatal> {
@@ -94,22 +112,48 @@ fn check_out(path: &Path) -> Result<(), Fatal> {
         .map_err(|error| Fatal::usage(unwritable(path, error)))
 }
 
-/// A bar on a terminal, and otherwise a line for each tenth.
-fn progress(what: String) -> impl Fn(usize, usize) {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {eta}");
-    let bar = ProgressBar::no_length()
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-        .with_message(what.clone());
-    move |done, all| {
-        bar.set_length(all as u64);
-        bar.set_position(done as u64);
-        if done == all {
-            bar.finish_and_clear();
-        }
-        if !std::io::stderr().is_terminal() && done * 10 / all > (done - 1) * 10 / all {
-            writeln!(std::io::stderr(), "{what} {}%", done * 100 / all).ok();
+/// Event lines if they were asked for, a bar on a terminal, and otherwise a line for each tenth.
+struct Progress<'a> {
+    events: Option<&'a Output>,
+    bar: ProgressBar,
+}
+
+impl<'a> Progress<'a> {
+    fn new(events: Option<&'a Output>) -> Self {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {eta}");
+        let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+        Self { events, bar: ProgressBar::no_length().with_style(style) }
+    }
+
+    fn show(&self, stage: Stage, done: usize, total: usize) {
+        let begins_a_part = |parts: usize| done * parts / total > (done - 1) * parts / total;
+        if let Some(output) = self.events {
+            let event = json!({"event": "progress", "stage": stage, "done": done, "total": total});
+            begins_a_part(100).then(|| output.json(&event));
+        } else if std::io::stderr().is_terminal() {
+            if done == 1 {
+                self.bar.reset();
+                self.bar.set_length(total as u64);
+                self.bar.set_message(stage.to_string());
+            }
+            self.bar.set_position(done as u64);
+            if done == total {
+                self.bar.finish_and_clear();
+            }
+        } else if begins_a_part(10) {
+            writeln!(std::io::stderr(), "{stage} {}%", done * 100 / total).ok();
         }
     }
+}
+
+/// Ends this process when its parent has ended, by whatever signal.
+fn end_with(parent: u32) {
+    std::thread::spawn(move || {
+        while std::os::unix::process::parent_id() == parent {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        std::process::exit(1);
+    });
 }
 
 /// Half of the sample is any cases, which shows how things stood before. The rest are those that
@@ -119,6 +163,7 @@ fn try_small_model(
     config: &Config,
     catalogue: &Arc<Catalogue>,
     most: usize,
+    progress: &Progress,
 ) -> Result<SmallModel, Error> {
     let Graduation { set_aside, report, .. } = graduation;
     let passed =
@@ -130,7 +175,6 @@ fn try_small_model(
         .take(most)
         .collect();
     let mut model = Model::load(config)?;
-    let progress = progress(tr!("Trying the small model", "正在评估小模型"));
     let mut right = 0;
     let mut trials = Vec::new();
     for (index, (case, falls_through)) in sample.iter().enumerate() {
@@ -142,7 +186,7 @@ fn try_small_model(
         right += usize::from(is_right && index < any.len());
         let confidence = decision.confidence.filter(|_| !decision.calls().is_empty());
         trials.extend(confidence.map(|confidence| (confidence, is_right, *falls_through)));
-        progress(index + 1, sample.len());
+        progress.show(Stage::SmallModel, index + 1, sample.len());
     }
     let cut = refit_cut(&trials, report.target_precision, report.wrong_labels);
     Ok(SmallModel { cases: any.len(), accuracy: right as f64 / any.len() as f64, cut })
@@ -154,33 +198,47 @@ pub fn run(
     library: &Library,
     output: &Output,
 ) -> Result<(), Fatal> {
+    arguments.parent.into_iter().for_each(end_with);
     let catalogue = Arc::new(Catalogues::load(&config.settings)?.configured().clone());
     let files: Vec<_> =
         arguments.cases.iter().map(|path| read_cases(path)).collect::<Result<_, _>>()?;
     let mut cases: Vec<PlacedCase> = files.into_iter().flatten().collect();
-    for placed in cases.iter_mut().filter(|_| arguments.relayed) {
+    for placed in cases.iter_mut().filter(|_| arguments.parent.is_some()) {
         placed.place = placed.case.request.id.as_ref().map(ToString::to_string).unwrap_or_default();
     }
     let course =
         Course::new(Arc::clone(&catalogue), &cases, arguments.seed).map_err(Fatal::usage)?;
     check_out(&arguments.out)?;
+    let former =
+        arguments.compare.as_deref().map(taught::open).transpose().map_err(Fatal::usage)?;
+    let replaces_private = match arguments.parent {
+        Some(_) => former.as_ref().is_some_and(|former| former.private),
+        None => Student::open(&arguments.out).is_ok_and(|replaced| replaced.private),
+    };
     let settings = Settings {
         encoder: models::pinned_encoder(),
         precision: arguments.precision,
         steps: arguments.steps.map(NonZeroUsize::get),
+        layers: arguments.layers.map(usize::from),
         wrong_labels: arguments.wrong_labels,
-        private: arguments.private,
-        former: arguments.compare.as_deref().map(taught::open).transpose().map_err(Fatal::usage)?,
+        private: arguments.private || (replaces_private && !arguments.no_private),
+        former,
     };
     for note in course.unlearnable.iter().take(MOST_WARNINGS) {
         errand_pipe::warn(&tr!("leaving out {note}", "已跳过 {note}"));
     }
     let encoder = library.encoder(models::ENCODER).map_err(fatal)?;
-    let mut graduation =
-        errand_student::teach(&encoder, course, settings, &progress(tr!("Teaching", "正在训练")))
-            .map_err(fatal)?;
+    let progress = Progress::new((arguments.events && output.is_json()).then_some(output));
+    let show = |stage, done, total| progress.show(stage, done, total);
+    let mut graduation = errand_student::teach(&encoder, course, settings, &show).map_err(fatal)?;
     if arguments.small_model_cases > 0 && !graduation.set_aside.is_empty() {
-        match try_small_model(&graduation, config, &catalogue, arguments.small_model_cases) {
+        match try_small_model(
+            &graduation,
+            config,
+            &catalogue,
+            arguments.small_model_cases,
+            &progress,
+        ) {
             Ok(small) => {
                 graduation.student.local_cut =
                     Some((config.settings.local.model.clone(), small.cut));
@@ -196,8 +254,9 @@ pub fn run(
         .student
         .save(&arguments.out)
         .map_err(|error| Fatal::failed(unwritable(&arguments.out, error)))?;
-    if arguments.relayed {
-        return output.json(&serde_json::json!({"report": graduation.report, "text": graduation.report.to_string()}));
+    if arguments.parent.is_some() {
+        return output
+            .json(&json!({"report": graduation.report, "text": graduation.report.to_string()}));
     }
     if output.is_json() {
         output.json(&graduation.report)

@@ -1,19 +1,28 @@
 //! The students that have been adopted: one for each set of tools, and the one before it.
+//!
+//! A set's files are `SET.student`, `SET.former`, and the record of both in `SET.json`. A change
+//! touches all three, so it is first staged in a draft folder. It takes effect with the one rename of
+//! `SET.student`, and if the process dies after that, the next to take the lock finishes it.
 
-use std::fs::{DirBuilder, File, TryLockError};
-use std::io;
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use errand_command::Catalogue;
 use errand_config::Config;
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
 use crate::index::write_privately;
 
 const VERSION: u32 = 1;
 const EXTENSION: &str = "student";
+const FORMER: &str = "former";
+const PROVEN: &str = "proven";
+const RECORD: &str = "json";
+/// In a draft folder: the student that is being replaced, and the record that is to be.
+const STAGED_FORMER: &str = "staged-former";
+const STAGED_RECORD: &str = "staged-record";
 
 /// How a student was taught.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,6 +41,8 @@ struct Record {
     version: u32,
     current: Option<Course>,
     former: Option<Course>,
+    /// Whether `--private` was given for this set. Older records do not say.
+    private: Option<bool>,
 }
 
 /// The folder of students. Making one does no I/O.
@@ -44,7 +55,7 @@ pub struct Students {
 pub struct Draft {
     students: Students,
     set: String,
-    folder: TempDir,
+    folder: PathBuf,
     _lock: File,
 }
 
@@ -67,8 +78,43 @@ impl Students {
         self.record(set).current
     }
 
+    pub fn former(&self, set: &str) -> Option<PathBuf> {
+        Some(self.file(set, FORMER)).filter(|file| file.exists())
+    }
+
+    /// Whether the set's cases were marked as private, if that is known.
+    pub fn is_private(&self, set: &str) -> Option<bool> {
+        self.record(set).private
+    }
+
+    /// Tells a student from any other, by the checksum that ends its file.
+    pub fn identity(file: &Path) -> Option<String> {
+        let (mut file, mut start) = (File::open(file).ok()?, [0; 8]);
+        file.seek(SeekFrom::End(-32)).and_then(|_| file.read_exact(&mut start)).ok()?;
+        Some(format!("{:016x}", u64::from_be_bytes(start)))
+    }
+
+    /// The last student to have earned trust, which serves while a newer one is on trial.
+    pub fn proven(&self, set: &str) -> Option<PathBuf> {
+        Some(self.file(set, PROVEN)).filter(|file| file.exists())
+    }
+
+    /// Keeps a student through later teachings, unless `file` no longer has this `identity`.
+    pub fn keep_proven(&self, set: &str, file: &Path, identity: &str) -> io::Result<()> {
+        let folder = tempfile::tempdir_in(&self.folder)?;
+        let kept = folder.path().join(PROVEN);
+        if link(file, &kept)? && Self::identity(&kept).as_deref() == Some(identity) {
+            fs::rename(kept, self.file(set, PROVEN))?;
+        }
+        Ok(())
+    }
+
+    pub fn forget_proven(&self, set: &str) -> io::Result<()> {
+        remove(&self.file(set, PROVEN))
+    }
+
     fn record(&self, set: &str) -> Record {
-        let bytes = std::fs::read(self.file(set, "json")).unwrap_or_default();
+        let bytes = fs::read(self.file(set, RECORD)).unwrap_or_default();
         let record = serde_json::from_slice::<Record>(&bytes).ok();
         record.filter(|record| record.version == VERSION).unwrap_or_default()
     }
@@ -99,65 +145,100 @@ impl Students {
         for entry in self.folder.read_dir()?.flatten() {
             // A run that was killed has left it.
             if entry.file_name().to_string_lossy().starts_with(&prefix) {
-                std::fs::remove_dir_all(entry.path())?;
+                self.finish(set, &entry.path())?;
             }
         }
-        let folder = tempfile::Builder::new().prefix(&prefix).tempdir_in(&self.folder)?;
+        let folder = tempfile::Builder::new().prefix(&prefix).tempdir_in(&self.folder)?.keep();
         Ok(Some(Draft { students: self.clone(), set: set.to_owned(), folder, _lock: lock }))
+    }
+
+    /// Completes the change that a draft folder has staged, if it took effect, and removes the folder.
+    fn finish(&self, set: &str, folder: &Path) -> io::Result<()> {
+        let [former, record] = [STAGED_FORMER, STAGED_RECORD].map(|name| folder.join(name));
+        if record.exists() {
+            let is_replaced = fs::read(self.file(set, EXTENSION)).ok() != fs::read(&former).ok();
+            if is_replaced { self.complete(set, folder)? } else { fs::remove_file(record)? }
+        }
+        fs::remove_dir_all(folder)
+    }
+
+    /// Any part of this may be done twice, until its last rename.
+    fn complete(&self, set: &str, folder: &Path) -> io::Result<()> {
+        let former = folder.join(FORMER);
+        if link(&folder.join(STAGED_FORMER), &former)? {
+            fs::rename(former, self.file(set, FORMER))?;
+        } else {
+            remove(&self.file(set, FORMER))?;
+        }
+        fs::rename(folder.join(STAGED_RECORD), self.file(set, RECORD))
     }
 }
 
 impl Draft {
     pub fn folder(&self) -> &Path {
-        self.folder.path()
+        &self.folder
     }
 
-    /// Puts a student in the place of the set's own, by one rename, and keeps that to go back to.
-    pub fn adopt(&self, student: &Path, course: Course) -> io::Result<PathBuf> {
-        self.replace(Some(student), Some(course))?;
-        Ok(self.students.file(&self.set, EXTENSION))
+    /// Puts a student in the place of the set's own, and keeps that to go back to.
+    pub fn adopt(&self, student: &Path, course: Course) -> io::Result<()> {
+        self.replace(Some(student), Some(course))
     }
 
-    /// Exchanges the student with the one before, either of which may be none. It says whether there
-    /// was anything to exchange.
-    pub fn go_back(&self) -> io::Result<bool> {
-        let former = self.students.file(&self.set, "former");
-        let returning = self.second_name(&former, "returning")?;
-        if returning.is_none() && self.students.adopted(&self.set).is_none() {
-            return Ok(false);
-        }
-        self.replace(returning.as_deref(), self.students.record(&self.set).former)?;
-        Ok(true)
+    /// Exchanges the student with the one before, either of which may be none.
+    pub fn go_back(&self) -> io::Result<()> {
+        let Self { students, set, .. } = self;
+        let returning = self.folder.join("returning");
+        let exists = link(&students.file(set, FORMER), &returning)?;
+        students.forget_proven(set)?;
+        self.replace(exists.then_some(&returning), students.record(set).former)
     }
 
-    /// Another name for a file, if there is one.
-    fn second_name(&self, file: &Path, name: &str) -> io::Result<Option<PathBuf>> {
-        if !file.exists() {
-            return Ok(None);
-        }
-        let link = self.folder().join(name);
-        std::fs::hard_link(file, &link).or_else(|_| std::fs::copy(file, &link).map(drop))?;
-        Ok(Some(link))
+    /// The mark holds for every later student of the set, until it is changed.
+    pub fn set_private(&self, is_private: bool) -> io::Result<()> {
+        let record = Record { private: Some(is_private), ..self.students.record(&self.set) };
+        record.write(&self.students.file(&self.set, RECORD))
     }
 
     fn replace(&self, student: Option<&Path>, course: Option<Course>) -> io::Result<()> {
-        let file = |extension| self.students.file(&self.set, extension);
-        let leaving = self.second_name(&file(EXTENSION), "leaving")?;
-        let former = self.students.course(&self.set);
-        let record = Record { version: VERSION, current: course, former };
+        let Self { students, set, folder, .. } = self;
+        let adopted = students.file(set, EXTENSION);
         // All that takes room is written first, so a full disk changes nothing.
-        let next_record = self.folder().join("record");
-        write_privately(&next_record, &serde_json::to_string_pretty(&record)?)?;
-        if let Some(leaving) = &leaving {
-            std::fs::rename(leaving, file("former"))?;
-        }
+        link(&adopted, &folder.join(STAGED_FORMER))?;
+        let present = students.record(set);
+        Record { current: course, former: present.current, ..present }
+            .write(&folder.join(STAGED_RECORD))?;
         match student {
-            Some(student) => std::fs::rename(student, file(EXTENSION))?,
-            None => std::fs::remove_file(file(EXTENSION))?,
+            Some(student) => fs::rename(student, adopted)?,
+            None => remove(&adopted)?,
         }
-        if leaving.is_none() && file("former").exists() {
-            std::fs::remove_file(file("former"))?;
-        }
-        std::fs::rename(next_record, file("json"))
+        students.complete(set, folder)
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        self.students.finish(&self.set, &self.folder).ok();
+    }
+}
+
+impl Record {
+    fn write(self, file: &Path) -> io::Result<()> {
+        write_privately(file, &serde_json::to_string_pretty(&Self { version: VERSION, ..self })?)
+    }
+}
+
+/// Gives a file a second name, and says whether there was such a file.
+fn link(file: &Path, name: &Path) -> io::Result<bool> {
+    remove(name)?;
+    if file.exists() {
+        fs::hard_link(file, name).or_else(|_| fs::copy(file, name).map(drop))?;
+    }
+    Ok(name.exists())
+}
+
+fn remove(file: &Path) -> io::Result<()> {
+    match fs::remove_file(file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        other => other,
     }
 }

@@ -73,22 +73,21 @@ pub fn wrong_labels(trials: &[(Evidence, bool)]) -> f64 {
     ((wrong - wrong.sqrt()) / count - OWN_FAULTS).clamp(0.0, MOST_WRONG_LABELS)
 }
 
-/// The lowest confidence at which those that pass are right this often, with a margin for how few
-/// they are.
-pub fn cut(mut confidences: Vec<f64>, precision: f64) -> f64 {
-    const MARGIN: f64 = 0.1;
-    confidences.sort_by(|left, right| right.total_cmp(left));
-    let error = (precision * (1.0 - precision) / confidences.len().max(1) as f64).sqrt();
-    let goal = precision + (MARGIN * error).min((1.0 - precision) / 2.0);
-    let mut sum = 0.0;
-    let mut cut = goal;
-    for (index, confidence) in confidences.into_iter().enumerate() {
-        sum += confidence;
-        if sum >= goal * (index + 1) as f64 {
-            cut = cut.min(confidence);
-        }
-    }
-    (cut.max(LOWEST_CUT.min(precision)) * 1000.0).floor() / 1000.0
+/// The lowest confidence at which those that pass are right this often, even if they are one standard
+/// error worse than they seem.
+pub fn cut(confidences: &[f64], precision: f64) -> f64 {
+    /// New requests are less sure than the least sure of a few cases. This share more is supposed at the cut.
+    const UNSEEN: f64 = 0.05;
+    let holds = |cut: &f64| {
+        let passing = confidences.iter().filter(|confidence| *confidence >= cut);
+        let count = passing.clone().count().max(1) as f64;
+        let mean = (passing.sum::<f64>() / count + UNSEEN * cut) / (1.0 + UNSEEN);
+        mean - (mean * (1.0 - mean) / count).sqrt() >= precision
+    };
+    // With too few that pass for any margin, each must be half as often wrong as is allowed.
+    let highest = (500.0 * (1.0 + precision)).round();
+    let cuts = (1000.0 * LOWEST_CUT.min(precision)) as u32..highest as u32;
+    cuts.map(|step| f64::from(step) / 1000.0).find(holds).unwrap_or(highest / 1000.0)
 }
 
 /// A cut for another model, in its own confidences. `trials` has those, whether each answer was
@@ -104,7 +103,7 @@ pub fn refit_cut(trials: &[(f64, bool, bool)], precision: f64, wrong_labels: f64
         .iter()
         .filter(|(.., is_met)| *is_met)
         .map(|(confidence, ..)| true_chance(*confidence));
-    let least = cut(met.collect(), precision);
+    let least = cut(&met.collect::<Vec<_>>(), precision);
     let mut steps = (0..1000).map(|step| f64::from(step) / 1000.0);
     steps.find(|confidence| true_chance(*confidence) >= least).unwrap_or(1.0)
 }
@@ -128,7 +127,8 @@ mod tests {
         for noise in [0.0, 0.05] {
             let known = trials(400, noise, 1);
             let curve = Curve::default().fitted(&known, wrong_labels(&known));
-            let cut = cut(known.iter().map(|(evidence, _)| curve.chance(evidence)).collect(), 0.95);
+            let confidences: Vec<_> = known.iter().map(|(one, _)| curve.chance(one)).collect();
+            let cut = cut(&confidences, 0.95);
             let mut served = trials(5000, 0.0, 2);
             served.retain(|(evidence, _)| curve.chance(evidence) >= cut);
             let right = served.iter().filter(|(_, is_right)| *is_right).count();

@@ -107,8 +107,8 @@ impl Desk {
         if let Some(known) = self.heads.get() {
             return Ok(known);
         }
-        let Student { syllabus, weights, .. } = &*self.student;
-        let adapters = Adapted::new(encoder)?.size();
+        let Student { syllabus, weights, layers, .. } = &*self.student;
+        let adapters = Adapted::new(encoder, *layers)?.size();
         let heads = Heads::new(syllabus, encoder.width());
         if weights.len() != adapters + heads.size {
             let message = tr!(
@@ -122,11 +122,12 @@ impl Desk {
 
     /// The texts share the encoder's passes.
     fn see(&self, encoder: &Encoder, texts: &[&str]) -> Result<Vec<Seen>> {
-        self.heads(encoder)?;
+        let adapters = self.student.weights.len() - self.heads(encoder)?.0.size;
+        let adapters = &self.student.weights[..adapters];
         let encoded: Vec<_> = texts.iter().map(|text| Encoded::new(encoder, text)).collect();
         let windows: Vec<_> =
             encoded.iter().flatten().flat_map(|one| one.windows.clone()).collect();
-        let mut states = encoder.read(&windows, Some(&self.student.weights))?.into_iter();
+        let mut states = encoder.read(&windows, Some(adapters))?.into_iter();
         let mut with_states = |encoded: Encoded| {
             let own = states.by_ref().take(encoded.tokens() * encoder.width()).collect();
             (encoded, own)

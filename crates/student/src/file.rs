@@ -19,7 +19,7 @@ use crate::syllabus::Syllabus;
 use crate::trial::Mark;
 
 const MARK: &[u8; 16] = b"errand student\n\0";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The bytes before the header, and after the weights.
 const START: usize = MARK.len() + 8;
 const CHECKSUM: usize = 32;
@@ -41,9 +41,16 @@ pub struct Student {
     pub(crate) syllabus: Syllabus,
     /// By a digest of each case that may be set aside: how it did before it had learnt that case.
     pub(crate) marks: BTreeMap<String, Option<Mark>>,
+    /// How many of the encoder's layers it uses, from the lowest up.
+    #[serde(default = "layers_of_format_1")]
+    pub(crate) layers: usize,
     /// The adapters, and then the heads.
     #[serde(skip)]
     pub(crate) weights: Vec<f16>,
+}
+
+fn layers_of_format_1() -> usize {
+    12
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -99,11 +106,13 @@ impl Student {
         file.read_exact(&mut checksum)?;
         if digest.finalize()[..] != checksum {
             return Err(FileError::Damaged);
-        } else if version != VERSION {
+        } else if version > VERSION {
             return Err(FileError::Newer { version });
         }
         let student = serde_json::from_slice::<Self>(&header).ok();
-        let student = student.filter(|one| one.syllabus.is_whole()).ok_or(FileError::Damaged)?;
+        let student = student
+            .filter(|one| one.layers > 0 && one.syllabus.is_whole())
+            .ok_or(FileError::Damaged)?;
         let weights = halves.into_iter().map(|bits| f16::from_bits(u16::from_le(bits))).collect();
         Ok(Self { weights, ..student })
     }
@@ -150,6 +159,7 @@ mod tests {
             curve: Curve::default(),
             syllabus: Syllabus::default(),
             marks: BTreeMap::new(),
+            layers: 6,
             weights: as_stored(&[0.1, -2.0]),
         };
         let bytes = student.to_bytes().unwrap();
@@ -163,8 +173,8 @@ mod tests {
         }
         assert!(matches!(from_bytes(b"{}"), Err(FileError::Foreign)));
         let mut newer = bytes[..bytes.len() - 32].to_vec();
-        newer[MARK.len()] = 2;
+        newer[MARK.len()] = 3;
         newer.extend(Sha256::digest(&newer));
-        assert!(matches!(from_bytes(&newer), Err(FileError::Newer { version: 2 })));
+        assert!(matches!(from_bytes(&newer), Err(FileError::Newer { version: 3 })));
     }
 }

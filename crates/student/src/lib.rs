@@ -29,5 +29,5 @@ pub use cut::refit_cut;
 pub use desk::Desk;
 pub use file::{FileError, Student};
 pub use report::{Report, SmallModel};
-pub use teaching::{Course, Graduation, Settings, teach};
+pub use teaching::{Course, Graduation, Settings, Stage, teach};
 pub use verdict::{Options, Verdict};

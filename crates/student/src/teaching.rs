@@ -43,11 +43,32 @@ pub struct Settings {
     pub precision: f64,
     /// By default they grow with the square root of the cases.
     pub steps: Option<usize>,
+    /// How many of the encoder's layers to use. By default it is the lower half.
+    pub layers: Option<usize>,
     /// The share of the labels that are thought wrong. By default it is estimated.
     pub wrong_labels: Option<f64>,
     pub private: bool,
     /// A student to compare the new one with.
     pub former: Option<Student>,
+}
+
+/// A part of teaching, whose progress is shown by itself.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Teaching,
+    TeachingDeeper,
+    SmallModel,
+}
+
+impl std::fmt::Display for Stage {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&match self {
+            Self::Teaching => tr!("Teaching", "正在训练"),
+            Self::TeachingDeeper => tr!("Teaching with every layer", "正在用全部层训练"),
+            Self::SmallModel => tr!("Trying the small model", "正在评估小模型"),
+        })
+    }
 }
 
 pub struct Graduation<'a> {
@@ -256,7 +277,7 @@ pub fn teach<'a>(
     encoder: &Encoder,
     mut course: Course<'a>,
     settings: Settings,
-    progress: &dyn Fn(usize, usize),
+    progress: &dyn Fn(Stage, usize, usize),
 ) -> Result<Graduation<'a>> {
     let cases = course.cases;
     let mut unlearnable = std::mem::take(&mut course.unlearnable);
@@ -284,10 +305,11 @@ pub fn teach<'a>(
         .unwrap_or_else(|| (STEPS_BY_ROOT * (all.len() as f32).sqrt()).max(FEWEST_STEPS) as usize);
     let second_steps = if is_measured { (steps as f32 * SECOND_TERM) as usize } else { 0 };
     let done = std::cell::Cell::new(0);
-    let on_step = || progress(done.replace(done.get() + 1) + 1, steps);
+    let on_step = || progress(Stage::Teaching, done.replace(done.get() + 1) + 1, steps);
+    let layers = settings.layers.unwrap_or(encoder.layers() / 2).min(encoder.layers());
     let mut random = course.random.clone();
     let unrelated = made_up::unrelated(encoder, &course.forms, &all, steps, &mut random)?;
-    let mut trainer = Trainer::new(encoder, &course.forms, &syllabus, random)?;
+    let mut trainer = Trainer::new(encoder, &course.forms, &syllabus, layers, random)?;
     trainer.train(
         &Term { examples: first, unrelated: &unrelated, steps: steps - second_steps, pace: 1.0 },
         &on_step,
@@ -306,6 +328,7 @@ pub fn teach<'a>(
             .iter()
             .map(|case| (case_digest(&cases[*case].case), None))
             .collect::<BTreeMap<_, _>>(),
+        layers,
         weights: as_stored(&trainer.weights),
     };
     let mut report =
@@ -325,7 +348,7 @@ pub fn teach<'a>(
         report.wrong_labels = settings.wrong_labels.unwrap_or_else(|| cut::wrong_labels(&acted));
         student.curve = Curve::default().fitted(&acted, report.wrong_labels);
         student.cut = cut::cut(
-            acted.iter().map(|(evidence, _)| student.curve.chance(evidence)).collect(),
+            &acted.iter().map(|(evidence, _)| student.curve.chance(evidence)).collect::<Vec<_>>(),
             settings.precision,
         );
 

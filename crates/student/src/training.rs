@@ -58,9 +58,10 @@ impl<'a> Trainer<'a> {
         encoder: &'a Encoder,
         forms: &'a [Form],
         syllabus: &'a Syllabus,
+        layers: usize,
         mut random: Rng,
     ) -> Result<Self> {
-        let network = Adapted::new(encoder)?;
+        let network = Adapted::new(encoder, layers)?;
         let heads = Heads::new(syllabus, encoder.width());
         let mut weights = network.start(&mut random);
         weights.resize(network.size() + heads.size, 0.0);

@@ -54,6 +54,8 @@ pub(crate) struct Arguments {
     back: bool,
     #[arg(long, help = tr!("Adopt the new student even if it does worse", "即使新的学生模型表现更差也采用"))]
     force: bool,
+    #[arg(long, help = tr!("Write progress as event lines before the report", "在报告之前以事件行输出进度"))]
+    events: bool,
     #[command(flatten)]
     training: training::Flags,
     #[command(flatten, next_help_heading = tr!("Cases from the hosted model", "由托管模型生成用例"))]
@@ -85,7 +87,7 @@ pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit,
         ))
     })?;
     if arguments.back && !all.running.dry_run {
-        return go_back(&output, &students, &set, &draft);
+        return go_back(&config, &output, &set, &draft);
     }
     let present = students.course(&set.id).unwrap_or_default();
     let mut material = Material::default();
@@ -108,9 +110,17 @@ pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit,
         Launch::check_student(&config, file).inspect_err(|fault| errand_pipe::warn(fault)).is_ok()
     });
     let precision = arguments.training.precision.or(present.precision);
-    let flags = training::Flags { precision, ..arguments.training };
+    let asked = arguments.training.privacy();
+    // A student that is older than the record of this mark passes on its own.
+    let private = asked.or(students.is_private(&set.id)).or(former.is_none().then_some(false));
+    private.map(|private| draft.set_private(private)).transpose().map_err(unwritable)?;
+    let flags = training::Flags { precision, ..arguments.training }.with_privacy(private);
+    let events = ((all.events || arguments.events) && output.is_json()).then_some(&output);
     let trained =
-        training::run(&config, flags, &set, &material, former.as_deref(), draft.folder())?;
+        training::run(&config, flags, &set, &material, former.as_deref(), &draft, events)?;
+    if private.is_none() {
+        draft.set_private(trained.report["private"] == true).map_err(unwritable)?;
+    }
     let objection = former.and_then(|_| objection(&trained, &present)).filter(|_| !arguments.force);
     if objection.is_none() {
         let accuracy = trained.accuracy();
@@ -202,18 +212,19 @@ fn report(
     Ok(Exit::Success)
 }
 
-fn go_back(
-    output: &Output,
-    students: &Students,
-    set: &ToolSet,
-    draft: &Draft,
-) -> Result<Exit, Fatal> {
-    if !draft.go_back().map_err(unwritable)? {
+fn go_back(config: &Config, output: &Output, set: &ToolSet, draft: &Draft) -> Result<Exit, Fatal> {
+    let students = Students::of(config);
+    if let Some(former) = students.former(&set.id) {
+        Launch::check_student(config, &former).map_err(|fault| {
+            Fatal::failed(tr!("nothing has changed: {fault}", "没有任何改动：{fault}"))
+        })?;
+    } else if students.adopted(&set.id).is_none() {
         return Err(Fatal::failed(tr!(
             "these tools have never had a student, so there is nothing to go back to",
             "这些工具从未有过学生模型，因此无法退回"
         )));
     }
+    draft.go_back().map_err(unwritable)?;
     let student = students.adopted(&set.id).map(|file| file.display().to_string());
     if output.is_json() {
         output.json(&json!({"set": set.id, "student": student}))?;

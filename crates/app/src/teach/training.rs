@@ -1,13 +1,13 @@
 //! Having `agent-local teach` train the student.
 
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use errand_config::Config;
-use errand_pipe::{Fatal, probability};
-use errand_route::{Launch, ToolSet};
+use errand_pipe::{Fatal, Output, probability};
+use errand_route::{Draft, Launch, ToolSet};
 use errand_text::tr;
 use serde_json::Value;
 
@@ -29,10 +29,15 @@ pub(super) struct Flags {
     ))]
     pub wrong_labels: Option<f64>,
     #[arg(long, help = tr!(
-        "Mark the student, and so its decisions, as private",
-        "将学生模型及其决策标记为私密"
+        "Mark the student, its decisions and the students that replace it as private",
+        "将学生模型、其决策以及之后取代它的学生模型标记为私密"
     ))]
     pub private: bool,
+    #[arg(long, conflicts_with = "private", help = tr!(
+        "Drop the mark of an earlier --private",
+        "去掉之前 --private 留下的标记"
+    ))]
+    pub no_private: bool,
     #[arg(long, value_name = "N", help = tr!(
         "The same seed and cases give the same student [default: 0]",
         "相同的种子和用例会得到相同的学生模型 [默认：0]"
@@ -43,11 +48,27 @@ pub(super) struct Flags {
         "训练的步数 [默认：由用例数量决定]"
     ))]
     pub steps: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=12), help = tr!(
+        "How many of the encoder's 12 layers to use [default: 6, or all if the cases need them]",
+        "使用编码器 12 层中的多少层 [默认：6；用例需要时为全部]"
+    ))]
+    pub layers: Option<u8>,
     #[arg(long, value_name = "N", help = tr!(
         "The most cases on which the small model is scored and its cut refitted; 0 leaves it out [default: 40]",
         "用于评估小模型并重新拟合其阈值的最多用例数；0 表示跳过 [默认：40]"
     ))]
     pub small_model_cases: Option<usize>,
+}
+
+impl Flags {
+    /// Whether the cases are private, if the flags say.
+    pub fn privacy(self) -> Option<bool> {
+        (self.private || self.no_private).then_some(self.private)
+    }
+
+    pub fn with_privacy(self, is_private: Option<bool>) -> Self {
+        Self { private: is_private == Some(true), no_private: is_private == Some(false), ..self }
+    }
 }
 
 pub(super) struct Trained {
@@ -74,10 +95,11 @@ pub(super) fn run(
     set: &ToolSet,
     material: &Material,
     former: Option<&Path>,
-    folder: &Path,
+    draft: &Draft,
+    events: Option<&Output>,
 ) -> Result<Trained, Fatal> {
-    let tools = folder.join("tools.json");
-    let student = folder.join("student");
+    let tools = draft.folder().join("tools.json");
+    let student = draft.folder().join("student");
     std::fs::write(&tools, set.described().to_string()).map_err(unwritable)?;
     // A worker of the user's own takes the small model's place, and has no use for its cut.
     let small_model_cases =
@@ -87,12 +109,16 @@ pub(super) fn run(
         flag("wrong-labels", flags.wrong_labels),
         flag("seed", flags.seed),
         flag("steps", flags.steps),
+        flag("layers", flags.layers),
         flag("small-model-cases", small_model_cases),
+        flag("parent", Some(std::process::id())),
         flags.private.then(|| "--private".to_owned()),
+        flags.no_private.then(|| "--no-private".to_owned()),
+        events.map(|_| "--events".to_owned()),
     ];
     let launch = Launch::agent_local(config);
     let mut command = launch.bare_command();
-    command.args(["teach", "-", "--relayed"]).args(passed_on.into_iter().flatten());
+    command.args(["teach", "-"]).args(passed_on.into_iter().flatten());
     command.arg("--tools").arg(tools).arg("--out").arg(&student);
     if let Some(former) = former {
         command.arg("--compare").arg(former);
@@ -102,16 +128,21 @@ pub(super) fn run(
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(cannot_start)?;
     // If it stops reading, it has failed and says why.
     child.stdin.take().map(|mut input| input.write_all(material.lines().as_bytes()));
-    let output = child.wait_with_output().map_err(cannot_start)?;
-    let said =
-        serde_json::from_slice::<Value>(&output.stdout).ok().filter(|_| output.status.success());
-    let Some(mut said) = said else {
+    let lines = child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).lines());
+    let mut said = None;
+    for line in lines.map_while(|line| serde_json::from_str::<Value>(&line.ok()?).ok()) {
+        match events.filter(|_| line.get("event").is_some()) {
+            Some(output) => output.json(&line)?,
+            None => said = Some(line),
+        }
+    }
+    let status = child.wait().map_err(cannot_start)?;
+    let Some(mut said) = said.filter(|_| status.success()) else {
         let message = tr!(
-            "nothing has changed, as `agent-local teach` did not finish ({})",
-            "`agent-local teach` 未能完成（{}），因此没有任何改动",
-            output.status
+            "nothing has changed, as `agent-local teach` did not finish ({status})",
+            "`agent-local teach` 未能完成（{status}），因此没有任何改动"
         );
-        return Err(if output.status.code() == Some(2) {
+        return Err(if status.code() == Some(2) {
             Fatal::usage(message)
         } else {
             Fatal::failed(message)

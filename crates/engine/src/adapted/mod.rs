@@ -62,7 +62,8 @@ pub struct Tape {
 }
 
 impl<'a> Adapted<'a> {
-    pub fn new(encoder: &'a Encoder) -> Result<Self> {
+    /// Only the lowest `layers` are used, which must be one or more.
+    pub fn new(encoder: &'a Encoder, layers: usize) -> Result<Self> {
         let shape = encoder.shape();
         if !shape.hidden_size.is_multiple_of(shape.num_attention_heads * Kernels::BAND) {
             return Err(Error::unsupported("hidden_size"));
@@ -88,7 +89,7 @@ impl<'a> Adapted<'a> {
                 heads: shape.num_attention_heads,
             })
         };
-        let layers = (0..shape.num_hidden_layers).map(layer).collect::<Result<_>>()?;
+        let layers = (0..layers.min(shape.num_hidden_layers)).map(layer).collect::<Result<_>>()?;
         Ok(Self { encoder, layers })
     }
 
