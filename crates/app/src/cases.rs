@@ -43,5 +43,8 @@ pub(crate) fn meeting(expect: &[Expected]) -> Vec<Call> {
 pub(crate) fn line(case: &Case) -> Value {
     let mut line = json!(case.request);
     line["expect"] = json!(case.expect);
+    if case.is_model_written {
+        line["model_written"] = true.into();
+    }
     line
 }

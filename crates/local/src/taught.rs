@@ -12,7 +12,7 @@ use errand_command::{Catalogue, Cause, Decision, Failure, Reason, Request, Statu
 use errand_config::{Config, Origin};
 use errand_engine::{Encoder, Error, Library};
 use errand_pipe::Fatal;
-use errand_student::{Desk, Options, Student, Verdict};
+use errand_student::{Options, Predictor, Student};
 use errand_text::tr;
 
 use crate::decider::is_late;
@@ -34,7 +34,7 @@ struct Enrolled {
     stamp: Stamp,
     student: Rc<Student>,
     /// For the catalogue of the last request.
-    desk: Option<Desk>,
+    predictor: Option<Predictor>,
 }
 
 pub struct Students<'a> {
@@ -121,7 +121,7 @@ pub fn open(path: &Path) -> Result<Student, String> {
 
 impl Enrolled {
     /// Takes up a new file if there is one. If that cannot be used, the student in hand stays.
-    fn refresh(&mut self, catalogue: &Arc<Catalogue>) -> &Desk {
+    fn refresh(&mut self, catalogue: &Arc<Catalogue>) -> &Predictor {
         let stamp = stamp(&self.path);
         if std::mem::replace(&mut self.stamp, stamp) != stamp {
             match open(&self.path) {
@@ -129,12 +129,14 @@ impl Enrolled {
                 Err(message) => errand_pipe::warn(&message),
             }
         }
-        let is_current = |desk: &Desk| {
-            Arc::ptr_eq(&desk.catalogue, catalogue) && Rc::ptr_eq(&desk.student, &self.student)
+        let is_current = |predictor: &Predictor| {
+            Arc::ptr_eq(&predictor.catalogue, catalogue)
+                && Rc::ptr_eq(&predictor.student, &self.student)
         };
-        let desk = self.desk.take().filter(is_current);
-        self.desk.insert(
-            desk.unwrap_or_else(|| Desk::new(Rc::clone(&self.student), Arc::clone(catalogue))),
+        let predictor = self.predictor.take().filter(is_current);
+        self.predictor.insert(
+            predictor
+                .unwrap_or_else(|| Predictor::new(Rc::clone(&self.student), Arc::clone(catalogue))),
         )
     }
 }
@@ -160,7 +162,7 @@ impl<'a> Students<'a> {
         let enrol = |path: PathBuf| {
             let stamp = stamp(&path);
             let student = Rc::new(open(&path)?);
-            Ok::<_, String>(Enrolled { path, stamp, student, desk: None })
+            Ok::<_, String>(Enrolled { path, stamp, student, predictor: None })
         };
         let enrolled = paths.into_iter().map(enrol).collect::<Result<_, _>>()?;
         Ok(Self { library, encoder: OnceCell::new(), enrolled, model: model.into(), options, only })
@@ -195,13 +197,15 @@ impl<'a> Students<'a> {
         catalogue: &Arc<Catalogue>,
     ) -> Result<Vec<Reply>, Error> {
         let start = Instant::now();
-        let desks = self.enrolled.iter_mut().map(|enrolled| enrolled.refresh(catalogue));
-        let desk =
-            desks.filter(|desk| desk.known_tools() > 0).rev().max_by_key(|desk| desk.known_tools());
+        let predictors = self.enrolled.iter_mut().map(|enrolled| enrolled.refresh(catalogue));
+        let predictor = predictors
+            .filter(|predictor| predictor.known_tools() > 0)
+            .rev()
+            .max_by_key(|predictor| predictor.known_tools());
         let is_asked = |request: &Request| self.only != Some(Only::Local) && !request.show_prompt;
         let asked: Vec<&Request> = requests.iter().copied().filter(|one| is_asked(one)).collect();
         let mut verdicts = Vec::new().into_iter();
-        if let Some(desk) = desk.filter(|_| !asked.is_empty()) {
+        if let Some(predictor) = predictor.filter(|_| !asked.is_empty()) {
             let encoder = match self.encoder.get() {
                 Some(encoder) => encoder,
                 None => {
@@ -209,9 +213,9 @@ impl<'a> Students<'a> {
                     self.encoder.get_or_init(|| loaded)
                 }
             };
-            verdicts = desk.decide(encoder, &asked, self.options)?.into_iter();
+            verdicts = predictor.decide(encoder, &asked, self.options)?.into_iter();
         }
-        let cut = desk.and_then(|desk| desk.student.local_cut.as_ref());
+        let cut = predictor.and_then(|predictor| predictor.student.local_cut.as_ref());
         let cut = cut.filter(|(model, _)| *model == self.model).map(|(_, cut)| *cut);
         let reply = |request: &&Request| {
             let verdict = is_asked(request).then(|| verdicts.next()).flatten();
@@ -224,21 +228,22 @@ impl<'a> Students<'a> {
     fn reply(
         &self,
         request: &Request,
-        verdict: Option<Verdict>,
+        verdict: Option<Decision>,
         cut: Option<f64>,
         start: Instant,
     ) -> Reply {
-        let Verdict { mut decision, is_final } = verdict.unwrap_or_else(|| {
-            let unsure = Decision::declined(Reason::Unsure).decline_for(Cause::LowConfidence);
-            Verdict { decision: unsure.answering(request), is_final: false }
+        let mut decision = verdict.unwrap_or_else(|| {
+            let mut unsure = Decision::declined(Reason::Unsure).decline_for(Cause::LowConfidence);
+            unsure.passed = true;
+            unsure.answering(request)
         });
-        if !is_final {
+        if decision.passed {
             let applies = self.options.min_confidence.is_none();
             if self.only != Some(Only::Taught) {
                 return Reply::Passed(cut.map(|cut| LocalCut { cut, applies }));
             }
             // The caller will ask the small model itself.
-            (decision.passed, decision.cut) = (true, cut);
+            decision.cut = cut;
         }
         if is_late(request) {
             decision = Decision::error(too_late()).answering(request);

@@ -10,7 +10,7 @@ use errand_command::{Catalogue, Request};
 use errand_config::Config;
 use errand_engine::{Error, Library};
 use errand_pipe::{Catalogues, Compare, Fatal, Output, PlacedCase, probability};
-use errand_student::{Course, Graduation, Settings, SmallModel, Stage, Student, refit_cut};
+use errand_student::{Dataset, Settings, SmallModel, Stage, Student, Trained, refit_cut};
 use errand_text::tr;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
@@ -159,13 +159,13 @@ fn end_with(parent: u32) {
 /// Half of the sample is any cases, which shows how things stood before. The rest are those that
 /// get past the student, which are what the cut will meet.
 fn try_small_model(
-    graduation: &Graduation,
+    trained: &Trained,
     config: &Config,
     catalogue: &Arc<Catalogue>,
     most: usize,
     progress: &Progress,
 ) -> Result<SmallModel, Error> {
-    let Graduation { set_aside, report, .. } = graduation;
+    let Trained { set_aside, report, .. } = trained;
     let passed =
         set_aside.iter().skip(most.div_ceil(2)).filter(|(_, falls_through)| *falls_through).count();
     let (any, rest) = set_aside.split_at((most - passed.min(most / 2)).min(set_aside.len()));
@@ -206,8 +206,8 @@ pub fn run(
     for placed in cases.iter_mut().filter(|_| arguments.parent.is_some()) {
         placed.place = placed.case.request.id.as_ref().map(ToString::to_string).unwrap_or_default();
     }
-    let course =
-        Course::new(Arc::clone(&catalogue), &cases, arguments.seed).map_err(Fatal::usage)?;
+    let dataset =
+        Dataset::new(Arc::clone(&catalogue), &cases, arguments.seed).map_err(Fatal::usage)?;
     check_out(&arguments.out)?;
     let former =
         arguments.compare.as_deref().map(taught::open).transpose().map_err(Fatal::usage)?;
@@ -224,25 +224,19 @@ pub fn run(
         private: arguments.private || (replaces_private && !arguments.no_private),
         former,
     };
-    for note in course.unlearnable.iter().take(MOST_WARNINGS) {
+    for note in dataset.unlearnable.iter().take(MOST_WARNINGS) {
         errand_pipe::warn(&tr!("leaving out {note}", "已跳过 {note}"));
     }
     let encoder = library.encoder(models::ENCODER).map_err(fatal)?;
     let progress = Progress::new((arguments.events && output.is_json()).then_some(output));
     let show = |stage, done, total| progress.show(stage, done, total);
-    let mut graduation = errand_student::teach(&encoder, course, settings, &show).map_err(fatal)?;
-    if arguments.small_model_cases > 0 && !graduation.set_aside.is_empty() {
-        match try_small_model(
-            &graduation,
-            config,
-            &catalogue,
-            arguments.small_model_cases,
-            &progress,
-        ) {
+    let mut trained = errand_student::teach(&encoder, dataset, settings, &show).map_err(fatal)?;
+    if arguments.small_model_cases > 0 && !trained.set_aside.is_empty() {
+        match try_small_model(&trained, config, &catalogue, arguments.small_model_cases, &progress)
+        {
             Ok(small) => {
-                graduation.student.local_cut =
-                    Some((config.settings.local.model.clone(), small.cut));
-                graduation.report.small_model = Some(small);
+                trained.student.local_cut = Some((config.settings.local.model.clone(), small.cut));
+                trained.report.small_model = Some(small);
             }
             Err(error) => errand_pipe::warn(&tr!(
                 "the small model keeps its cut: {error}",
@@ -250,17 +244,16 @@ pub fn run(
             )),
         }
     }
-    graduation
+    trained
         .student
         .save(&arguments.out)
         .map_err(|error| Fatal::failed(unwritable(&arguments.out, error)))?;
     if arguments.parent.is_some() {
-        return output
-            .json(&json!({"report": graduation.report, "text": graduation.report.to_string()}));
+        return output.json(&json!({"report": trained.report, "text": trained.report.to_string()}));
     }
     if output.is_json() {
-        output.json(&graduation.report)
+        output.json(&trained.report)
     } else {
-        output.text(&graduation.report.to_string())
+        output.text(&trained.report.to_string())
     }
 }

@@ -13,6 +13,10 @@ pub struct Case {
     pub request: Request,
     pub group: Option<String>,
     pub expect: Vec<Expected>,
+    /// Its labels were given with a system prompt or earlier turns in view, whether or not it has them.
+    pub has_context: bool,
+    /// A model wrote its sentence, and not only its labels.
+    pub is_model_written: bool,
 }
 
 /// One command that must come.
@@ -89,6 +93,11 @@ impl Case {
         struct Labels {
             group: Option<String>,
             expect: Vec<Expected>,
+            #[serde(default)]
+            model_written: bool,
+            // An exported lesson has these two. Other files may use the names for anything.
+            context: Option<Value>,
+            by: Option<Value>,
         }
         let (number, text) = (line.number, line.text.map_err(|failure| failure.message)?);
         let fault = |problem: &dyn std::fmt::Display| {
@@ -101,7 +110,7 @@ impl Case {
         let request = request.map_err(|refusal| {
             fault(&refusal.error.map(|error| error.message).unwrap_or_default())
         })?;
-        let Labels { group, expect } =
+        let Labels { group, expect, model_written, context, by } =
             serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text))
                 .map_err(|error| fault(&error))?;
         let mut params = expect.iter().filter_map(|expected| expected.params.as_ref()).flatten();
@@ -111,7 +120,12 @@ impl Case {
                 "`{name}` 应为可接受值的列表"
             )));
         }
-        Ok(Self { request, group, expect })
+        let had_context = context.map_or(by.is_some_and(|by| by == "model"), |had| had == true);
+        let has_context = had_context
+            || request.system.is_some()
+            || request.situation.is_some()
+            || !request.history.is_empty();
+        Ok(Self { request, group, expect, has_context, is_model_written: model_written })
     }
 
     pub fn is_met_by(&self, decision: &Decision, compare: Compare) -> bool {

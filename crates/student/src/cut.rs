@@ -90,6 +90,12 @@ pub fn cut(confidences: &[f64], precision: f64) -> f64 {
     cuts.map(|step| f64::from(step) / 1000.0).find(holds).unwrap_or(highest / 1000.0)
 }
 
+/// People's sentences are harder than those that a model writes, and go wrong about three times as often
+/// as such cases show. So a command may be only a third as doubtful.
+pub fn for_written_cases(cut: f64) -> f64 {
+    (1000.0 * (1.0 - (1.0 - cut) / 3.0)).round() / 1000.0
+}
+
 /// A cut for another model, in its own confidences. `trials` has those, whether each answer was
 /// right, and whether it is of the kind that the cut will meet. At 1, next to nothing stands.
 pub fn refit_cut(trials: &[(f64, bool, bool)], precision: f64, wrong_labels: f64) -> f64 {

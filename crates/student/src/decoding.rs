@@ -4,15 +4,17 @@
 //! give the same params are added up. What cannot be written keeps its share, so that it lowers the
 //! confidence and is never replaced by the next best thing.
 
+use errand_language::rank::terms;
 use errand_mentions::{
-    Form, Kind, Offer, Sentence, Span, Takes, contains, overlap, signed_offers, without,
+    Aligned, Form, Kind, Offer, Sentence, Span, Takes, contains, is_same, overlap, scalars,
+    signed_offers,
 };
-use errand_text::rank::terms;
 use serde_json::Value;
 
+use crate::Student;
 use crate::chain::{Chain, is_inside};
 use crate::example::{negated, params_of};
-use crate::syllabus::{How, Syllabus, Taught, slot_at};
+use crate::syllabus::{How, Syllabus, Taught, is_public, slot_at};
 
 const BEAM: usize = 48;
 /// A tag that is less likely than this is not tried.
@@ -78,7 +80,7 @@ fn taggings(tags: &Chain) -> Vec<Tagging> {
 }
 
 pub struct Decoder<'a> {
-    pub syllabus: &'a Syllabus,
+    pub student: &'a Student,
     pub tool: &'a Taught,
     pub form: &'a Form,
     pub sentence: &'a Sentence,
@@ -88,7 +90,11 @@ pub struct Decoder<'a> {
 impl Decoder<'_> {
     /// `classes` has the chances of each field that has a class head.
     pub fn decode(&self, tags: &Chain, classes: &[Option<Vec<f32>>]) -> Decoded {
-        let offers = self.offers();
+        let offers = if self.student.syllabus.gives_signs(self.tool) {
+            self.form.offers(self.sentence)
+        } else {
+            signed_offers(self.form, self.sentence)
+        };
         let mut outcomes: Vec<(Vec<Filling>, f64)> = Vec::new();
         let mut agreement = 0.0;
         for tagging in taggings(tags) {
@@ -119,22 +125,14 @@ impl Decoder<'_> {
         };
         let values =
             self.tool.fields.iter().zip(fillings).filter_map(|(field, filling)| match filling {
-                Filling::Value(value) => Some((&self.syllabus.keys[field.key].path[..], value)),
+                Filling::Value(value) => {
+                    Some((&self.student.syllabus.keys[field.key].path[..], value))
+                }
                 _ => None,
             });
-        Decoded { params: Some(params_of(values)), share: chance / agreement, agreement }
-    }
-
-    /// A tool that was taught its signs gives them itself.
-    fn offers(&self) -> Vec<Offer> {
-        let mut hows = self.tool.fields.iter().flat_map(|field| {
-            field.classes.iter().map(|class| &self.syllabus.keys[field.key].classes[*class])
-        });
-        if hows.any(|how| *how == How::Negated) {
-            self.form.offers(self.sentence)
-        } else {
-            signed_offers(self.form, self.sentence)
-        }
+        let mut params = params_of(values);
+        self.form.fill_nulls(&mut params);
+        Decoded { params: Some(params), share: chance / agreement, agreement }
     }
 
     /// What a field may be, given its spans.
@@ -146,7 +144,7 @@ impl Decoder<'_> {
         chances: Option<&[f32]>,
     ) -> Vec<(Filling, f64)> {
         let field = &self.tool.fields[field];
-        let key = &self.syllabus.keys[field.key];
+        let key = &self.student.syllabus.keys[field.key];
         let slot = slot_at(self.form, &key.path);
         let read = || {
             let (slot, described) = slot?;
@@ -166,7 +164,9 @@ impl Decoder<'_> {
         let filling = |(index, class): (usize, &usize)| {
             let filling = match (&key.classes[*class], spans.is_empty()) {
                 (How::Absent, true) => Filling::Absent,
-                (How::Constant(value), true) => Filling::Value(value.clone()),
+                (How::Constant(value), true) => written(Some(value.clone()).filter(|value| {
+                    self.student.omits_context || is_public(slot.map(|(_, slot)| slot), value)
+                })),
                 (How::Read, false) => written(value.clone()),
                 (How::Negated, false) => written(
                     value.as_ref().filter(|value| value.as_f64() > Some(0.0)).and_then(negated),
@@ -188,8 +188,8 @@ impl Decoder<'_> {
             offers.iter().filter(|offer| offer.slot == slot && overlap(&offer.span, span));
         // "The guest bedroom" is not the bedroom.
         let leaves_no_words = |offer: &&Offer| {
-            terms(&without(text, &[0..span.start, offer.span.clone(), span.end..text.len()]))
-                .is_empty()
+            let sides = [span.start..offer.span.start, offer.span.end..span.end];
+            sides.into_iter().all(|side| terms(text.get(side).unwrap_or_default()).is_empty())
         };
         if is_text {
             let typed = own
@@ -218,6 +218,31 @@ impl Decoder<'_> {
             span.start.min(one.span.start)..span.end.max(one.span.end)
         })
     }
+}
+
+/// A call as the review takes it. Where the cases taught a tool its signs, "12" states -12 too.
+pub fn aligned<'a>(
+    syllabus: &Syllabus,
+    tool: &Taught,
+    form: &'a Form,
+    sentence: &Sentence,
+    params: &Value,
+) -> Aligned<'a> {
+    if !syllabus.gives_signs(tool) {
+        return Aligned::new(form, sentence, params);
+    }
+    let mut offers = form.offers(sentence);
+    for (path, value) in scalars(params)
+        .into_iter()
+        .filter(|(_, value)| value.as_f64().is_some_and(|number| number < 0.0))
+    {
+        let states_it = |offer: &&mut Offer| {
+            Some(offer.slot) == form.slot_at(&path)
+                && negated(&offer.value).is_some_and(|other| is_same(&other, value))
+        };
+        offers.iter_mut().filter(states_it).for_each(|offer| offer.value = value.clone());
+    }
+    Aligned::with_offers(form, sentence, offers, params)
 }
 
 /// The likeliest ways to add one more field.

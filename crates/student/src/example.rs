@@ -2,6 +2,7 @@
 
 use errand_mentions::{Form, Offer, Sentence, Span, Takes, copies, is_same, overlap};
 use errand_pipe::Expected;
+use errand_review::Words;
 use serde_json::{Map, Value};
 
 use crate::syllabus::{How, slot_at};
@@ -52,6 +53,11 @@ impl Example {
     /// The params of the call that it teaches.
     pub fn params(&self) -> Value {
         params_of(self.values().iter().map(|stated| (&stated.path[..], stated.value.clone())))
+    }
+
+    pub fn words(&self) -> Words {
+        let spans = self.values().iter().flat_map(|stated| stated.spans.clone());
+        Words::new(&self.text, &spans.collect::<Vec<_>>())
     }
 
     pub fn is_chinese(&self) -> bool {
@@ -135,6 +141,10 @@ impl<'a> Aligner<'a> {
     }
 
     fn add(&self, path: Vec<String>, value: &Value, all: &mut Vec<Stated>) {
+        // Where every param is required, null stands for one that is absent.
+        if value.is_null() {
+            return;
+        }
         let slot = slot_at(self.form, &path);
         let has_members = self.form.slots().iter().any(|slot| slot.path.starts_with(&path));
         if let Some(members) = value.as_object().filter(|_| slot.is_none() && has_members) {

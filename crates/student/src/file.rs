@@ -4,11 +4,12 @@
 //! 32-bit words, that header, the adapters and then the heads as little-endian 16-bit floats, and the
 //! SHA-256 of all that. Nothing in it depends on a processor or on the kernels' layout.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use errand_review::Learnt;
 use errand_text::tr;
 use half::f16;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use sha2::{Digest, Sha256};
 
 use crate::cut::Curve;
 use crate::syllabus::Syllabus;
-use crate::trial::Mark;
+use crate::validation::Mark;
 
 const MARK: &[u8; 16] = b"errand student\n\0";
 const VERSION: u32 = 2;
@@ -44,6 +45,15 @@ pub struct Student {
     /// How many of the encoder's layers it uses, from the lowest up.
     #[serde(default = "layers_of_format_1")]
     pub(crate) layers: usize,
+    /// The words that its cases have for each tool. Format 1 kept none.
+    #[serde(default)]
+    pub(crate) words: Learnt,
+    /// A digest of each sentence that was taught as no command.
+    #[serde(default)]
+    pub(crate) no_commands: BTreeSet<String>,
+    /// None of its implied values came from a system prompt or a history. In format 1 any may have.
+    #[serde(default)]
+    pub(crate) omits_context: bool,
     /// The adapters, and then the heads.
     #[serde(skip)]
     pub(crate) weights: Vec<f16>,
@@ -160,6 +170,9 @@ mod tests {
             syllabus: Syllabus::default(),
             marks: BTreeMap::new(),
             layers: 6,
+            words: Learnt::default(),
+            no_commands: BTreeSet::new(),
+            omits_context: true,
             weights: as_stored(&[0.1, -2.0]),
         };
         let bytes = student.to_bytes().unwrap();

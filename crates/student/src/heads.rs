@@ -33,8 +33,8 @@ pub struct Heads {
     pub size: usize,
 }
 
-/// One text's states.
-pub struct Glance<'a> {
+/// What the heads read of one text.
+pub struct Features<'a> {
     pub encoded: &'a Encoded,
     states: &'a [f32],
     /// The mean of the states, and then their maximum.
@@ -43,7 +43,7 @@ pub struct Glance<'a> {
     peaks: Vec<usize>,
 }
 
-impl<'a> Glance<'a> {
+impl<'a> Features<'a> {
     pub fn new(encoded: &'a Encoded, states: &'a [f32]) -> Self {
         let tokens = encoded.tokens();
         let width = states.len() / tokens;
@@ -115,30 +115,31 @@ impl Heads {
         tags.into_iter().map(|tag| self.tags_start + tag * (self.width + TAG_EXTRAS)).collect()
     }
 
-    pub fn tools(&self, weights: &[f32], glance: &Glance) -> Vec<f32> {
-        chances(weights, &self.tool_rows(), &glance.whole)
+    pub fn tools(&self, weights: &[f32], features: &Features) -> Vec<f32> {
+        chances(weights, &self.tool_rows(), &features.whole)
     }
 
     /// `None` if the field has no classes but absent and read.
-    pub fn classes(&self, weights: &[f32], glance: &Glance, field: &Field) -> Option<Vec<f32>> {
-        (field.classes.len() > 2).then(|| chances(weights, &self.class_rows(field), &glance.whole))
+    pub fn classes(&self, weights: &[f32], features: &Features, field: &Field) -> Option<Vec<f32>> {
+        (field.classes.len() > 2)
+            .then(|| chances(weights, &self.class_rows(field), &features.whole))
     }
 
-    fn each_piece(weights: &[f32], rows: &[usize], glance: &Glance) -> Vec<Vec<f32>> {
-        let pieces = 0..glance.encoded.pieces.len();
-        pieces.map(|piece| chances(weights, rows, &glance.piece(piece))).collect()
+    fn each_piece(weights: &[f32], rows: &[usize], features: &Features) -> Vec<Vec<f32>> {
+        let pieces = 0..features.encoded.pieces.len();
+        pieces.map(|piece| chances(weights, rows, &features.piece(piece))).collect()
     }
 
     /// For each piece, the chances of the tags between requests.
-    pub fn joins(&self, weights: &[f32], glance: &Glance) -> Vec<Vec<f32>> {
-        Self::each_piece(weights, &self.tag_rows(None), glance)
+    pub fn joins(&self, weights: &[f32], features: &Features) -> Vec<Vec<f32>> {
+        Self::each_piece(weights, &self.tag_rows(None), features)
     }
 
-    pub fn tags(&self, weights: &[f32], glance: &Glance, tool: &Taught) -> Chain {
+    pub fn tags(&self, weights: &[f32], features: &Features, tool: &Taught) -> Chain {
         let rows = self.tag_rows(Some(tool));
         let after_value =
             rows.iter().map(|row| f64::from(FLAG * weights[self.after_value(*row)]).exp());
-        Chain::new(&Self::each_piece(weights, &rows, glance), after_value.collect())
+        Chain::new(&Self::each_piece(weights, &rows, features), after_value.collect())
     }
 
     fn after_value(&self, row: usize) -> usize {
@@ -177,17 +178,17 @@ impl Loss<'_> {
         chances[right]
     }
 
-    fn tag(&mut self, glance: &Glance, tool: &Taught, tags: &[usize], slopes: &mut [f32]) {
+    fn tag(&mut self, features: &Features, tool: &Taught, tags: &[usize], slopes: &mut [f32]) {
         let rows = self.heads.tag_rows(Some(tool));
-        let marginals = self.heads.tags(self.weights, glance, tool).marginals();
+        let marginals = self.heads.tags(self.weights, features, tool).marginals();
         for (piece, chances) in marginals.into_iter().enumerate() {
-            let input = glance.piece(piece);
+            let input = features.piece(piece);
             let follows_value = piece > 0 && tags[piece - 1] != OUTSIDE;
             for (tag, (row, (chance, after_value))) in rows.iter().zip(chances).enumerate() {
                 let is_right = tags[piece] == tag;
                 // A chance that is too small for a float's normal range would slow all that follows.
                 let excess = chance.max(1e-12) as f32 - f32::from(is_right);
-                self.correct(*row, excess, &input, &mut slopes[glance.columns(piece)]);
+                self.correct(*row, excess, &input, &mut slopes[features.columns(piece)]);
                 if !is_inside(tag) {
                     let excess = after_value as f32 - f32::from(is_right && follows_value);
                     self.gradient[self.heads.after_value(*row)] += FLAG * excess * self.scale;
@@ -197,15 +198,15 @@ impl Loss<'_> {
     }
 
     /// Adds the slopes by the states to `slopes`, and gives the chance of the right tool.
-    pub fn add(&mut self, example: &Example, glance: &Glance, slopes: &mut [f32]) -> f32 {
-        let pieces = &glance.encoded.pieces;
-        let mut by_whole = vec![0.0; glance.whole.len()];
+    pub fn add(&mut self, example: &Example, features: &Features, slopes: &mut [f32]) -> f32 {
+        let pieces = &features.encoded.pieces;
+        let mut by_whole = vec![0.0; features.whole.len()];
         let right = match &example.meaning {
             Meaning::Nothing => NOTHING,
             Meaning::Several(_) => SEVERAL,
             Meaning::Call(tool, _) => FIRST_TOOL + tool,
         };
-        let chance = self.choose(&self.heads.tool_rows(), right, &glance.whole, &mut by_whole);
+        let chance = self.choose(&self.heads.tool_rows(), right, &features.whole, &mut by_whole);
         let mut tags = vec![OUTSIDE; pieces.len()];
         match &example.meaning {
             Meaning::Several(Some(joins)) => {
@@ -220,8 +221,8 @@ impl Loss<'_> {
                     self.choose(
                         &rows,
                         tag,
-                        &glance.piece(piece),
-                        &mut slopes[glance.columns(piece)],
+                        &features.piece(piece),
+                        &mut slopes[features.columns(piece)],
                     );
                 }
             }
@@ -243,21 +244,21 @@ impl Loss<'_> {
                         self.choose(
                             &self.heads.class_rows(field),
                             class,
-                            &glance.whole,
+                            &features.whole,
                             &mut by_whole,
                         );
                     }
                 }
-                self.tag(glance, tool, &tags, slopes);
+                self.tag(features, tool, &tags, slopes);
             }
             _ => {}
         }
         let (by_mean, by_peak) = by_whole.split_at(self.heads.width);
-        let share = 1.0 / glance.encoded.tokens() as f32;
+        let share = 1.0 / features.encoded.tokens() as f32;
         for row in slopes.chunks_mut(self.heads.width) {
             row.iter_mut().zip(by_mean).for_each(|(sum, slope)| *sum += slope * share);
         }
-        glance.peaks.iter().zip(by_peak).for_each(|(peak, slope)| slopes[*peak] += slope);
+        features.peaks.iter().zip(by_peak).for_each(|(peak, slope)| slopes[*peak] += slope);
         chance
     }
 }
@@ -301,18 +302,18 @@ mod tests {
         let point: Vec<f32> =
             (0..heads.size + 4 * WIDTH).map(|_| 2.0 * random.f32() - 1.0).collect();
         let loss = |point: &[f32]| {
-            let glance = Glance::new(&encoded, &point[heads.size..]);
-            let tags = heads.tags(point, &glance, tool);
-            let class = heads.classes(point, &glance, &tool.fields[0]).unwrap()[2];
-            -(heads.tools(point, &glance)[FIRST_TOOL] * class).ln()
+            let features = Features::new(&encoded, &point[heads.size..]);
+            let tags = heads.tags(point, &features, tool);
+            let class = heads.classes(point, &features, &tool.fields[0]).unwrap()[2];
+            -(heads.tools(point, &features)[FIRST_TOOL] * class).ln()
                 - (tags.next(0, 0)[1] * tags.next(1, 1)[0]).ln() as f32
         };
         let mut all = vec![0.0; point.len()];
         let (gradient, slopes) = all.split_at_mut(heads.size);
-        let glance = Glance::new(&encoded, &point[heads.size..]);
+        let features = Features::new(&encoded, &point[heads.size..]);
         Loss { heads: &heads, syllabus: &syllabus, weights: &point, gradient, scale: 1.0 }.add(
             &examples[0],
-            &glance,
+            &features,
             slopes,
         );
         for (index, got) in all.iter().enumerate() {

@@ -1,22 +1,26 @@
 //! A student reads no earlier turns, so it passes on what may need them.
 
 use errand_command::{Call, Request};
-use errand_mentions::{Action, copies, scalars};
+use errand_language::Tokens;
+use errand_language::lexicon::history::REFERENCES;
+use errand_mentions::scalars;
+use errand_review::Words;
 
-const PRONOUNS: [&str; 16] = [
-    "it", "that", "those", "them", "him", "her", "there", "same", "again", "它", "他", "她", "那",
-    "同样", "刚才", "再",
-];
+/// There are earlier turns, and the sentence has a pronoun or no verb ("and the hall").
+pub fn may_point_back(request: &Request) -> bool {
+    let is_bare = || {
+        let words = Words::new(&request.input, &[]);
+        !words.has_verb() && !words.is_question()
+    };
+    !request.history.is_empty() && (Tokens::new(&request.input).has(REFERENCES) || is_bare())
+}
 
-/// It has a pronoun or no verb ("and the hall"), or it names nothing where the last command did
-/// ("make the volume 5", after a speaker was named).
+/// It may point back, or it names nothing where the last command did ("make the volume 5", after a
+/// speaker was named).
 pub fn may_lean_on_history(request: &Request, call: &Call) -> bool {
     let Some(last) = request.history.last() else { return false };
-    let text = &request.input;
     let names = |call: &Call| scalars(&call.params).iter().any(|(_, value)| value.is_string());
-    let may_inherit = !names(call) && last.calls().iter().any(names);
-    let is_bare = Action::is_absent_from(text);
-    may_inherit || is_bare || PRONOUNS.iter().any(|pronoun| !copies(text, pronoun).is_empty())
+    (!names(call) && last.calls().iter().any(names)) || may_point_back(request)
 }
 
 #[cfg(test)]

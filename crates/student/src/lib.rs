@@ -1,33 +1,34 @@
 //! The sentence encoder, taught one catalogue. Internal to errand: no stability is promised.
 //!
-//! [`teach`] turns cases into `example`s, adds `made_up` ones, trains adapters and `heads`, fits a
-//! `cut` on cases that it set aside, and gives a [`Student`] and a [`Report`]. A [`Desk`] is a student
-//! at work on a catalogue: it picks a tool, tags the `pieces` of the sentence, has `mentions` read the
-//! tagged spans, and reviews the result under the `conventions` that its cases showed.
+//! A [`Dataset`] turns cases into `example`s. [`teach`] adds `made_up` ones, trains adapters and
+//! `heads`, fits a `cut` on the `validation` cases, and gives a [`Student`] and a [`Report`]. A
+//! [`Predictor`] is a student at work on a catalogue: it picks a tool, tags the `pieces` of the sentence,
+//! has `mentions` read the tagged spans, and puts the calls to the review with the words that it learnt.
 
 mod chain;
-mod conventions;
 mod cut;
+mod dataset;
+mod decision;
 mod decoding;
-mod desk;
 mod example;
 mod file;
 mod heads;
 mod history;
 mod made_up;
 mod pieces;
+mod predictor;
 mod report;
 mod rivals;
 mod swapping;
 mod syllabus;
 mod teaching;
 mod training;
-mod trial;
-mod verdict;
+mod validation;
 
 pub use cut::refit_cut;
-pub use desk::Desk;
+pub use dataset::Dataset;
+pub use decision::Options;
 pub use file::{FileError, Student};
+pub use predictor::Predictor;
 pub use report::{Report, SmallModel};
-pub use teaching::{Course, Graduation, Settings, Stage, teach};
-pub use verdict::{Options, Verdict};
+pub use teaching::{Settings, Stage, Trained, teach};

@@ -3,7 +3,7 @@
 //! Stored students depend on how a text is cut and encoded here.
 
 use errand_engine::Encoder;
-use errand_mentions::{Span, simplify};
+use errand_language::{Span, simplify};
 use errand_text::is_han;
 
 /// The encoder reads a longer text in windows, which the heads then pool.

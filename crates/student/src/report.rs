@@ -3,15 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
-use errand_command::Catalogue;
 use errand_pipe::{Case, Compare, PlacedCase};
 use errand_text::{excerpt, tr, visible_line};
 use serde::Serialize;
 
-use crate::Student;
-use crate::example::{Example, Meaning};
+use crate::example::Meaning;
 use crate::syllabus::Syllabus;
-use crate::trial::{Mark, Trial};
+use crate::validation::{Mark, Trial, is_clear_lead};
+use crate::{Dataset, Student};
 
 /// How many of each list a person is shown.
 const SHOWN: usize = 5;
@@ -22,10 +21,14 @@ const FEW_CASES: usize = 8;
 pub struct Report {
     /// The case lines that were read.
     pub cases: usize,
+    /// Those of them whose sentences a model wrote.
+    pub model_written: usize,
     /// The sentences that came from `examples` and `phrases`.
     pub from_catalogue: usize,
     pub tools: usize,
     pub steps: usize,
+    /// How many of the encoder's layers the student uses.
+    pub layers: usize,
     pub private: bool,
     /// The precision that was asked for.
     pub target_precision: f64,
@@ -58,6 +61,8 @@ pub struct Figures {
     pub served: f64,
     /// The share of the commands at the cut that are right. Absent if there are none.
     pub precision: Option<f64>,
+    /// Where the precision on such cases lies, with 95% confidence.
+    pub precision_interval: Option<[f64; 2]>,
 }
 
 /// The small model on a sample of the cases set aside, which is how things stood before.
@@ -119,10 +124,7 @@ impl Note {
             Why::Unstated => {
                 tr!("the sentence does not state its `{detail}`", "句子没有说出它的 `{detail}`")
             }
-            Why::Refused => tr!(
-                "such a sentence is always declined, as `{detail}`",
-                "这样的句子总会被拒绝（`{detail}`）"
-            ),
+            Why::Refused => tr!("the review declines it ({detail})", "它通不过审查（{detail}）"),
             Why::Overruled => tr!(
                 "{detail} labels the same sentence otherwise, and counts",
                 "{detail} 对同一句话的标注不同，以后者为准"
@@ -156,6 +158,15 @@ fn share(part: usize, whole: usize) -> Option<f64> {
     (whole > 0).then(|| (part as f64 / whole as f64 * 1000.0).round() / 1000.0)
 }
 
+/// Wilson's score interval, at 95% confidence.
+fn interval(right: usize, all: usize) -> Option<[f64; 2]> {
+    const Z: f64 = 1.96;
+    let (right, count) = (right as f64, all as f64);
+    let spread = Z * (right * (count - right) / count + Z * Z / 4.0).sqrt();
+    let bound = |spread: f64| (right + Z * Z / 2.0 + spread) / (count + Z * Z);
+    (all > 0).then(|| [-spread, spread].map(|spread| (bound(spread) * 1000.0).round() / 1000.0))
+}
+
 impl Figures {
     pub fn new<'a>(marks: impl Iterator<Item = (&'a Case, Mark)> + Clone) -> Self {
         let count = |holds: fn(&Case, Mark) -> bool| {
@@ -168,6 +179,7 @@ impl Figures {
             accuracy: share(count(|_, mark| mark.is_right), cases).unwrap_or_default(),
             served: share(served, count(|case, _| !case.expect.is_empty())).unwrap_or_default(),
             precision: share(served, count(|_, mark| mark.acts)),
+            precision_interval: interval(served, count(|_, mark| mark.acts)),
         }
     }
 }
@@ -175,14 +187,12 @@ impl Figures {
 impl Comparison {
     /// Each row has the former student's mark, and then the new one's.
     pub fn new(rows: &[(&Case, Mark, Mark)]) -> Self {
-        let lost =
-            rows.iter().filter(|(_, former, new)| former.is_right && !new.is_right).count() as f64;
-        let won =
-            rows.iter().filter(|(_, former, new)| new.is_right && !former.is_right).count() as f64;
+        let lost = rows.iter().filter(|(_, former, new)| former.is_right && !new.is_right).count();
+        let won = rows.iter().filter(|(_, former, new)| new.is_right && !former.is_right).count();
         Self {
             former: Figures::new(rows.iter().map(|(case, former, _)| (*case, *former))),
             new: Figures::new(rows.iter().map(|(case, _, new)| (*case, *new))),
-            is_no_worse: lost - won <= (lost + won).sqrt(),
+            is_no_worse: !is_clear_lead(lost, won),
         }
     }
 }
@@ -208,13 +218,12 @@ fn names(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 
 impl Report {
     pub(crate) fn new(
-        catalogue: &Catalogue,
+        dataset: &Dataset,
         syllabus: &Syllabus,
-        cases: usize,
-        examples: &[&Example],
         steps: usize,
         target_precision: f64,
     ) -> Self {
+        let Dataset { catalogue, cases, examples, .. } = dataset;
         let writable = syllabus.tools.iter().enumerate().filter(|(_, tool)| tool.is_writable);
         let taught: BTreeSet<&str> = writable.clone().map(|(_, tool)| tool.name.as_str()).collect();
         let is_thin = |tool: usize| {
@@ -222,7 +231,8 @@ impl Report {
         };
         let all = catalogue.tools().iter().map(|tool| tool.name.clone());
         Self {
-            cases,
+            cases: cases.len(),
+            model_written: cases.iter().filter(|placed| placed.case.is_model_written).count(),
             from_catalogue: examples.iter().filter(|example| example.case.is_none()).count(),
             tools: taught.len(),
             steps,
@@ -237,6 +247,10 @@ impl Report {
                 .any(|example| matches!(example.meaning, Meaning::Nothing)),
             ..Self::default()
         }
+    }
+
+    pub(crate) fn is_mostly_model_written(&self) -> bool {
+        2 * self.model_written > self.cases
     }
 
     /// A param is judged only where the tool was right.
@@ -273,6 +287,7 @@ impl Report {
 
     pub(crate) fn conclude(&mut self, student: &Student) {
         self.cut = student.cut;
+        self.layers = student.layers;
         self.private = student.private;
         let untaught = names(&self.untaught_tools);
         let thin = names(&self.thin_tools);
@@ -283,6 +298,13 @@ impl Report {
                 tr!(
                     "Give 100 cases or more, as people really say them, so that the student can be measured and its cut fitted.",
                     "请提供至少 100 条贴近真实说法的用例，以便评估学生模型并拟合阈值。"
+                ),
+            ),
+            (
+                self.is_mostly_model_written(),
+                tr!(
+                    "Add sentences that people said: label them with --label, or gather them with --keep-lessons.",
+                    "请添加真人说过的句子：可用 --label 标注，或用 --keep-lessons 积累。"
                 ),
             ),
             (
@@ -325,7 +347,16 @@ impl Report {
             "Taught {tools} tools from {cases} cases, and {from_catalogue} sentences from the catalogue.",
             "已用 {cases} 条用例和目录中的 {from_catalogue} 个句子训练了 {tools} 个工具。"
         )];
-        let Some(Figures { cases, accuracy, served, precision }) = self.set_aside else {
+        if self.is_mostly_model_written() {
+            let written = self.model_written;
+            lines.push(tr!(
+                "A model wrote {written} of the cases. People's sentences are harder, so expect lower figures from them. The cut is higher for that reason.",
+                "其中 {written} 条用例由模型编写。真人的句子更难，实际指标会更低，因此阈值已相应提高。"
+            ));
+        }
+        let Some(Figures { cases, accuracy, served, precision, precision_interval }) =
+            self.set_aside
+        else {
             lines.push(tr!(
                 "There are too few cases to measure it, so it answers only at a confidence of {cut} or more.",
                 "用例太少，无法评估，因此它只在置信度不低于 {cut} 时作答。"
@@ -333,7 +364,14 @@ impl Report {
             return lines;
         };
         let [accuracy, served] = [accuracy, served].map(percent);
-        let precision = precision.map_or("-".to_owned(), percent);
+        let precision =
+            precision.zip(precision_interval).map_or("-".to_owned(), |(precision, [low, high])| {
+                let [precision, low, high] = [precision, low, high].map(percent);
+                tr!(
+                    "{precision} (95% interval: {low} to {high})",
+                    "{precision}（95% 置信区间：{low} 至 {high}）"
+                )
+            });
         if let Some(SmallModel { cases, accuracy, cut }) = self.small_model {
             let accuracy = percent(accuracy);
             lines.push(tr!(
@@ -395,5 +433,17 @@ impl Display for Report {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_interval_is_wilsons() {
+        assert_eq!(interval(95, 100), Some([0.888, 0.978]));
+        assert_eq!(interval(20, 20), Some([0.839, 1.0]));
+        assert_eq!(interval(0, 0), None);
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use errand_command::Tool;
 use errand_engine::{Encoder, Result, dot};
-use errand_text::rank::terms;
+use errand_language::rank::terms;
 
 /// Each text's embedding, of length one.
 pub fn meanings(encoder: &Encoder, texts: &[&str]) -> Result<Vec<Vec<f32>>> {

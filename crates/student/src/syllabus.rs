@@ -1,14 +1,11 @@
 //! What a student was taught: its tools, their fields, and the ways in which each gets a value.
 
-use std::collections::BTreeSet;
-
 use errand_command::Tool;
-use errand_mentions::{Form, Slot, Takes};
+use errand_mentions::{Form, Slot, Takes, scalars};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::conventions::Convention;
 use crate::example::{Example, Meaning, Stated};
 use crate::pieces::pieces;
 
@@ -51,7 +48,6 @@ pub struct Taught {
     pub name: String,
     pub digest: String,
     pub fields: Vec<Field>,
-    pub conventions: BTreeSet<Convention>,
     /// It sorts messages into categories, and so acts on none of their words.
     pub is_classifier: bool,
     /// It has no params, or some case gave them.
@@ -88,6 +84,24 @@ pub fn digest(tool: &Tool) -> String {
     without_choices(&mut meaning);
     meaning.sort_all_objects();
     hex_digest(&meaning.to_string())
+}
+
+/// The same for sentences that differ only in case, width, spacing or a closing full stop.
+pub fn sentence_digest(text: &str) -> String {
+    let folded = errand_language::fold(text);
+    let words: Vec<&str> =
+        folded.trim_end_matches(['.', '!', '。', ' ']).split_whitespace().collect();
+    hex_digest(&words.join(" "))
+}
+
+/// Whether the schema itself has this value, so that it cannot be somebody's data.
+pub fn is_public(slot: Option<&Slot>, value: &Value) -> bool {
+    let is_listed = |slot: &Slot| {
+        let is_choice =
+            |(_, item): &(_, &Value)| item.is_boolean() || slot.choices().contains(item);
+        slot.default.as_ref() == Some(value) || scalars(value).iter().all(is_choice)
+    };
+    value.is_boolean() || slot.is_some_and(is_listed)
 }
 
 pub fn slot_at<'a>(form: &'a Form, path: &[String]) -> Option<(usize, &'a Slot)> {
@@ -133,7 +147,6 @@ impl Syllabus {
                 name: form.tool().name.clone(),
                 digest: digest(form.tool()),
                 fields: fields.collect(),
-                conventions: BTreeSet::new(),
                 is_classifier,
                 is_writable: form.slots().is_empty() || own.iter().any(is_labelled),
             };
@@ -144,6 +157,13 @@ impl Syllabus {
 
     pub fn key(&self, path: &[String]) -> Option<usize> {
         self.keys.iter().position(|key| key.path == path)
+    }
+
+    /// Whether a tool's cases have a negative number for one that is said with no sign.
+    pub fn gives_signs(&self, tool: &Taught) -> bool {
+        tool.fields.iter().any(|field| {
+            field.classes.iter().any(|class| self.keys[field.key].classes[*class] == How::Negated)
+        })
     }
 
     /// A tool borrows the implied choices that other tools were taught under the same name.

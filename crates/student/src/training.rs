@@ -7,8 +7,8 @@ use errand_mentions::Form;
 use fastrand::Rng;
 
 use crate::example::Example;
-use crate::heads::{Glance, Heads, Loss};
-use crate::made_up::{joined, no_order, pick, politely};
+use crate::heads::{Features, Heads, Loss};
+use crate::made_up::{joined, no_order, pick, politely, takes_questions};
 use crate::pieces::Encoded;
 use crate::swapping::Swapper;
 use crate::syllabus::Syllabus;
@@ -45,7 +45,7 @@ pub struct Trainer<'a> {
 }
 
 /// A run of steps whose rate rises and then falls to nothing.
-pub struct Term<'a> {
+pub struct Phase<'a> {
     pub examples: Vec<&'a Example>,
     pub unrelated: &'a [Example],
     pub steps: usize,
@@ -79,16 +79,17 @@ impl<'a> Trainer<'a> {
         })
     }
 
-    pub fn train(&mut self, term: &Term, on_step: &dyn Fn()) -> Result<()> {
-        let swapper = Swapper::new(self.forms, &term.examples);
+    pub fn train(&mut self, phase: &Phase, on_step: &dyn Fn()) -> Result<()> {
+        let swapper = Swapper::new(self.forms, &phase.examples);
+        let takes_questions = takes_questions(self.forms, &phase.examples);
         let mut queue = Vec::new();
-        for step in 0..term.steps {
+        for step in 0..phase.steps {
             let mut batch = Vec::new();
             let mut tokens = 0;
             while batch.len() < BATCH && tokens < BATCH_TOKENS {
-                let example = self.made_up(term, &swapper).or_else(|| {
+                let example = self.made_up(phase, &swapper, &takes_questions).or_else(|| {
                     if queue.is_empty() {
-                        queue = self.epoch(&term.examples);
+                        queue = self.epoch(&phase.examples);
                     }
                     Some(swapper.swap(queue.pop()?, &mut self.random))
                 });
@@ -98,8 +99,8 @@ impl<'a> Trainer<'a> {
                     batch.push((example, encoded));
                 }
             }
-            let done = (step as f32 + 0.5) / term.steps as f32;
-            self.step(&batch, term.pace * (done / WARM_UP).min((1.0 - done) / (1.0 - WARM_UP)))?;
+            let done = (step as f32 + 0.5) / phase.steps as f32;
+            self.step(&batch, phase.pace * (done / WARM_UP).min((1.0 - done) / (1.0 - WARM_UP)))?;
             on_step();
         }
         Ok(())
@@ -121,13 +122,18 @@ impl<'a> Trainer<'a> {
         epoch
     }
 
-    fn made_up(&mut self, term: &Term, swapper: &Swapper) -> Option<Example> {
+    fn made_up(
+        &mut self,
+        phase: &Phase,
+        swapper: &Swapper,
+        takes_questions: &[bool],
+    ) -> Option<Example> {
         let random = &mut self.random;
-        let any = |random: &mut Rng| Some(swapper.swap(pick(&term.examples, random)?, random));
+        let any = |random: &mut Rng| Some(swapper.swap(pick(&phase.examples, random)?, random));
         match random.f32() {
-            draw if draw < UNRELATED => pick(term.unrelated, random).cloned(),
+            draw if draw < UNRELATED => pick(phase.unrelated, random).cloned(),
             draw if draw < UNRELATED + NO_ORDER => {
-                no_order(&any(random)?, self.forms, self.syllabus, random)
+                no_order(&any(random)?, takes_questions, self.syllabus, random)
             }
             draw if draw < UNRELATED + NO_ORDER + POLITE => politely(&any(random)?, random),
             draw if draw < UNRELATED + NO_ORDER + POLITE + JOINED => (0..4).find_map(|_| {
@@ -158,7 +164,7 @@ impl<'a> Trainer<'a> {
             let own = start..start + encoded.tokens() * self.encoder.width();
             start = own.end;
             let chance =
-                loss.add(example, &Glance::new(encoded, &states[own.clone()]), &mut slopes[own]);
+                loss.add(example, &Features::new(encoded, &states[own.clone()]), &mut slopes[own]);
             if let Some(case) = example.case {
                 self.showings.entry(case).or_default().push(chance);
             }

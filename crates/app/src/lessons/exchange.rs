@@ -54,15 +54,12 @@ pub(crate) fn case_of(lesson: &Lesson) -> Case {
     request.scene.clone_from(&lesson.scene);
     request.now.clone_from(&lesson.now);
     request.private = lesson.is_private;
-    // The prompt itself is not kept. That there was one limits what a student may learn.
-    request.system = lesson.has_context.then(String::new);
-    Case { request, group: None, expect: cases::expecting(&calls_of(lesson)) }
+    let expect = cases::expecting(&calls_of(lesson));
+    Case { request, group: None, expect, has_context: lesson.has_context, is_model_written: false }
 }
 
 pub(super) fn line(lesson: &Lesson) -> Value {
-    let mut case = case_of(lesson);
-    case.request.system = None;
-    let mut line = cases::line(&case);
+    let mut line = cases::line(&case_of(lesson));
     line["set"] = json!(lesson.set);
     line["by"] = json!(if lesson.is_correction { By::Person } else { By::Model });
     line["time"] =

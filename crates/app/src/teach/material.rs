@@ -121,7 +121,9 @@ impl Material {
             let mut case = placed.case.clone();
             case.request.id = Some(Id::Text(placed.place.clone()));
             case.request.tools = None;
-            format!("{}\n", cases::line(&case))
+            let mut line = cases::line(&case);
+            line["context"] = case.has_context.into();
+            format!("{line}\n")
         };
         self.all().map(line).collect()
     }

@@ -271,6 +271,7 @@ impl Writer<'_> {
             match self.check(&request, &calls) {
                 Ok(mut case) => {
                     case.request.id = Some(Id::Text(format!("{key}-{number}")));
+                    case.is_model_written = !matches!(order.wanted, Wanted::Label);
                     lines += &format!("{}\n", cases::line(&case));
                     self.file.note_sentence(&request.input);
                     self.kept += 1;

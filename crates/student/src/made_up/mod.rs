@@ -3,12 +3,12 @@
 mod phrases;
 
 use errand_engine::{Encoder, Result, dot};
-use errand_mentions::{Action, Form, Sentence, Slot};
+use errand_mentions::{Form, Sentence, Slot};
+use errand_review::{Role, changes};
 use errand_text::is_han;
 use fastrand::Rng;
 use serde_json::Value;
 
-use crate::conventions::Convention;
 use crate::example::{Aligner, Example, Meaning};
 use crate::pieces::pieces;
 use crate::rivals::meanings;
@@ -141,7 +141,21 @@ fn framed(example: &Example, kind: &str, random: &mut Rng) -> Option<Example> {
 }
 
 fn is_an_order(example: &Example) -> bool {
-    example.tool().is_some() && errand_mentions::cues(&example.text, &[]).is_empty()
+    use Role::{Condition, Exception, Negation, Retraction};
+    let words = example.words();
+    example.tool().is_some()
+        && !words.is_question()
+        && ![Negation, Exception, Condition, Retraction].into_iter().any(|role| words.has(role))
+}
+
+/// For each tool, whether people ask for it with questions. Those are then not taught as no command.
+pub fn takes_questions(forms: &[Form], examples: &[&Example]) -> Vec<bool> {
+    let takes = |(tool, form): (usize, &Form)| {
+        let own = || examples.iter().filter(|example| example.tool() == Some(tool));
+        let questions = own().filter(|example| example.words().is_question()).count();
+        !changes(form.tool()) || (questions > 1 && 10 * questions >= own().count())
+    };
+    forms.iter().enumerate().map(takes).collect()
 }
 
 /// The same order, as people soften it.
@@ -152,15 +166,13 @@ pub fn politely(example: &Example, random: &mut Rng) -> Option<Example> {
 /// An order turned into a prohibition, or into a question about it.
 pub fn no_order(
     example: &Example,
-    forms: &[Form],
+    takes_questions: &[bool],
     syllabus: &Syllabus,
     random: &mut Rng,
 ) -> Option<Example> {
     let tool = example.tool().filter(|_| is_an_order(example))?;
     let taught = &syllabus.tools[tool];
-    let takes_questions = taught.conventions.contains(&Convention::Question)
-        || !Action::of_tool(forms[tool].tool()).changes();
-    let kind = if takes_questions || random.f32() < 0.6 { "prohibition" } else { "question" };
+    let kind = if takes_questions[tool] || random.f32() < 0.6 { "prohibition" } else { "question" };
     let framed = framed(example, kind, random).filter(|_| !taught.is_classifier)?;
     Some(Example::made_up(framed.text, Meaning::Nothing))
 }
