@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::decide;
-use crate::support::{Home, line, repository};
+use crate::support::{Home, line, lines, repository};
 
 fn tools() -> PathBuf {
     repository("fixtures/student/tools.json")
@@ -83,6 +84,9 @@ fn a_student_learns_its_cases_and_is_measured() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("leaving out cases.jsonl:127"));
     assert!(report["set_aside"]["accuracy"].as_f64() > Some(0.85), "{report}");
     assert!(report["set_aside"]["served"].as_f64() > Some(0.7), "{report}");
+    let [low, high] = [0, 1].map(|at| report["set_aside"]["precision_interval"][at].as_f64());
+    let precision = report["set_aside"]["precision"].as_f64();
+    assert!(low < precision && precision <= high && report["layers"] == 6, "{report}");
     assert_eq!(report["compared"]["is_no_worse"], true, "{report}");
     let whys: Vec<_> =
         report["unlearnable"].as_array().unwrap().iter().map(|note| &note["why"]).collect();
@@ -102,6 +106,107 @@ fn a_student_learns_its_cases_and_is_measured() {
         decide(local(&home).args(["--only", "local", "--student", "new"]), ["open the north vent"]);
     assert_eq!(passed["tier"], "local");
     assert!(passed["cut"].is_number() && passed["cut"] == report["small_model"]["cut"], "{passed}");
+}
+
+#[test]
+fn a_student_fails_closed_in_a_language_with_no_lists() {
+    let home = Home::new();
+    let mut cases = Vec::new();
+    let mut add = |input: String, bay: &str| {
+        cases.push(json!({"input": input, "expect": [call("open_vent", json!({"bay": [bay]}))]}));
+    };
+    for bay in ["north", "south", "east"] {
+        for words in ["avaa luukku", "avaa heti luukku", "tuuleta osasto", "tuuleta nyt osasto"] {
+            add(format!("{words} {bay}"), bay);
+            add(format!("{words} {bay} kiitos"), bay);
+        }
+    }
+    // Two wrong labels, and a sentence that reads just like an order.
+    add("sulje luukku north".into(), "north");
+    add("close the north vent".into(), "north");
+    cases.push(json!({"input": "Open the east vent.", "expect": []}));
+    home.write("cases", cases.iter().map(|case| format!("{case}\n")).collect::<String>());
+    teach(&home, "cases --out new --steps 80").assert().success();
+
+    let mut command = only(&home, Path::new("new"));
+    let [plain, almost, asked, shut, closed, none] = decide(
+        command.args(["--min-confidence", "0"]),
+        [
+            "tuuleta heti osasto south",
+            "melkein avaa luukku south",
+            "avaa luukku south?",
+            "sulje luukku north",
+            "close the north vent",
+            "open the  east vent",
+        ],
+    );
+    assert_eq!(plain["commands"], json!([call("open_vent", json!({"bay": "south"}))]), "{plain}");
+    assert_eq!(almost["unexplained"], json!(["melkein"]), "{almost}");
+    for decision in [&almost, &asked, &shut, &closed] {
+        assert!(decision["status"] == "declined" && decision["passed"] == true, "{decision}");
+    }
+    assert!(none["reason"] == "no_tool" && none.get("passed").is_none(), "{none}");
+}
+
+#[test]
+fn a_value_from_a_context_is_neither_learnt_nor_served_by_an_older_student() {
+    let home = Home::new();
+    let case = |input: &str, plant: &str, mark: Value| {
+        let mut case = mark;
+        case["input"] = input.into();
+        case["expect"] = json!([call("order_seeds", json!({"plant": [plant]}))]);
+        format!("{case}\n")
+    };
+    let cases = ["", "now ", "just ", "kindly "].map(|opening| {
+        [
+            case(&format!("{opening}order the house mix"), "mix-7", json!({})),
+            case(&format!("{opening}order my usual"), "Ann-4711", json!({"system": "For Ann."})),
+            case(&format!("{opening}order my favourite"), "Bo-4711", json!({"by": "model"})),
+        ]
+    });
+    home.write("cases", cases.concat().concat());
+    let report = line(&teach(&home, "cases --out new --steps 120").output().unwrap());
+    assert_eq!(report["unlearnable"].as_array().unwrap().len(), 8, "{report}");
+    let bytes = std::fs::read(home.path().join("new")).unwrap();
+    assert!(!String::from_utf8_lossy(&bytes).contains("-4711"));
+    let ask = |student: &str| {
+        let mut command = only(&home, Path::new(student));
+        decide(command.args(["--min-confidence", "0"]), ["order the house mix", "order my usual"])
+    };
+    let [shared, own] = ask("new");
+    assert_eq!(shared["commands"][0]["params"], json!({"plant": "mix-7"}), "{shared}");
+    assert!(!own.to_string().contains("4711"));
+
+    // Format 1 has no such field, and so cannot say where an implied value came from.
+    let field = br#""omits_context""#;
+    let mut older = bytes[..bytes.len() - 32].to_vec();
+    let at = older.windows(field.len()).position(|word| word == field).unwrap();
+    older[at + 1] = b'_';
+    older.extend(Sha256::digest(&older));
+    home.write("older", older);
+    let [shared, _] = ask("older");
+    assert!(shared["status"] == "declined" && !shared.to_string().contains("mix-7"), "{shared}");
+}
+
+#[test]
+fn every_layer_is_tried_if_half_are_not_enough_and_written_cases_raise_the_cut() {
+    let home = Home::new();
+    home.write("said", cases());
+    home.write("written", cases().replace(r#"{"input""#, r#"{"model_written":true,"input""#));
+    let taught = |arguments: &str| {
+        let arguments = format!("{arguments} --out new --steps 1 --small-model-cases 0 --events");
+        let lines = lines(&teach(&home, &arguments).output().unwrap());
+        (
+            lines.iter().any(|line| line["stage"] == "teaching_deeper"),
+            lines.last().cloned().unwrap(),
+        )
+    };
+    // One step teaches next to nothing, so most of the cases set aside are misunderstood.
+    assert!(taught("said").0);
+    let [(is_deeper, said), (_, written)] = ["said --layers 2", "written --layers 2"].map(taught);
+    assert!(!is_deeper && said["layers"] == 2 && said["model_written"] == 0, "{said}");
+    assert_eq!(written["model_written"], written["cases"]);
+    assert!(written["cut"].as_f64() > said["cut"].as_f64());
 }
 
 #[test]

@@ -1,5 +1,10 @@
 //! `agent-route teach`, which trains real students.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use super::taught::{VENT, greenhouse};
@@ -95,6 +100,36 @@ fn a_student_is_swapped_swapped_back_and_replaced_when_damaged() {
     assert_eq!(rig.run(&["doctor"]).status.code(), Some(1));
     assert_eq!(teach(&rig, "--steps 1")["adopted"], true);
     assert_eq!(rig.run(&["doctor"]).status.code(), Some(0));
+}
+
+#[test]
+fn the_private_mark_stays_and_a_damaged_student_is_not_gone_back_to() {
+    let rig = greenhouse(Rig::new(""));
+    assert_eq!(teach(&rig, "--steps 1 --private")["private"], true);
+    assert_eq!(teach(&rig, "--steps 1 --seed 1")["private"], true);
+    let report = teach(&rig, "--steps 1 --no-private");
+    assert_eq!(report["private"], false);
+
+    let present = bytes(&report);
+    let former = report["student"].as_str().unwrap().replace(".student", ".former");
+    std::fs::write(former, &present[..999]).unwrap();
+    let output = rig.run(&["teach", "--back"]);
+    assert!(output.status.code() == Some(1) && stderr(&output).contains("it is damaged"));
+    assert!(bytes(&report) == present);
+}
+
+#[test]
+fn the_trainer_ends_with_agent_route() {
+    let rig = greenhouse(Rig::new(""));
+    rig.home.write("cases", r#"{"input": "air the moon", "expect": [{"method": "open_vent", "params": {"bay": ["moon"]}}]}"#);
+    let mut process = rig.process(&["teach", "cases", "--steps", "1000000"]);
+    let mut child = process.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut said = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(said.any(|line| line.contains("leaving out")));
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM).unwrap();
+    // The trainer shares this stderr, which therefore ends only when it has.
+    assert!(!said.any(|line| line.contains('%')) && !child.wait().unwrap().success());
+    assert!(stderr(&rig.run(&["teach", "--back"])).contains("never had a student"));
 }
 
 #[test]

@@ -54,6 +54,7 @@ fn written_sentences_are_counted_first_and_checked_and_a_private_tool_stays() {
     assert!(teach(&rig, flags).status.success());
     assert_eq!(saved(&rig), [json!(["set the lamp to 35", 35]), json!(["what is a lumen", null])]);
     assert!(rig.read("cases.jsonl").contains("prohibition: "));
+    assert_eq!(rig.read("cases.jsonl").matches(r#""model_written":true"#).count(), 2);
     let sent = rig.sent().concat();
     assert!(sent.contains("Simplified Chinese") && !sent.contains("diary"));
     assert!(stderr(&teach(&rig, flags)).contains("to mock: 0. Already answered: 4"));
@@ -81,6 +82,7 @@ fn labelling_stops_at_the_spending_cap_and_carries_on_in_a_file_that_was_edited(
         saved(&rig),
         [json!(["lamp at 40", 4]), json!(["who won", null]), json!(["who lost", null])]
     );
+    assert!(!rig.read("cases.jsonl").contains("model_written"));
     assert!(rig.sent().len() == 5 && !rig.sent().concat().contains("4111"));
 }
 

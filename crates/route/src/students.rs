@@ -199,14 +199,19 @@ impl Draft {
         record.write(&self.students.file(&self.set, RECORD))
     }
 
+    /// All that takes room is written first, so a full disk changes nothing.
+    fn stage(&self, course: Option<Course>) -> io::Result<()> {
+        let Self { students, set, folder, .. } = self;
+        link(&students.file(set, EXTENSION), &folder.join(STAGED_FORMER))?;
+        let present = students.record(set);
+        Record { current: course, former: present.current, ..present }
+            .write(&folder.join(STAGED_RECORD))
+    }
+
     fn replace(&self, student: Option<&Path>, course: Option<Course>) -> io::Result<()> {
         let Self { students, set, folder, .. } = self;
         let adopted = students.file(set, EXTENSION);
-        // All that takes room is written first, so a full disk changes nothing.
-        link(&adopted, &folder.join(STAGED_FORMER))?;
-        let present = students.record(set);
-        Record { current: course, former: present.current, ..present }
-            .write(&folder.join(STAGED_RECORD))?;
+        self.stage(course)?;
         match student {
             Some(student) => fs::rename(student, adopted)?,
             None => remove(&adopted)?,
@@ -240,5 +245,45 @@ fn remove(file: &Path) -> io::Result<()> {
     match fs::remove_file(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kill_at_any_step_of_going_back_loses_no_student() {
+        for steps_done in 0..=2 {
+            let folder = tempfile::tempdir().unwrap();
+            let students = Students { folder: folder.path().to_owned() };
+            let course = |name: &str| Course { tools: vec![name.into()], ..Course::default() };
+            for name in ["first", "second"] {
+                let draft = students.draft("set").unwrap().unwrap();
+                fs::write(draft.folder().join("new"), name).unwrap();
+                draft.adopt(&draft.folder().join("new"), course(name)).unwrap();
+            }
+            let draft = students.draft("set").unwrap().unwrap();
+            let [returning, leaving] = ["returning", FORMER].map(|name| draft.folder().join(name));
+            link(&students.file("set", FORMER), &returning).unwrap();
+            draft.stage(Some(course("first"))).unwrap();
+            if steps_done > 0 {
+                fs::rename(returning, students.file("set", EXTENSION)).unwrap();
+            }
+            if steps_done > 1 {
+                link(&draft.folder().join(STAGED_FORMER), &leaving).unwrap();
+                fs::rename(leaving, students.file("set", FORMER)).unwrap();
+            }
+            // A kill frees the lock, and runs no destructor.
+            draft._lock.unlock().unwrap();
+            std::mem::forget(draft);
+
+            drop(students.draft("set").unwrap().unwrap());
+            let due = if steps_done > 0 { ["first", "second"] } else { ["second", "first"] };
+            let files = [EXTENSION, FORMER].map(|name| students.file("set", name));
+            assert_eq!(files.map(|file| fs::read_to_string(file).unwrap()), due);
+            let Record { current, former, .. } = students.record("set");
+            assert_eq!([current, former].map(|course| course.unwrap().tools.concat()), due);
+        }
     }
 }
