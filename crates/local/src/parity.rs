@@ -226,7 +226,7 @@ fn the_encoder() {
 fn adapters_act_as_they_did_in_training_and_the_same_in_any_company() {
     let (_, library) = libraries(None).next().unwrap();
     let encoder = library.encoder(models::ENCODER).unwrap();
-    let network = Adapted::new(&encoder).unwrap();
+    let network = Adapted::new(&encoder, 6).unwrap();
     let mut random = fastrand::Rng::with_seed(1);
     let stored: Vec<_> =
         (0..network.size()).map(|_| half::f16::from_f32(0.15 * (random.f32() - 0.5))).collect();
