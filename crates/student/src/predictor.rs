@@ -198,7 +198,7 @@ impl Predictor {
         states: States,
         must_call: bool,
     ) -> Result<Prediction> {
-        if request.so_far.is_some() || states.is_none() {
+        if request.so_far.is_some() || request.show_prompt || states.is_none() {
             return Ok(Prediction::Beyond);
         }
         let now = request.clock();

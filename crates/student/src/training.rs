@@ -37,6 +37,8 @@ pub struct Trainer<'a> {
     heads: Heads,
     /// The adapters, and then the heads.
     pub weights: Vec<f32>,
+    /// The slopes by the weights, for each half of a batch.
+    gradients: [Vec<f32>; 2],
     optimisers: [Adam; 2],
     random: Rng,
     /// For each case, the chance that its tool was given at each showing. One that is learnt late
@@ -72,6 +74,7 @@ impl<'a> Trainer<'a> {
             forms,
             syllabus,
             heads,
+            gradients: [(); 2].map(|()| vec![0.0; weights.len()]),
             weights,
             optimisers,
             random,
@@ -146,32 +149,74 @@ impl<'a> Trainer<'a> {
     }
 
     fn step(&mut self, batch: &[(Example, Encoded)], pace: f32) -> Result<()> {
-        let (adapters, heads) = self.weights.split_at_mut(self.network.size());
-        let [for_adapters, for_heads] = &mut self.optimisers;
-        let windows: Vec<&[u32]> =
-            batch.iter().flat_map(|(_, encoded)| encoded.windows()).collect();
-        let (states, tape) = self.network.forward(adapters, &windows, DROPOUT, &mut self.random)?;
-        let mut slopes = vec![0.0; states.len()];
-        let mut loss = Loss {
-            heads: &self.heads,
-            syllabus: self.syllabus,
-            weights: heads,
-            gradient: &mut for_heads.gradient,
-            scale: 1.0 / batch.len() as f32,
+        let mut batch: Vec<_> = batch.iter().collect();
+        batch.sort_by_key(|(_, encoded)| std::cmp::Reverse(encoded.tokens()));
+        let scale = 1.0 / batch.len() as f32;
+        let mut shards = self.gradients.each_mut().map(|gradient| Shard {
+            examples: Vec::new(),
+            gradient,
+            random: self.random.fork(),
+        });
+        for example in batch {
+            let lightest = shards.iter_mut().min_by_key(|shard| shard.tokens());
+            lightest.into_iter().for_each(|shard| shard.examples.push(example));
+        }
+        let (adapters, heads) = self.weights.split_at(self.network.size());
+        let learn = |shard: &mut Shard| -> Result<Vec<(usize, f32)>> {
+            let (by_adapters, by_heads) = shard.gradient.split_at_mut(adapters.len());
+            let windows = shard.examples.iter().flat_map(|(_, encoded)| encoded.windows());
+            let windows: Vec<&[u32]> = windows.collect();
+            if windows.is_empty() {
+                return Ok(Vec::new());
+            }
+            let (states, tape) =
+                self.network.forward(adapters, &windows, DROPOUT, &mut shard.random)?;
+            let mut slopes = vec![0.0; states.len()];
+            let mut loss = Loss {
+                heads: &self.heads,
+                syllabus: self.syllabus,
+                weights: heads,
+                gradient: by_heads,
+                scale,
+            };
+            let mut showings = Vec::new();
+            let mut start = 0;
+            for (example, encoded) in &shard.examples {
+                let own = start..start + encoded.tokens() * self.encoder.width();
+                start = own.end;
+                let features = Features::new(encoded, &states[own.clone()]);
+                let chance = loss.add(example, &features, &mut slopes[own]);
+                showings.extend(example.case.map(|case| (case, chance)));
+            }
+            self.network.backward(adapters, tape, slopes, by_adapters);
+            Ok(showings)
         };
-        let mut start = 0;
-        for (example, encoded) in batch {
-            let own = start..start + encoded.tokens() * self.encoder.width();
-            start = own.end;
-            let chance =
-                loss.add(example, &Features::new(encoded, &states[own.clone()]), &mut slopes[own]);
-            if let Some(case) = example.case {
+        for showings in self.network.map(&mut shards, learn) {
+            for (case, chance) in showings? {
                 self.showings.entry(case).or_default().push(chance);
             }
         }
-        self.network.backward(adapters, tape, slopes, &mut for_adapters.gradient);
-        for_adapters.step(adapters, pace * ADAPTER_RATE, 1.0);
-        for_heads.step(heads, pace * HEAD_RATE, f32::INFINITY);
+
+        let [sum, other] = &mut self.gradients;
+        sum.iter_mut().zip(other).for_each(|(sum, slope)| *sum += std::mem::take(slope));
+        let (adapters, heads) = self.weights.split_at_mut(self.network.size());
+        let (by_adapters, by_heads) = sum.split_at_mut(adapters.len());
+        let [for_adapters, for_heads] = &mut self.optimisers;
+        for_adapters.step(adapters, by_adapters, pace * ADAPTER_RATE, 1.0);
+        for_heads.step(heads, by_heads, pace * HEAD_RATE, f32::INFINITY);
         Ok(())
+    }
+}
+
+/// Half of a batch. A thread that has one to itself never waits for another until the step ends.
+struct Shard<'a> {
+    examples: Vec<&'a (Example, Encoded)>,
+    gradient: &'a mut Vec<f32>,
+    random: Rng,
+}
+
+impl Shard<'_> {
+    fn tokens(&self) -> usize {
+        self.examples.iter().map(|(_, encoded)| encoded.tokens()).sum()
     }
 }

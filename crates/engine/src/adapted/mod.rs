@@ -10,7 +10,7 @@ mod layer;
 #[cfg(test)]
 mod tests;
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use errand_kernels::{Kernels, Matrix, Projection, RANK, Strided, WeightBlock, quantize};
 
@@ -108,6 +108,22 @@ impl<'a> Adapted<'a> {
             weights.resize(weights.len() + RANK * outputs, 0.0);
         }
         weights
+    }
+
+    /// Works on each part of a batch: on a thread each or, if there are more threads than that, on one part
+    /// at a time with all of them. The results are the same.
+    pub fn map<T: Send, U: Send>(
+        &self,
+        parts: &mut [T],
+        work: impl Fn(&mut T) -> U + Sync,
+    ) -> Vec<U> {
+        let kernels = self.encoder.kernels();
+        if kernels.threads() > parts.len() {
+            return parts.iter_mut().map(work).collect();
+        }
+        let parts: Vec<_> = parts.iter_mut().map(Mutex::new).collect();
+        let results = kernels.map(&parts, |part| part.lock().ok().map(|mut part| work(&mut part)));
+        results.into_iter().flatten().collect()
     }
 
     /// What [`Encoder::read`] gives, with a share of each layer's work dropped at random.
