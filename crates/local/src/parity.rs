@@ -237,9 +237,10 @@ fn adapters_act_as_they_did_in_training_and_the_same_in_any_company() {
         let error: Vec<f32> = states.iter().zip(&trained).map(|(got, due)| got - due).collect();
         (dot(&error, &error) / dot(&trained, &trained)).sqrt()
     };
+    let zeros = vec![half::f16::ZERO; stored.len()];
     let read = |texts: &[Vec<u32>], adapters| encoder.read(texts, adapters).unwrap();
     let texts = vec![text; 64];
-    let (alone, plain) = (read(&texts[..1], Some(&stored)), read(&texts[..1], None));
+    let (alone, plain) = (read(&texts[..1], Some(&stored)), read(&texts[..1], Some(&zeros)));
     assert!(
         distance(&alone) < 0.06 && distance(&plain) > 0.2,
         "{} and {}",
