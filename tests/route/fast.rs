@@ -109,3 +109,17 @@ fn a_users_own_phrase_wins() {
     rig.home.write("car.json", r#"[{"name": "car_model", "phrases": ["what model are you"]}]"#);
     assert_eq!(gist(&rig.ask(&["--tools", "car.json", "What model are you?"])), "template ok");
 }
+
+#[test]
+fn what_can_you_do_lists_each_tool_with_an_example() {
+    let rig = Rig::new("");
+    for question in ["What can you do?", "hi, what can you help me with", "你能做什么？"] {
+        let decision = rig.ask(&[question]);
+        let reply = decision["reply"].as_str().unwrap();
+        assert!(
+            reply.contains("- dim: Dim the lamp. “dim to <level>”\n- diary: “open my diary”"),
+            "{reply}"
+        );
+    }
+    assert_eq!(rig.ask(&["what can you do with eggs"])["tier"], "local");
+}

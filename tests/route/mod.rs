@@ -4,11 +4,13 @@ mod bulk;
 mod cache;
 mod cascade;
 mod config;
+mod confirmed;
 mod fast;
 mod lessons;
 #[cfg(feature = "local")]
 mod model;
 mod privacy;
+mod proof;
 mod replay;
 mod scenes;
 #[cfg(feature = "local")]
@@ -52,6 +54,9 @@ while read -r line; do
 done
 "#;
 
+/// Most tests are about what happens once a local model may answer.
+const ASSUMED: &str = "route.trust = 'assumed'";
+
 fn tools() -> Value {
     json!([
         {"name": "dim", "description": "Dim the lamp.", "permission": "safe", "run": ["echo", "dimmed {level}"],
@@ -78,7 +83,7 @@ impl Rig {
         let worker = "route.local_worker = { command = ['sh', 'worker.sh'], on_machine = true }";
         home.write(
             "errand.toml",
-            format!("tools = ['tools.json']\n{worker}\nremote.retries = 0\n{config}"),
+            format!("tools = ['tools.json']\n{worker}\nremote.retries = 0\n{ASSUMED}\n{config}"),
         );
         Self { home, endpoint: None }
     }
@@ -86,6 +91,12 @@ impl Rig {
     /// With an endpoint that gives these replies in turn.
     fn with_remote(config: &str, replies: impl IntoIterator<Item = Reply>) -> Self {
         Self { endpoint: Some(Endpoint::scripted(replies)), ..Self::new(config) }
+    }
+
+    /// With the default trust, which must be earned.
+    fn unproven(self) -> Self {
+        self.home.write("errand.toml", self.read("errand.toml").replace(ASSUMED, ""));
+        self
     }
 
     fn process(&self, arguments: &[&str]) -> std::process::Command {

@@ -3,49 +3,15 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use errand_language::lexicon::remembering::*;
+use errand_language::{fold, fold_character, is_among};
 use errand_store::{Layer, Memory, Store, StoreError};
-use errand_text::{fold, is_han, tr};
+use errand_text::{is_han, tr};
 
 /// The longest memory, in characters.
 pub const MAX_CHARACTERS: usize = 4000;
 pub const DAY_SECONDS: i64 = 86_400;
 
-const POLITE: &[&str] = &[
-    "please",
-    "hey",
-    "ok",
-    "okay",
-    "also",
-    "and",
-    "errand",
-    "请你",
-    "请",
-    "麻烦你",
-    "麻烦",
-    "帮我",
-    "给我",
-    "你要",
-    "你",
-    "另外",
-    "还有",
-];
-const FOR_THE_SESSION: &[&str] = &[
-    "just for this session",
-    "only for this session",
-    "for this session only",
-    "for this session",
-    "for this chat",
-    "for this conversation",
-    "for now",
-    "在本次会话中",
-    "在本次对话中",
-    "本次会话",
-    "这次会话",
-    "本次对话",
-    "这次对话",
-    "暂时",
-    "临时",
-];
 const PAUSES: [char; 7] = [' ', '\t', ',', ':', '，', '：', '\u{3000}'];
 
 /// A fact that a sentence asks errand to keep.
@@ -56,8 +22,8 @@ pub struct Fact<'a> {
 }
 
 /// The text after one of these openings, and after any pause that follows it.
-fn after<'a>(text: &'a str, openings: &[&str]) -> Option<&'a str> {
-    openings.iter().find_map(|opening| {
+fn after<'a>(text: &'a str, openings: &str) -> Option<&'a str> {
+    openings.split('|').find_map(|opening| {
         let (start, rest) = text.split_at_checked(opening.len())?;
         let runs_on = opening.is_ascii()
             && rest.starts_with(|next: char| !PAUSES.contains(&next) && !is_han(next));
@@ -75,22 +41,19 @@ pub fn fact_in(sentence: &str) -> Option<Fact<'_>> {
     let mut past_session_words =
         |text| after(text, FOR_THE_SESSION).inspect(|_| is_for_session = true).unwrap_or(text);
     rest = past_session_words(rest);
-    let text = match after(rest, &["记住这个：", "记住一下", "记住了，", "记住"]) {
-        Some(text) => Some(text).filter(|text| !text.starts_with(['了', '啦', '没']))?,
+    let text = match after(rest, ORDERS) {
+        Some(text) => Some(text).filter(|text| after(text, NO_FACTS).is_none())?,
         None => {
-            let said = past_session_words(after(rest, &["remember this:", "remember"])?);
+            let said = past_session_words(after(rest, VAGUE_ORDERS)?);
             let is_set_off = rest[..rest.len() - said.len()].contains([':', '：']);
-            let is_about_the_user =
-                after(said, &["i", "i'm", "i’m", "i've", "my", "we", "our"]).is_some();
-            after(said, &["that"]).or((is_set_off || is_about_the_user).then_some(said))?
+            let is_about_the_user = after(said, THE_USER).is_some();
+            after(said, LEAD_INS).or((is_set_off || is_about_the_user).then_some(said))?
         }
     };
     let bare = text.trim_end_matches(['.', '。', '!', '！', ' ']);
-    let is_question = bare.ends_with(['?', '？', '吗', '呢'])
-        || bare.ends_with("了没")
-        || bare.ends_with("了没有");
-    let is_pointer = ["", "it", "this", "please", "for me", "这个", "那个", "它", "这些", "这一点"]
-        .contains(&&*fold(bare));
+    let bare = fold(bare);
+    let is_question = QUESTION_ENDINGS.split('|').any(|ending| bare.ends_with(ending));
+    let is_pointer = bare.is_empty() || is_among(&bare, POINTERS);
     (!is_question && !is_pointer).then_some(Fact { text, is_for_session })
 }
 
@@ -110,10 +73,9 @@ pub fn checked(text: &str) -> Result<&str, String> {
 /// facts that differ in any word, number or sign stay apart.
 fn essence(text: &str) -> String {
     let narrow = |character: char| match character {
-        '\u{ff01}'..='\u{ff5e}' => char::from_u32(character as u32 - 0xfee0).unwrap_or(character),
-        '’' => '\'',
         '。' | '、' => ' ',
-        _ => character,
+        _ if character.is_ascii() => character,
+        _ => fold_character(character),
     };
     let mut spaced = String::new();
     for character in text.chars().map(narrow) {

@@ -1,4 +1,4 @@
-//! Many requests at once: a thread for each step of the cascade, with bounded queues between them.
+//! Many requests at once: a thread for each model, with bounded queues between them.
 
 use std::collections::{HashMap, VecDeque};
 use std::io::Read;
@@ -6,14 +6,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, OnceLock};
 
-use errand_command::{Decision, Request};
+use errand_command::{Decision, Request, Tier};
 use errand_pipe::{Earlier, Fatal, Lines, Requests};
+use errand_text::tr;
 use jiff::Timestamp;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::cache::leans_on_clock;
-use crate::job::Job;
+use crate::dependence::depends_on_clock;
+use crate::routing::Routing;
 use crate::{Caller, Router};
 
 /// How many lines may wait for a student, which takes half as many at once.
@@ -37,9 +38,9 @@ pub struct Routed {
 type Shared = Arc<OnceLock<String>>;
 
 enum Line {
-    Settled(Result<Decision, Fatal>),
-    Own(Job, Option<Shared>),
-    Twin(Job, Shared),
+    Settled(Box<Result<Decision, Fatal>>),
+    Own(Box<Routing>, Option<Shared>),
+    Twin(Box<Routing>, Shared),
 }
 
 #[derive(Default)]
@@ -51,10 +52,10 @@ struct RecentDecisions {
 
 impl RecentDecisions {
     /// The place of this request's decision, and whether an earlier request will fill it.
-    fn find(&mut self, job: &Job) -> (Shared, bool) {
-        let mut request = job.request.clone();
+    fn find(&mut self, routing: &Routing) -> (Shared, bool) {
+        let mut request = routing.request.clone();
         request.id = None;
-        let all = json!([request, job.configured.digest, Arc::as_ptr(&job.setup) as usize]);
+        let all = json!([request, routing.configured.digest, Arc::as_ptr(&routing.setup) as usize]);
         let key = Sha256::digest(all.to_string()).into();
         match self.decisions.get(&key) {
             Some((shared, then)) if means_the_same(&request, *then) => {
@@ -72,12 +73,12 @@ impl RecentDecisions {
     }
 }
 
-/// Whether a request means what it did `then`: on the same day or, if it leans on the clock, minute.
+/// Whether a request means what it did `then`: on the same day or, if it names a time, minute.
 fn means_the_same(request: &Request, then: Timestamp) -> bool {
     let now = request.clock();
     let then = then.to_zoned_datetime(now.time_zone().clone());
     let shares = |period| then.strftime(period).to_string() == now.strftime(period).to_string();
-    request.now.is_some() || shares("%F %R") || (shares("%F") && !leans_on_clock(&request.input))
+    request.now.is_some() || shares("%F %R") || (shares("%F") && !depends_on_clock(&request.input))
 }
 
 impl Router {
@@ -95,7 +96,6 @@ impl Router {
         let unanswered = Arc::new(AtomicUsize::new(0));
 
         let router = Arc::clone(self);
-        let asker = caller.clone();
         let open = Arc::clone(&unanswered);
         std::thread::spawn(move || {
             let mut recent = RecentDecisions::default();
@@ -106,16 +106,17 @@ impl Router {
                     recent = RecentDecisions::default();
                 }
                 let line = match (earlier.answer(&incoming).transpose(), incoming) {
-                    (Some(answer), _) => Line::Settled(answer),
-                    (None, Err(refusal)) => Line::Settled(Ok(*refusal)),
+                    (Some(answer), _) => Line::Settled(answer.into()),
+                    (None, Err(refusal)) => Line::Settled(Ok(*refusal).into()),
                     (None, Ok(request)) => {
-                        let job = router.try_cheap_tiers(request, &asker);
-                        match (!job.is_done()).then(|| recent.find(&job)) {
-                            Some((shared, true)) => Line::Twin(job, shared),
-                            found => Line::Own(
-                                router.send_to_student(job, &asker),
-                                found.map(|(shared, _)| shared),
-                            ),
+                        let mut routing = Box::new(router.try_cheap_tiers(request, &caller));
+                        match routing.decision.is_none().then(|| recent.find(&routing)) {
+                            Some((shared, true)) => Line::Twin(routing, shared),
+                            found => {
+                                router.prepare_models(&mut routing);
+                                router.ask_ahead(&mut routing);
+                                Line::Own(routing, found.map(|(shared, _)| shared))
+                            }
                         }
                     }
                 };
@@ -125,58 +126,60 @@ impl Router {
             }
         });
 
-        let to_escalate = self.step(to_go_on, Self::send_first, &caller, LOCAL_READ_AHEAD);
+        let to_escalate = self.step(to_go_on, Tier::Taught, LOCAL_READ_AHEAD);
         let room = LOCAL_READ_AHEAD + jobs * READ_AHEAD_PER_JOB;
-        let to_finish = self.step(to_escalate, Self::escalate, &caller, room);
+        let to_finish = self.step(to_escalate, Tier::Local, room);
         let router = Arc::clone(self);
         to_finish.into_iter().map(move |line| {
-            let decided = router.conclude(line, &caller);
+            let decided = router.conclude(line);
             unanswered.fetch_sub(1, SeqCst);
             decided
         })
     }
 
-    /// Takes one step with each line, on a thread of its own, which gets at most `room` lines ahead.
-    fn step(
-        self: &Arc<Self>,
-        lines: Receiver<Line>,
-        step: fn(&Self, Job, &Caller) -> Job,
-        caller: &Caller,
-        room: usize,
-    ) -> Receiver<Line> {
-        let (router, caller) = (Arc::clone(self), caller.clone());
+    /// Hears one tier on each line and asks the next, on a thread that gets at most `room` lines ahead.
+    fn step(self: &Arc<Self>, lines: Receiver<Line>, tier: Tier, room: usize) -> Receiver<Line> {
+        let router = Arc::clone(self);
         let (sender, stepped) = sync_channel(room);
         std::thread::spawn(move || {
-            let step = |line| match line {
-                Line::Own(job, shared) => Line::Own(step(&router, job, &caller), shared),
-                other => other,
-            };
-            lines.into_iter().all(|line| sender.send(step(line)).is_ok())
+            lines.into_iter().all(|mut line| {
+                if let Line::Own(routing, _) = &mut line {
+                    router.descend(routing, tier);
+                    // A line that skips a tier waits its turn, so each worker gets its lines in order.
+                    if tier == Tier::Local || routing.next_tier() == Some(Tier::Local) {
+                        router.ask_ahead(routing);
+                    }
+                }
+                sender.send(line).is_ok()
+            })
         });
         stepped
     }
 
-    fn conclude(&self, line: Line, caller: &Caller) -> Result<Routed, Fatal> {
-        let (job, shared) = match line {
-            Line::Settled(answer) => return Ok(Routed { request: None, decision: answer? }),
-            Line::Own(job, shared) => (job, shared),
-            Line::Twin(job, shared) => {
-                match shared.get().and_then(|twin| serde_json::from_str(twin).ok()) {
-                    Some(twin) => {
-                        let (request, decision) = self.finish_like(job, twin, caller);
-                        return Ok(Routed { request: Some(request), decision });
-                    }
-                    // The earlier request failed, and this one may not.
-                    None => (self.ask_models(job, caller), Some(shared)),
+    fn conclude(&self, line: Line) -> Result<Routed, Fatal> {
+        let (mut routing, shared) = match line {
+            Line::Settled(answer) => return Ok(Routed { request: None, decision: (*answer)? }),
+            Line::Own(routing, shared) => (routing, shared),
+            Line::Twin(mut routing, shared) => {
+                // If the earlier request failed, this one may not.
+                let twin =
+                    shared.get().and_then(|twin| serde_json::from_str::<Decision>(twin).ok());
+                if let Some(mut twin) = twin {
+                    let why = tr!("the same as an earlier line", "与前面的某一行相同");
+                    routing.note(twin.tier.unwrap_or(Tier::Remote), std::time::Duration::ZERO, why);
+                    twin.usage = None;
+                    routing.decision = Some(twin);
                 }
+                self.prepare_models(&mut routing);
+                (routing, Some(shared))
             }
         };
-        let (request, decision) = self.finish(job, caller);
-        if let Some(shared) =
-            shared.filter(|_| decision.error.is_none() && decision.remote_error.is_none())
-            && let Some(line) = serde_json::to_string(&decision)
-                .ok()
-                .filter(|line| line.len() <= LARGEST_REMEMBERED)
+        self.descend(&mut routing, Tier::Remote);
+        let (request, decision) = self.finish(*routing);
+        let is_sound = decision.error.is_none() && decision.remote_error.is_none();
+        if let Some(shared) = shared.filter(|shared| is_sound && shared.get().is_none())
+            && let Ok(line) = serde_json::to_string(&decision)
+            && line.len() <= LARGEST_REMEMBERED
         {
             shared.set(line).ok();
         }

@@ -1,36 +1,29 @@
-//! One request's way down the tiers.
+//! The cascade: one loop over the tiers, cheapest first, until one's answer stands.
 //!
-//! It goes in four steps, and each but the last ends by sending to a worker without waiting. One after another
-//! they decide a request; on four threads they overlap many, and every worker still gets them in order.
+//! A tier can be asked ahead of its turn and heard later, which is how many requests overlap.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use errand_command::{Catalogue, Decision, Failure, Reason, Request, Tier};
-use errand_context::Reader;
-use errand_text::{Language, tr};
+use errand_command::{Decision, Failure, Reason, Request, Status, Tier};
+use errand_text::tr;
 
 use crate::caller::Caller;
 use crate::decider::too_late;
+use crate::escalation::{explained, last_word};
 use crate::fast;
-use crate::job::{Job, Sent, Stage};
-use crate::launch::Side;
+use crate::normalised::Normalised;
 use crate::router::Router;
-use crate::sentence::Sentence;
-use crate::taught::{Next, hear_student};
-use crate::toolbox::Toolbox;
-use crate::verdict::{Judged, Verdict};
-
-fn by(tier: Tier, mut decision: Decision) -> Decision {
-    decision.tier = Some(tier);
-    decision
-}
+use crate::routing::{Asked, Routing};
 
 impl Router {
     /// The decision of the cheapest tier that can be trusted.
     pub fn decide(&self, request: Request, caller: &Caller) -> Decision {
-        let job = self.ask_models(self.try_cheap_tiers(request, caller), caller);
-        self.finish(self.fall_back_on_words(job, caller), caller).1
+        let mut routing = self.try_cheap_tiers(request, caller);
+        self.prepare_models(&mut routing);
+        self.descend(&mut routing, Tier::Remote);
+        self.fall_back_on_words(&mut routing);
+        self.finish(routing).1
     }
 
     /// Asks the remote side to carry on after the request's `so_far`. It gives the new round alone.
@@ -48,281 +41,221 @@ impl Router {
 
     /// Whether there is a remote side, and privacy lets the request go there.
     pub fn may_ask_remote(&self, request: &Request, caller: &Caller) -> bool {
-        Job::new(request.clone(), self.setup(), self.watch.current()).can_escalate(caller)
+        self.routing(request, caller).can_escalate()
     }
 
     /// What the fast path alone makes of a sentence.
     pub fn fast_answer(&self, text: &str, caller: &Caller) -> Option<Decision> {
-        fast::answer(self, &self.setup(), caller, &Sentence::new(text)?)
+        fast::answer(self, &self.routing(&Request::new(text), caller), &Normalised::new(text)?)
     }
 
     /// What the request makes of the last turn of its `history`, with no model.
     pub fn follow_up(&self, request: &Request, caller: &Caller) -> Option<Decision> {
-        let job = Job::new(request.clone(), self.setup(), self.watch.current());
-        Some(by(Tier::Fast, job.follow_up(&*job.toolbox().ok()?, caller)?).answering(request))
+        let mut line = self.routing(request, caller).follow_up()?.answering(request);
+        line.tier = Some(Tier::Fast);
+        Some(line)
     }
 
-    /// Tries the tiers that need no model.
-    pub(crate) fn try_cheap_tiers(&self, request: Request, caller: &Caller) -> Job {
-        let mut job = Job::new(request, self.setup(), self.watch.refreshed());
-        if job.request.time_left().is_some_and(|left| left.is_zero()) {
-            job.stage = Stage::done(Decision::error(too_late()));
-            return job;
+    /// Takes the request down the tiers that need no model.
+    pub(crate) fn try_cheap_tiers(&self, request: Request, caller: &Caller) -> Routing {
+        let mut routing = Routing::new(request, caller, self.setup(), self.watch.refreshed());
+        if routing.request.time_left().is_some_and(|left| left.is_zero()) {
+            routing.fail(too_late());
         }
-        let try_them = |job: &mut Job| match job.toolbox() {
-            Ok(toolbox) => self.cheap_answer(job, &toolbox, caller),
-            Err(failure) => Some(Decision::error(failure)),
-        };
-        let mut answer = try_them(&mut job);
-        let has_model = job.uses(Tier::Taught) || job.uses(Tier::Local) || job.remote().is_some();
-        if answer.is_none() && has_model {
+        self.descend(&mut routing, Tier::Template);
+        let has_model =
+            routing.uses(Tier::Taught) || routing.uses(Tier::Local) || routing.remote().is_some();
+        if routing.decision.is_none() && has_model {
             // A server's tools may have phrases, and are part of what the cache's entries depend on.
-            let earlier = std::mem::replace(&mut job.configured, self.watch.for_models());
-            if earlier.digest != job.configured.digest {
-                job.attempts.clear();
-                answer = try_them(&mut job);
+            let complete = self.watch.for_models();
+            if complete.digest != routing.configured.digest {
+                routing = Routing::new(routing.request, caller, routing.setup, complete);
+                self.descend(&mut routing, Tier::Template);
             }
         }
-        job.stage = answer.map_or(Stage::Open, Stage::done);
-        job
+        routing
     }
 
-    fn about_errand(&self, job: &Job, sentence: &Sentence, caller: &Caller) -> Option<Decision> {
-        (!caller.is_embedded).then(|| fast::answer(self, &job.setup, caller, sentence))?
-    }
-
-    fn cheap_answer(&self, job: &mut Job, toolbox: &Toolbox, caller: &Caller) -> Option<Decision> {
-        let input = job.request.input.clone();
-        let sentence = Sentence::new(&input)?;
-        let templates = |job: &Job| {
-            toolbox.match_templates(&sentence, &job.request).map(|one| Decision::ok(&[one]))
-        };
-        for tier in [Tier::Fast, Tier::Cache, Tier::Template] {
-            if !job.uses(tier) {
-                continue;
-            }
+    /// Gives each tier its turn, down to the `last`.
+    pub(crate) fn descend(&self, routing: &mut Routing, last: Tier) {
+        while let Some(tier) = routing.next_tier().filter(|tier| *tier <= last) {
             let start = Instant::now();
-            let answer = match tier {
-                Tier::Fast => match self
-                    .about_errand(job, &sentence, caller)
-                    .or_else(|| job.follow_up(toolbox, caller))
-                {
-                    None => Err(tr!("not about errand itself", "与 errand 自身无关")),
-                    Some(_) if job.uses(Tier::Template) && templates(job).is_ok() => {
-                        Err(tr!("a phrase of the catalogue comes first", "工具目录中的短语优先"))
+            let asked = routing.asked.take().unwrap_or_else(|| self.ask(tier, routing));
+            routing.tiers.pop_front();
+            let is_settled = matches!(asked, Asked::Settled(_));
+            if matches!(asked, Asked::ForRemote(_)) {
+                routing.skip_to_remote();
+            }
+            match asked {
+                Asked::Off => {}
+                Asked::Passed(why) => routing.note(tier, start.elapsed(), why),
+                Asked::HeldBack(kinds) => routing.hold_back(tier, &kinds),
+                Asked::Proposed(mut line)
+                | Asked::Settled(mut line)
+                | Asked::ForRemote(mut line) => {
+                    line.tier = Some(tier);
+                    routing.note(tier, start.elapsed(), explained(&line, None));
+                    take(routing, *line, is_settled);
+                }
+                Asked::Sent(sent) => {
+                    if let Some((line, time)) = self.hear(routing, sent) {
+                        self.weigh(routing, tier, line, time);
                     }
-                    Some(decision) => Ok(decision),
-                },
-                Tier::Cache => self.recall(job, &sentence, toolbox, caller),
-                _ => templates(job),
-            };
-            job.note(
-                tier,
-                start.elapsed(),
-                answer.as_ref().err().cloned().unwrap_or_else(answered),
-            );
-            if let Ok(decision) = answer {
-                return Some(by(tier, decision));
-            }
-        }
-        None
-    }
-
-    /// The first three steps, one after another.
-    pub(crate) fn ask_models(&self, job: Job, caller: &Caller) -> Job {
-        self.escalate(self.send_first(self.send_to_student(job, caller), caller), caller)
-    }
-
-    /// The second step: the student's answer stands, or the request goes off to the fast model.
-    pub(crate) fn send_first(&self, mut job: Job, caller: &Caller) -> Job {
-        let next = hear_student(&mut job, caller);
-        if job.is_done() || next != Next::SmallModel || !job.uses(Tier::Local) {
-            return job;
-        }
-        let setup = Arc::clone(&job.setup);
-        let will_escalate = job.can_escalate(caller);
-        let (model, reader) = match &setup.hosted_fast {
-            Some(hosted) if will_escalate && caller.relay.is_none() => (hosted, Reader::Remote),
-            _ => (&setup.local, Reader::LocalWithTools),
-        };
-        let tools = job.configured.for_request(&job.request);
-        let commands_only = will_escalate || job.is_arithmetic();
-        match tools.map(|tools| job.send(model, reader, &tools, commands_only, caller)) {
-            Ok(Ok(sent)) => job.stage = Stage::First(sent),
-            Ok(Err(kinds)) => job.hold_back(Tier::Local, &kinds),
-            Err(failure) => job.stage = Stage::done(Decision::error(failure)),
-        }
-        job
-    }
-
-    /// The third step: the fast model's answer stands, or the request goes off to the remote side.
-    pub(crate) fn escalate(&self, mut job: Job, caller: &Caller) -> Job {
-        job.stage = match std::mem::take(&mut job.stage) {
-            Stage::First(sent) => self.judge_first(&mut job, sent, caller),
-            other => other,
-        };
-        job.keep_for_remote();
-        let (Stage::Open, Some(remote)) = (&job.stage, job.remote()) else { return job };
-        let tools = job.configured.for_request(&job.request);
-        match tools.map(|tools| job.send(remote, Reader::Remote, &tools, false, caller)) {
-            Ok(Ok(sent)) => job.stage = Stage::Second(sent),
-            Ok(Err(kinds)) => job.hold_back(Tier::Remote, &kinds),
-            Err(failure) => job.stage = Stage::done(Decision::error(failure)),
-        }
-        job
-    }
-
-    fn judge_first(&self, job: &mut Job, sent: Sent, caller: &Caller) -> Stage {
-        let (mut judged, time) = match self.hear(job, sent, caller) {
-            Ok(heard) => heard,
-            Err(failure) => return Stage::done(Decision::error(failure)),
-        };
-        let is_own_words = judged.verdict == Verdict::Words && !job.request.show_prompt;
-        if is_own_words && judged.line.tier == Some(Tier::Local) && job.is_arithmetic() {
-            judged = judged.without_words();
-        }
-        if let (Some(cut), Some(Tier::Local)) = (job.fitted_cut, judged.line.tier) {
-            judged.line.cut = Some(cut);
-        }
-        let Judged { verdict, line } = &judged;
-        let tier = line.tier.unwrap_or(Tier::Local);
-        job.note(tier, time, judged.why(job.cut()));
-        let calls = match verdict {
-            Verdict::Commands if tier == Tier::Local => Some(line.calls().to_vec()),
-            Verdict::Unsure(_) => Some(line.guess.clone()),
-            _ => None,
-        };
-        job.local_commands = calls.zip(line.confidence);
-        if *verdict == Verdict::Commands {
-            return Stage::done(judged.line);
-        }
-        job.earlier = Some(judged);
-        Stage::Open
-    }
-
-    /// Beside tools the small model writes only short replies, so for a person it is asked again
-    /// with none.
-    fn fall_back_on_words(&self, mut job: Job, caller: &Caller) -> Job {
-        let is_wanted = caller.wants_words && !job.request.show_prompt;
-        let (Stage::Open, Some(first), true) = (&job.stage, &job.earlier, is_wanted) else {
-            return job;
-        };
-        let is_local = matches!(first.line.tier, Some(Tier::Taught | Tier::Local));
-        if !is_local || !job.uses(Tier::Local) || !first.calls_for_words() || job.is_arithmetic() {
-            return job;
-        }
-        let held_back = first.line.held_back.clone();
-        let is_private = first.line.private;
-        let today = job.request.clock().strftime("%A, %Y-%m-%d").to_string();
-        // The small model follows only the shortest of rules, and unasked it keeps to the user's
-        // language.
-        let language_rule = match (errand_text::language(), &job.setup.config.settings.language) {
-            (Language::Chinese, _) => "请用中文回答。",
-            (Language::English, Some(_)) => "Reply in English.",
-            (Language::English, None) => "",
-        };
-        let reader = Reader::LocalInWords { language_rule, today: &today };
-        let Ok(sent) = job.send(&job.setup.local, reader, &Catalogue::default(), false, caller)
-        else {
-            return job;
-        };
-        match self.hear(&mut job, sent, caller) {
-            Ok((mut words, time)) if words.verdict == Verdict::Words => {
-                words.line.held_back = held_back;
-                words.line.private |= is_private;
-                job.earlier = Some(words);
-                let why = tr!("asked again, for words alone", "再次询问，只要文字回答");
-                job.note(Tier::Local, time, why);
-            }
-            Ok((Judged { verdict: Verdict::Failed(failure), .. }, time)) => {
-                job.note(Tier::Local, time, failure.message);
-            }
-            Ok((_, time)) => job.note(Tier::Local, time, tr!("no words either", "也没有文字回答")),
-            Err(failure) => job.stage = Stage::done(Decision::error(failure)),
-        }
-        job
-    }
-
-    /// The last step: the remote side's answer, if it was asked.
-    pub(crate) fn finish(&self, mut job: Job, caller: &Caller) -> (Request, Decision) {
-        let decision = match std::mem::take(&mut job.stage) {
-            Stage::Done(decision) => *decision,
-            Stage::Open => unsettled(&mut job),
-            Stage::Taught(sent, _) | Stage::First(sent) | Stage::Second(sent) => {
-                match self.hear(&mut job, sent, caller) {
-                    Ok((judged, time)) => {
-                        let failure = judged.line.error.as_ref();
-                        let why = failure.map_or_else(answered, |failure| failure.message.clone());
-                        job.note(Tier::Remote, time, why);
-                        judged.after(job.earlier.take())
-                    }
-                    Err(failure) => Decision::error(failure),
                 }
             }
-        };
-        let mut decision = decision.answering(&job.request);
-        if let Some(corrected) = job.corrected(caller) {
-            decision.corrects = Some(corrected);
         }
-        decision.private |= !job.setup.gate.in_request(&job.request).is_empty();
+    }
+
+    /// Hands the request to the next tier, and does not wait for its model.
+    pub(crate) fn ask_ahead(&self, routing: &mut Routing) {
+        if let Some(tier) = routing.next_tier().filter(|_| routing.asked.is_none()) {
+            routing.asked = Some(self.ask(tier, routing));
+        }
+    }
+
+    fn ask(&self, tier: Tier, routing: &mut Routing) -> Asked {
+        if tier > Tier::Template {
+            return self.ask_model(tier, routing);
+        }
+        let sentence = Normalised::new(&routing.request.input);
+        let Some(sentence) = sentence.filter(|_| !routing.is_for_remote_alone()) else {
+            return Asked::Off;
+        };
+        let only_watches = routing.setup.config.settings.route.shadow && routing.can_escalate();
+        match tier {
+            Tier::Fast if routing.uses(tier) => {
+                self.ask_fast_path(routing, &sentence, only_watches)
+            }
+            _ if only_watches => Asked::Off,
+            // A person's "no command" holds even with the cache turned off.
+            Tier::Cache => self.ask_cache(routing, &sentence),
+            Tier::Template if routing.uses(tier) => self.ask_templates(routing, &sentence),
+            _ => Asked::Off,
+        }
+    }
+
+    fn ask_fast_path(&self, routing: &Routing, sentence: &Normalised, only_watches: bool) -> Asked {
+        let is_ours = !routing.caller.is_embedded;
+        let about_errand = is_ours.then(|| fast::answer(self, routing, sentence)).flatten();
+        let follow_up = || {
+            let line = routing.follow_up().filter(|_| !only_watches)?;
+            // No proof covers a follow-up, and only the hosted model reads a system prompt.
+            (!(routing.needs_proof() && routing.may_break_a_policy(&line))).then_some(line)
+        };
+        let Some(line) = about_errand.or_else(follow_up) else {
+            return Asked::Passed(tr!("not about errand itself", "与 errand 自身无关"));
+        };
+        let has_phrase = || {
+            routing
+                .toolbox
+                .match_phrases(sentence, &routing.request)
+                .is_ok_and(|line| line.status == Status::Ok)
+        };
+        if routing.uses(Tier::Template) && has_phrase() {
+            return Asked::Passed(tr!(
+                "a phrase of the catalogue comes first",
+                "工具目录中的短语优先"
+            ));
+        }
+        // A follow-up that fails the review is only a guess, which the hosted model may better.
+        if line.rule.is_some() {
+            Asked::ForRemote(line.into())
+        } else {
+            Asked::Settled(line.into())
+        }
+    }
+
+    /// The catalogue's phrases, and then the wordings that a person has confirmed.
+    fn ask_templates(&self, routing: &Routing, sentence: &Normalised) -> Asked {
+        let line = routing.toolbox.match_phrases(sentence, &routing.request);
+        match line.or_else(|why| self.match_wordings(routing, sentence).ok_or(why)) {
+            Ok(line) => Asked::Proposed(line.into()),
+            Err(why) => Asked::Passed(why),
+        }
+    }
+
+    /// Settles what a model's line comes to, for the tier that asked it.
+    fn weigh(&self, routing: &mut Routing, tier: Tier, line: Decision, time: Duration) {
+        if line.tier != Some(Tier::Remote) {
+            let (line, why) = self.judge(routing, line);
+            routing.note(tier, time, why);
+            return take(routing, line, false);
+        }
+        routing.note(Tier::Remote, time, explained(&line, None));
+        if tier != Tier::Remote {
+            return take(routing, line, false);
+        }
+        // With no hosted answer, a person is still owed the guess of a model that was passed over.
+        if line.status == Status::Error
+            && routing.caller.relay.is_none()
+            && routing.audited.is_none()
+        {
+            routing.tiers.extend(&routing.shadowed);
+        }
+        routing.hosted = Some(line);
+    }
+
+    /// The decision, once every tier that is needed has had its turn.
+    pub(crate) fn finish(&self, mut routing: Routing) -> (Request, Decision) {
+        let decision = match (routing.decision.take(), routing.hosted.take()) {
+            (Some(decision), _) => decision,
+            (None, Some(hosted)) => match routing.audited.take() {
+                Some(audited) if hosted.status == Status::Error => audited,
+                _ => last_word(hosted, routing.fallback.take()),
+            },
+            (None, None) => routing.audited.take().unwrap_or_else(|| unsettled(&mut routing)),
+        };
+        let mut decision = decision.answering(&routing.request);
+        routing.mark_correction(&mut decision);
+        decision.private |= !routing.setup.gate.in_request(&routing.request).is_empty();
         // Commands that are about to run may only explore, or be denied: `learn` hears how they went.
-        if job.offered.is_some() && (!caller.runs_commands || decision.calls().is_empty()) {
-            self.keep_answer(&job, &decision, caller);
+        if routing.offered.is_some()
+            && (!routing.caller.runs_commands || decision.calls().is_empty())
+        {
+            self.keep_answer(&routing, &decision);
+        }
+        if let Some(trial) = routing.trial.take() {
+            trial.conclude(&decision);
         }
         decision.usage.get_or_insert_default().ms =
-            job.attempts.iter().map(|attempt| attempt.ms).sum::<f64>() as u64;
-        decision.explain = if caller.explain { job.attempts } else { Vec::new() };
-        (job.request, decision)
-    }
-
-    /// Ends a job with the decision that an identical request got.
-    pub(crate) fn finish_like(
-        &self,
-        mut job: Job,
-        mut twin: Decision,
-        caller: &Caller,
-    ) -> (Request, Decision) {
-        let why = tr!("the same as an earlier line", "与前面的某一行相同");
-        job.note(twin.tier.unwrap_or(Tier::Remote), Duration::ZERO, why);
-        twin.usage = None;
-        job.stage = Stage::done(twin);
-        self.finish(job, caller)
-    }
-
-    /// A model's verdict, and its time. It is an error only if the wait was given up.
-    fn hear(
-        &self,
-        job: &mut Job,
-        sent: Sent,
-        caller: &Caller,
-    ) -> Result<(Judged, Duration), Failure> {
-        let heard = (sent.wait)(&job.request, caller)?;
-        self.stored(self.sightings.note(&*self.scratch, &job.setup, sent.side, &heard.said));
-        let said = heard.said.unwrap_or_else(Decision::error);
-        let time = heard.time.max(Duration::from_millis(said.usage.map_or(0, |usage| usage.ms)));
-        let tier = if sent.side == Side::Local { Tier::Local } else { Tier::Remote };
-        let judged = Judged::new(said, tier, &sent.terms, job.cut());
-        job.offered = Some(sent.terms.offered);
-        Ok((judged, time))
+            routing.attempts.iter().map(|attempt| attempt.ms).sum::<f64>() as u64;
+        decision.explain = if routing.caller.explain { routing.attempts } else { Vec::new() };
+        (routing.request, decision)
     }
 }
 
-fn answered() -> String {
-    tr!("answered", "已回答")
+/// Lets a line stand, or else keeps it in case no later tier does better.
+fn take(routing: &mut Routing, mut line: Decision, is_settled: bool) {
+    let setup = Arc::clone(&routing.setup);
+    let reserved = |method: &&String| line.calls().iter().any(|call| call.method == **method);
+    if let Some(tier) = line.tier.filter(|tier| *tier != Tier::Remote)
+        && let Some(method) = setup.config.settings.route.remote_only.iter().find(reserved)
+    {
+        let why =
+            tr!("`{method}` is in `route.remote_only`", "`{method}` 已列入 `route.remote_only`");
+        routing.note(tier, Duration::ZERO, why);
+        routing.skip_to_remote();
+        line = line.decline(Reason::Unsure);
+        line.guess.clear();
+    } else if is_settled || line.status == Status::Ok {
+        routing.decision = Some(line);
+        return;
+    }
+    routing.fallback = Some(line);
 }
 
 /// The decision of a request that the remote side was not asked about.
-fn unsettled(job: &mut Job) -> Decision {
-    let earlier = job.earlier.take().map(|judged| judged.line);
-    if !job.uses(Tier::Remote) || job.setup.remote.is_some() {
-        return earlier.unwrap_or_else(|| Decision::declined(Reason::NoTool));
+fn unsettled(routing: &mut Routing) -> Decision {
+    let fallback = routing.fallback.take();
+    if !routing.uses(Tier::Remote) || routing.setup.remote.is_some() {
+        return fallback.unwrap_or_else(|| Decision::declined(Reason::NoTool));
     }
     let message = tr!(
         "no remote endpoint is configured; set ERRAND_BASE_URL and ERRAND_REMOTE_MODEL, or `remote.provider` in the config",
         "尚未配置远程端点；请设置 ERRAND_BASE_URL 和 ERRAND_REMOTE_MODEL，或在配置中设置 `remote.provider`"
     );
-    job.note(Tier::Remote, Duration::ZERO, message.clone());
-    earlier.unwrap_or_else(|| Decision::error(Failure::new("not_configured", message)))
+    routing.note(Tier::Remote, Duration::ZERO, message.clone());
+    fallback.unwrap_or_else(|| Decision::error(Failure::new("not_configured", message)))
 }
 
 #[cfg(test)]

@@ -1,12 +1,51 @@
 //! What the router needs of a model, wherever that runs.
 
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use errand_command::{Decision, Failure, Request};
-use errand_privacy::Outbound;
+use errand_config::Config;
+use errand_privacy::{Outbound, Place};
 use errand_text::tr;
 
 use crate::caller::Caller;
+
+/// One of the two workers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Local,
+    Remote,
+}
+
+impl Side {
+    pub fn binary(self) -> &'static str {
+        match self {
+            Self::Local => "agent-local",
+            Self::Remote => "agent-remote",
+        }
+    }
+}
+
+/// Makes one side's model in this process. It must not load anything yet.
+pub type InProcess = fn(&Config, Side, Place) -> Arc<dyn Decider>;
+
+/// Makes the model of a student's file in this process. It must not load anything yet.
+pub type StudentInProcess = fn(&Config, &Path) -> Arc<dyn Decider>;
+
+/// How the models are reached, whatever the settings.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Deciders {
+    /// Replies stream, for callers that take text as it comes.
+    pub stream: bool,
+    /// The workers write diagnostic logs.
+    pub verbose: bool,
+    /// The front end catches Ctrl-C and carries on, so the workers must not die of it.
+    pub outlast_interrupts: bool,
+    /// Takes the place of `agent-local` and `agent-remote`. A worker of the user's own stays one.
+    pub in_process: Option<InProcess>,
+    pub student_in_process: Option<StudentInProcess>,
+}
 
 /// A model, in a worker process or in this one. Nothing that it says is trusted.
 ///
@@ -29,6 +68,11 @@ use crate::caller::Caller;
 pub trait Decider: Send + Sync {
     /// Hands over a request, whose `tools` are those on offer, without waiting for the answer.
     fn send(&self, request: Outbound<Request>) -> Wait;
+
+    /// Starts up ahead of a request, and says whether it did. If that fails, the request will say why.
+    fn wake(&self) -> bool {
+        false
+    }
 
     /// Ends any work now, and for good.
     fn close(&self) {}

@@ -11,23 +11,8 @@ use errand_privacy::Place;
 use errand_text::tr;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 
+use crate::decider::{Deciders, Side};
 use crate::index::write_privately;
-
-/// One of the two workers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    Local,
-    Remote,
-}
-
-impl Side {
-    pub fn binary(self) -> &'static str {
-        match self {
-            Self::Local => "agent-local",
-            Self::Remote => "agent-remote",
-        }
-    }
-}
 
 /// The cut, if the user set one. It then replaces those that a student was given.
 pub(crate) fn chosen_cut(config: &Config) -> Option<f64> {
@@ -45,7 +30,7 @@ pub struct Launch {
     cache: PathBuf,
     pub(crate) place: Place,
     pub(crate) timeout: Duration,
-    pub(crate) outlasts_interrupts: bool,
+    outlasts_interrupts: bool,
     /// The settings that marked the endpoint as on this machine, which the worker will read again for itself.
     marked_by: Option<Box<Config>>,
 }
@@ -95,13 +80,15 @@ impl Launch {
                 );
                 launch.marked_by =
                     (launch.place == Place::OnMachine).then(|| Box::new(config.clone()));
-                launch.arguments.push("--no-progress".into());
+                launch.arguments.extend(["--no-progress".into(), "--unordered".into()]);
+                let privacy = serde_json::json!(route.privacy).as_str().map(str::to_owned);
                 let most = config.settings.run.max_corrections;
                 launch.arguments.extend(
                     (most < u32::from(remote.corrections))
                         .then(|| format!("--corrections={most}").into()),
                 );
                 vec![
+                    ("route.privacy", "privacy", privacy),
                     ("remote.provider", "provider", remote.provider.clone()),
                     ("remote.base_url", "base-url", remote.base_url.clone()),
                     ("remote.model", "model", remote.model.clone()),
@@ -161,6 +148,16 @@ impl Launch {
     pub(crate) fn with(mut self, flag: &str, is_wanted: bool) -> Self {
         self.arguments.extend((is_wanted && !self.is_custom()).then(|| flag.into()));
         self
+    }
+
+    pub(crate) fn under(mut self, deciders: Deciders) -> Self {
+        self.outlasts_interrupts = deciders.outlast_interrupts;
+        self.with("-v", deciders.verbose)
+    }
+
+    /// `agent-remote` answers each request as soon as it can, and can be told to drop one.
+    pub(crate) fn is_unordered(&self) -> bool {
+        self.side == Side::Remote && !self.is_custom()
     }
 
     pub fn program(&self) -> PathBuf {

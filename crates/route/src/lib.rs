@@ -5,6 +5,9 @@
 //! the fast path, the cache and the templates itself, then asks the models, each of which is a [`Decider`]. It
 //! runs nothing: whoever runs a decision reports back through [`Router::learn`] and [`Router::switch`].
 //!
+//! Read `cascade` first: it is the one loop over the tiers. `routing` is the state that the loop carries, `models`
+//! asks and hears each model, and `proof` says whether a local model's commands are trusted.
+//!
 //! ```no_run
 //! use errand_command::Request;
 //! use errand_config::{Config, Flags};
@@ -21,27 +24,31 @@ mod caller;
 mod cascade;
 mod control;
 mod decider;
+mod dependence;
+mod escalation;
 mod fast;
 mod follow_up;
+mod health;
 mod index;
-mod job;
 mod launch;
 pub mod lessons;
+mod models;
 mod names;
+mod normalised;
+mod proof;
 pub mod replay;
+mod review;
 mod router;
-mod sentence;
+mod routing;
 mod sets;
 mod setup;
 mod shortlist;
-mod sightings;
 mod student_workers;
 mod students;
 mod switch;
-mod taught;
 mod template;
 mod toolbox;
-mod verdict;
+mod trial;
 mod watch;
 mod worker;
 
@@ -49,12 +56,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use caller::{Additions, Caller, OnText, Relay, Relayed};
 pub use control::{CLEAN_UP, FORGET, REMEMBER, control_tool};
-pub use decider::{Decider, Heard, Wait, too_late};
+pub use decider::{Decider, Deciders, Heard, InProcess, Side, StudentInProcess, Wait, too_late};
 pub use errand_command::Corrected;
-pub use launch::{Launch, Side};
+pub use launch::Launch;
 pub use router::{Options, Router, StartError};
 pub use sets::{Definition, ToolSet};
-pub use setup::{Deciders, InProcess, StudentInProcess};
 pub use students::{Course, Draft, Students};
 pub use watch::Complete;
 

@@ -2,7 +2,7 @@
 
 use errand_config::Config;
 use errand_config::local::DEFAULT_MODEL;
-use errand_text::fold;
+use errand_language::fold;
 
 /// The local model in force, then the others that the user listed, then the default.
 pub(crate) fn local_models(config: &Config) -> Vec<String> {
@@ -22,7 +22,7 @@ fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
 }
 
 fn bare(name: &str) -> String {
-    fold(name).replace([' ', '-', '_', '.', '"', '\'', '“', '”', '「', '」'], "")
+    fold(name).replace([' ', '-', '_', '.', '"', '\'', '「', '」'], "")
 }
 
 /// What a spoken name comes to among the known ones.

@@ -1,19 +1,25 @@
 //! The router: what lasts from one request to the next.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use errand_command::{Catalogue, CatalogueError, Failure};
+use errand_command::{Catalogue, CatalogueError, Request};
 use errand_config::{Config, ConfigError};
 use errand_pipe::Fatal;
 use errand_privacy::{Gate, Place};
 use errand_store::{Sqlite, Store, StoreError};
 
-use crate::job::Job;
+use errand_trust::Ledger;
+use tempfile::NamedTempFile;
+
+use crate::caller::Caller;
+use crate::decider::Deciders;
+use crate::health::Health;
+use crate::routing::Routing;
 use crate::sets::{self, ToolSet};
-use crate::setup::{Deciders, Setup};
-use crate::sightings::LastSightings;
+use crate::setup::Setup;
 use crate::students::Students;
+use crate::trial::Shadows;
 use crate::watch::{Complete, Watch};
 use crate::{lock, names};
 
@@ -58,13 +64,15 @@ pub struct Router {
     pub(crate) watch: Watch,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) scratch: Arc<dyn Store>,
-    pub(crate) sightings: LastSightings,
+    pub(crate) health: Health,
+    pub(crate) ledger: Ledger,
+    pub(crate) shadows: Shadows,
     pub(crate) students: Students,
-    /// The catalogue's files by their full names, unless a program made it.
-    files: Option<Vec<PathBuf>>,
+    /// The id of the configured set and its files' full names, unless a program made the catalogue.
+    files: Option<(String, Vec<PathBuf>)>,
     setup: Mutex<Arc<Setup>>,
     deciders: Deciders,
-    meter: Option<tempfile::NamedTempFile>,
+    meter: Option<NamedTempFile>,
 }
 
 impl Router {
@@ -81,27 +89,36 @@ impl Router {
         } = options;
         let full_name = |file: &PathBuf| file.canonicalize().unwrap_or_else(|_| file.clone());
         let files = if catalogue.is_some() { files } else { Some(config.settings.tools.clone()) };
-        let files = files.map(|files| files.iter().map(full_name).collect());
+        let files = files.map(|files| files.iter().map(full_name).collect::<Vec<_>>());
         let store = store.unwrap_or_else(|| Arc::new(Sqlite::in_folder(&config.folders.state)));
         let watch = Watch::new(&config, runs, catalogue, complete, complete_for_models);
         let remote = &config.settings.remote;
         let has_limits = remote.max_cost.is_some() || remote.rate_limit.is_some();
+        let watch = watch.map_err(StartError::Catalogue)?;
+        let meter = has_limits.then(NamedTempFile::new).transpose();
+        let meter = meter.map_err(|error| {
+            StartError::Config(config.fault("remote.max_cost", &error.to_string()))
+        })?;
+        let students = Students::of(&config);
+        let setup = Setup::new(config, deciders, meter.as_ref().map(NamedTempFile::path));
         Ok(Self {
-            meter: has_limits.then(|| tempfile::NamedTempFile::new().ok()).flatten(),
-            watch: watch.map_err(StartError::Catalogue)?,
+            meter,
+            watch,
+            ledger: Ledger::new(Arc::clone(&store)),
             scratch: scratch.unwrap_or_else(|| Arc::clone(&store)),
             store,
-            sightings: LastSightings::default(),
-            students: Students::of(&config),
-            files,
-            setup: Mutex::new(Arc::new(Setup::new(config, deciders).map_err(StartError::Config)?)),
+            health: Health::default(),
+            shadows: Shadows::default(),
+            students,
+            files: files.map(|files| (sets::id_of_files(&files), files)),
+            setup: Mutex::new(Arc::new(setup.map_err(StartError::Config)?)),
             deciders,
         })
     }
 
     /// Finds the faults in the settings that would stop a router from being made.
     pub fn check_settings(config: &Config) -> Result<(), ConfigError> {
-        Setup::new(config.clone(), Deciders::default()).map(drop)
+        Setup::new(config.clone(), Deciders::default(), None).map(drop)
     }
 
     /// The model that has the last word in the current mode.
@@ -137,28 +154,28 @@ impl Router {
     }
 
     fn as_configured(&self, catalogue: Catalogue) -> ToolSet {
-        match &self.files {
-            Some(files) => {
-                ToolSet { id: sets::id_of_files(files), catalogue, files: Some(files.clone()) }
-            }
+        match self.files.clone() {
+            Some((id, files)) => ToolSet { id, catalogue, files: Some(files) },
             None => ToolSet::sent(catalogue),
         }
     }
 
     /// The id of [`Self::set_of`], for which a big catalogue need not be read.
-    pub(crate) fn set_id(&self, job: &Job) -> Option<String> {
+    pub(crate) fn set_id<'a>(&'a self, routing: &'a Routing) -> &'a str {
         match &self.files {
-            Some(files) if job.request.tools.is_none() => Some(sets::id_of_files(files)),
-            _ => self.set_of(job).ok().map(|set| set.id),
+            Some((id, _)) if routing.request.tools.is_none() => id,
+            _ => routing.toolbox.set_id(),
         }
     }
 
     /// The request's own tools, or else the configured ones, of every scene.
-    pub(crate) fn set_of(&self, job: &Job) -> Result<ToolSet, Failure> {
-        Ok(match job.request.tools {
-            Some(_) => ToolSet::sent(Catalogue::clone(&*job.configured.for_request(&job.request)?)),
-            None => self.as_configured(job.configured.catalogue().clone()),
-        })
+    pub(crate) fn set_of(&self, routing: &Routing) -> ToolSet {
+        let catalogue = routing.toolbox.catalogue().clone();
+        if routing.request.tools.is_some() {
+            ToolSet::sent(catalogue)
+        } else {
+            self.as_configured(catalogue)
+        }
     }
 
     /// Where the remote side is. On this machine, it may see private things.
@@ -167,13 +184,13 @@ impl Router {
     }
 
     /// The file through which all spending and pacing goes, if either has a limit.
-    pub fn meter_path(&self) -> Option<&std::path::Path> {
-        self.meter.as_ref().map(tempfile::NamedTempFile::path)
+    pub fn meter_path(&self) -> Option<&Path> {
+        self.meter.as_ref().map(NamedTempFile::path)
     }
 
-    /// How many shadow checks are not counted yet.
-    pub fn pending_checks(&self) -> usize {
-        0
+    /// What the local models have proved.
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
     }
 
     /// The configured scene.
@@ -186,12 +203,22 @@ impl Router {
         Arc::clone(&self.setup().gate)
     }
 
-    /// Ends the workers now, whatever they are doing. Dropping the router does the same.
+    /// Ends the workers, whatever they are doing, and stores what was counted. Dropping the router does
+    /// the same.
     pub fn close(&self) {
+        self.shadows.linger();
         let setup = self.setup();
         let models = [&setup.local].into_iter().chain(&setup.remote).chain(&setup.hosted_fast);
         models.for_each(|model| model.decider.close());
         setup.student_workers.close();
+        // The checks that are left now fail at once, and their requests are counted without them.
+        self.shadows.wait(std::time::Duration::from_millis(20));
+        self.ledger.flush();
+    }
+
+    /// A request, under the settings and the catalogue that the last one saw.
+    pub(crate) fn routing(&self, request: &Request, caller: &Caller) -> Routing {
+        Routing::new(request.clone(), caller, self.setup(), self.watch.current())
     }
 
     pub(crate) fn setup(&self) -> Arc<Setup> {
@@ -200,7 +227,7 @@ impl Router {
 
     /// Puts new settings in force. The local model stays loaded if it is the same one.
     pub(crate) fn reconfigure(&self, config: Config) -> Result<(), ConfigError> {
-        let mut new = Setup::new(config, self.deciders)?;
+        let mut new = Setup::new(config, self.deciders, self.meter_path())?;
         let mut setup = lock(&self.setup);
         if new.local.launch.is_like(&setup.local.launch) {
             new.local = setup.local.clone();
@@ -212,5 +239,11 @@ impl Router {
     /// Requests are served without a store that cannot be used, and the user is told once.
     pub(crate) fn stored<T>(&self, result: Result<T, StoreError>) -> Option<T> {
         result.inspect_err(|error| errand_pipe::warn_once(&error.to_string())).ok()
+    }
+}
+
+impl Drop for Router {
+    fn drop(&mut self) {
+        self.close();
     }
 }

@@ -8,8 +8,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::toolbox::hex;
-
 /// A configured catalogue, or the tools that requests bring.
 #[derive(Clone, Debug)]
 pub struct ToolSet {
@@ -37,7 +35,11 @@ impl Definition {
     }
 }
 
-fn short_digest(value: &Value) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub(crate) fn short_digest(value: &Value) -> String {
     hex(&Sha256::digest(value.to_string())[..6])
 }
 

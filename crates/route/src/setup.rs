@@ -5,33 +5,13 @@ use std::sync::Arc;
 
 use errand_config::route::Mode;
 use errand_config::{Config, ConfigError, Flags, Origin};
-use errand_privacy::{Gate, Place};
+use errand_privacy::Gate;
 use errand_text::tr;
 
-use crate::decider::Decider;
-use crate::launch::{Launch, Side};
+use crate::decider::{Decider, Deciders, Side};
+use crate::launch::Launch;
 use crate::student_workers::StudentWorkers;
 use crate::worker::Worker;
-
-/// Makes one side's model in this process. It must not load anything yet.
-pub type InProcess = fn(&Config, Side, Place) -> Arc<dyn Decider>;
-
-/// Makes the model of a student's file in this process. It must not load anything yet.
-pub type StudentInProcess = fn(&Config, &Path) -> Arc<dyn Decider>;
-
-/// How the models are reached, whatever the settings.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Deciders {
-    /// Replies stream, for callers that take text as it comes.
-    pub stream: bool,
-    /// The workers write diagnostic logs.
-    pub verbose: bool,
-    /// The front end catches Ctrl-C and carries on, so the workers must not die of it.
-    pub outlast_interrupts: bool,
-    /// Takes the place of `agent-local` and `agent-remote`. A worker of the user's own stays one.
-    pub in_process: Option<InProcess>,
-    pub student_in_process: Option<StudentInProcess>,
-}
 
 /// A model that the router can ask.
 #[derive(Clone)]
@@ -48,8 +28,6 @@ pub(crate) struct Setup {
     pub remote: Option<Model>,
     /// The remote side with `route.fast_model`.
     pub hosted_fast: Option<Model>,
-    /// `agent-local` is beside this program, as a student needs.
-    pub has_programs: bool,
     pub named_student: Option<PathBuf>,
     pub student_workers: StudentWorkers,
 }
@@ -70,11 +48,21 @@ fn named_student(config: &Config) -> Result<Option<PathBuf>, ConfigError> {
 }
 
 impl Model {
-    fn new(config: &Config, side: Side, deciders: Deciders) -> Result<Self, ConfigError> {
-        let must_call = side == Side::Local && config.settings.local.require_call;
-        let launch = Launch::new(config, side)?.with("--require-call", must_call);
-        let mut launch = launch.with("--events", deciders.stream).with("-v", deciders.verbose);
-        launch.outlasts_interrupts = deciders.outlast_interrupts;
+    fn new(
+        config: &Config,
+        side: Side,
+        deciders: Deciders,
+        meter: Option<&Path>,
+    ) -> Result<Self, ConfigError> {
+        let is_local = side == Side::Local;
+        let meter = meter.map(|file| format!("--meter={}", file.display())).unwrap_or_default();
+        // The router applies the cut, or the proof that takes its place.
+        let launch = Launch::new(config, side)?
+            .under(deciders)
+            .with("--min-confidence=0", is_local)
+            .with("--require-call", is_local && config.settings.local.require_call)
+            .with(&meter, !meter.is_empty())
+            .with("--events", deciders.stream);
         let decider = match deciders.in_process.filter(|_| !launch.is_custom()) {
             Some(make) => make(config, side, launch.place),
             None => Arc::new(Worker::new(launch.clone())),
@@ -84,27 +72,39 @@ impl Model {
 }
 
 impl Setup {
-    pub fn new(config: Config, deciders: Deciders) -> Result<Self, ConfigError> {
+    pub fn new(
+        config: Config,
+        deciders: Deciders,
+        meter: Option<&Path>,
+    ) -> Result<Self, ConfigError> {
         let route = &config.settings.route;
         if !(0.0..=1.0).contains(&route.min_confidence) {
             let problem = tr!("expected a number from 0 to 1", "应为 0 到 1 之间的数");
             return Err(config.fault("route.min_confidence", &problem));
+        }
+        if !(0.5..1.0).contains(&route.precision) {
+            let problem = tr!(
+                "expected a number from 0.5 to just under 1, such as 0.95",
+                "应为不小于 0.5 且小于 1 的数，例如 0.95"
+            );
+            return Err(config.fault("route.precision", &problem));
         }
         let has_remote = route.remote_worker.is_some() || config.settings.remote.is_configured();
         let fast_model =
             route.fast_model.as_ref().filter(|_| has_remote && route.remote_worker.is_none());
         let hosted_fast = fast_model.map(|model| {
             let config = config.under(Flags::default().with("remote.model", Some(model)))?;
-            Model::new(&config, Side::Remote, Deciders { stream: false, ..deciders })
+            Model::new(&config, Side::Remote, Deciders { stream: false, ..deciders }, meter)
         });
         Ok(Self {
             gate: Arc::new(Gate::new(&config)?),
-            local: Model::new(&config, Side::Local, deciders)?,
-            remote: has_remote.then(|| Model::new(&config, Side::Remote, deciders)).transpose()?,
+            local: Model::new(&config, Side::Local, deciders, None)?,
+            remote: has_remote
+                .then(|| Model::new(&config, Side::Remote, deciders, meter))
+                .transpose()?,
             hosted_fast: hosted_fast.transpose()?,
-            has_programs: deciders.in_process.is_none(),
             named_student: named_student(&config)?,
-            student_workers: StudentWorkers::new(deciders.verbose, deciders.outlast_interrupts),
+            student_workers: StudentWorkers::new(deciders),
             config,
         })
     }
@@ -114,6 +114,25 @@ impl Setup {
             Ok(Some(endpoint)) => endpoint.model,
             _ => self.config.settings.remote.model.clone(),
         }
+    }
+
+    /// What the small model's proof belongs to.
+    pub fn local_name(&self) -> String {
+        let settings = &self.config.settings;
+        let worker = settings.route.local_worker.as_ref();
+        worker.map_or_else(|| settings.local.model.clone(), |worker| worker.command.join(" "))
+    }
+
+    /// What a proof is made against. A front end that relays a request may name the model itself.
+    pub fn hosted_name(&self, relayed: Option<String>) -> String {
+        let route = &self.config.settings.route;
+        let worker = route.remote_worker.as_ref().map(|worker| worker.command.join(" "));
+        let parts = [
+            relayed.or_else(|| self.strong_model()),
+            route.fast_model.clone(),
+            worker.or_else(|| self.endpoint_name()),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 
     pub fn current_model(&self) -> Option<String> {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use errand_command::{Catalogue, Request, Tool};
-use errand_text::rank::Bm25;
+use errand_language::rank::Bm25;
 
 fn document(tool: &Arc<Tool>) -> String {
     let params = tool.parameters()["properties"].as_object().into_iter().flatten();

@@ -1,7 +1,6 @@
 //! Carrying out the controls that change a setting.
 
 use errand_command::Command;
-use errand_config::remote::KEY_VARIABLE;
 use errand_config::{Config, ConfigError, Draft, Flags, Origin};
 use errand_text::tr;
 use serde_json::Value;
@@ -44,6 +43,7 @@ impl Router {
         if let Some(on) = command.params().get("on").and_then(Value::as_bool) {
             switch.set("route.takeover", on.into())?;
         }
+        switch.said.extend(switch.draft.keep_key_with(config)?);
         Self::check_settings(&switch.draft.config()?)?;
         switch.draft.save()?;
         self.reconfigure(config.reloaded(switch.flags)?)?;
@@ -138,13 +138,6 @@ impl Switch<'_> {
             if matches!(self.config.origin(key), Origin::Environment(_)) {
                 self.hold(key, value.map(Into::into));
             }
-        }
-        if std::env::var_os(KEY_VARIABLE).is_some() && std::env::var_os("ERRAND_BASE_URL").is_none()
-        {
-            self.said.push(tr!(
-                "{KEY_VARIABLE} is set and will go to {name}; unset it if it is another provider's key",
-                "{KEY_VARIABLE} 已设置，并将发送给 {name}；如果它是其他服务商的密钥，请取消该变量"
-            ));
         }
         if provider.default_model().is_none() {
             self.said.push(tr!(

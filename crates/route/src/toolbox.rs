@@ -1,17 +1,23 @@
 //! A checked catalogue, arranged so that a cheap tier reads only the tools that a sentence could mean.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use errand_command::{Catalogue, CatalogueError, Command, Failure, Request, Tool};
+use errand_command::{
+    Call, Catalogue, CatalogueError, Command, Decision, Failure, Request, Status, Tool,
+};
 use errand_pipe::Catalogues;
 use errand_text::tr;
 
 use crate::index::{Contents, Definitions};
-use crate::sentence::Sentence;
-use crate::template::{Match, Said, Templates, has_a_chance};
+use crate::normalised::Normalised;
+use crate::template::{Input, Match, Templates, has_a_chance};
+use crate::{lock, review, sets};
 
-#[derive(Debug)]
+/// A server's clients take turns, each with its own tools.
+const MOST_REMEMBERED: usize = 16;
+
+#[derive(Debug, Default)]
 pub(crate) struct Toolbox {
     /// Changes whenever any tool does.
     pub digest: String,
@@ -19,6 +25,10 @@ pub(crate) struct Toolbox {
     /// Where the tools that have not been read yet are.
     definitions: Option<Definitions>,
     whole: OnceLock<Catalogues>,
+    /// Those of the latest requests that brought their own tools.
+    sent: Mutex<Vec<(Arc<Catalogue>, Arc<Toolbox>)>>,
+    set_id: OnceLock<String>,
+    described_digest: OnceLock<String>,
 }
 
 #[derive(Debug, Default)]
@@ -28,10 +38,6 @@ struct Entry {
     place: Range<u64>,
     tool: OnceLock<Option<Arc<Tool>>>,
     templates: OnceLock<Option<Box<Templates>>>,
-}
-
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl Toolbox {
@@ -48,12 +54,12 @@ impl Toolbox {
             })
         };
         let entries = catalogue.tools().iter().map(entry).collect::<Result<_, CatalogueError>>()?;
-        let digest = hex(&catalogue.digest());
+        let digest = sets::hex(&catalogue.digest());
         Ok(Self {
             digest,
             entries,
-            definitions: None,
             whole: Catalogues::new(catalogue, None).into(),
+            ..Self::default()
         })
     }
 
@@ -65,7 +71,7 @@ impl Toolbox {
             Entry { name, clues, place: end - length..end, ..Entry::default() }
         };
         let entries = contents.into_iter().map(entry).collect();
-        Self { digest, entries, definitions: Some(definitions), whole: OnceLock::new() }
+        Self { digest, entries, definitions: Some(definitions), ..Self::default() }
     }
 
     /// Each tool's [`Templates::clues`], in order.
@@ -105,23 +111,76 @@ impl Toolbox {
         self.tool(self.entries.iter().find(|entry| entry.name == name)?)
     }
 
-    /// The one command that the scene's phrases make of the sentence, or why there is none.
-    pub fn match_templates(
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// The toolbox of the request's own tools, if it has any.
+    pub fn for_own_tools(&self, request: &Request) -> Result<Option<Arc<Self>>, Failure> {
+        if request.tools.is_none() {
+            return Ok(None);
+        }
+        let tools = self.for_request(request)?;
+        if let Some((_, known)) =
+            lock(&self.sent).iter().find(|(known, _)| Arc::ptr_eq(known, &tools))
+        {
+            return Ok(Some(Arc::clone(known)));
+        }
+        let toolbox = Self::new(Catalogue::clone(&tools));
+        let toolbox =
+            Arc::new(toolbox.map_err(|error| Failure::new("bad_tools", error.to_string()))?);
+        let mut sent = lock(&self.sent);
+        sent.insert(0, (tools, Arc::clone(&toolbox)));
+        sent.truncate(MOST_REMEMBERED);
+        Ok(Some(toolbox))
+    }
+
+    /// The id of its set, unless it is known by its files.
+    pub fn set_id(&self) -> &str {
+        self.set_id.get_or_init(|| sets::id_of_tools(self.catalogue()))
+    }
+
+    /// Changes with what a model is told of the tools, or their permissions, but not their order.
+    pub fn described_digest(&self) -> &str {
+        self.described_digest.get_or_init(|| {
+            let describe = |tool: &Arc<Tool>| format!("{} {:?}", tool.describe(), tool.permission);
+            let mut all: Vec<String> = self.catalogue().tools().iter().map(describe).collect();
+            all.sort();
+            sets::short_digest(&all.into())
+        })
+    }
+
+    /// The tool of this name, if the request's scene has it.
+    pub fn in_scene(&self, name: &str, request: &Request) -> Option<&Arc<Tool>> {
+        self.get(name).filter(|tool| tool.is_in_scene(request.scene.as_deref()))
+    }
+
+    /// Stored calls as commands, if all are valid for the request today.
+    pub fn valid_commands(&self, stored: &str, request: &Request) -> Option<Vec<Command>> {
+        let validate =
+            |call: Call| Command::validate(self.in_scene(&call.method, request)?, call.params).ok();
+        serde_json::from_str::<Vec<Call>>(stored).ok()?.into_iter().map(validate).collect()
+    }
+
+    /// The one command that the scene's phrases make of the sentence, reviewed, or why there is none.
+    pub fn match_phrases(
         &self,
-        sentence: &Sentence,
+        sentence: &Normalised,
         request: &Request,
-    ) -> Result<Command, String> {
+    ) -> Result<Decision, String> {
         let scene = request.scene.as_deref();
         let letters = sentence.without_spaces();
         let candidates = self.entries.iter().filter(|entry| has_a_chance(&entry.clues, &letters));
-        let said = Said::new(sentence, request);
+        let input = Input::new(sentence, request);
         let mut why = None;
         let mut found = Vec::new();
         for entry in candidates {
-            match self.templates(entry, scene).map(|templates| templates.apply(&said)) {
+            match self.templates(entry, scene).map(|templates| templates.apply(&input)) {
                 None | Some(Match::None) => {}
                 Some(Match::Refused(reason)) => why = Some(reason),
-                Some(Match::One { command, is_whole }) => found.push((command, is_whole)),
+                Some(Match::One { command, is_whole }) => {
+                    found.push((review::phrase(request, &command), is_whole))
+                }
                 Some(Match::Ambiguous) => {
                     let name = &entry.name;
                     return Err(tr!(
@@ -132,17 +191,19 @@ impl Toolbox {
             }
         }
         // "Say please" is the phrase of that name, and not "say" asked for nicely.
-        if found.iter().any(|(_, is_whole)| *is_whole) {
-            found.retain(|(_, is_whole)| *is_whole);
-        }
-        if let [(first, _), (second, _), ..] = &found[..] {
-            let (first, second) = (first.method(), second.method());
+        let rank = |(line, is_whole): &(Decision, bool)| (line.status == Status::Ok, *is_whole);
+        let best = found.iter().map(rank).max();
+        found.retain(|one| Some(rank(one)) == best);
+        if let [first, second, ..] =
+            found.iter().flat_map(|(line, _)| line.calls()).collect::<Vec<_>>()[..]
+        {
+            let (first, second) = (&first.method, &second.method);
             return Err(tr!(
                 "both `{first}` and `{second}` match",
                 "`{first}` 和 `{second}` 都匹配"
             ));
         }
-        let command = found.pop().map(|(command, _)| command);
-        command.ok_or_else(|| why.unwrap_or_else(|| tr!("no phrase matches", "没有匹配的短语")))
+        let line = found.pop().map(|(line, _)| line);
+        line.ok_or_else(|| why.unwrap_or_else(|| tr!("no phrase matches", "没有匹配的短语")))
     }
 }

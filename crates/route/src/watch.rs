@@ -31,6 +31,8 @@ struct Loader {
     given: Option<Catalogue>,
     files: Vec<PathBuf>,
     index_folder: PathBuf,
+    /// The runtime renews this file whenever an MCP server's tools turn out to have changed.
+    servers_changed: PathBuf,
     runs: bool,
     complete: Option<Complete>,
     complete_for_models: Option<Complete>,
@@ -49,6 +51,7 @@ impl Watch {
             files: if given.is_some() { Vec::new() } else { config.settings.tools.clone() },
             given,
             index_folder,
+            servers_changed: config.folders.cache.join("mcp/changed"),
             runs,
             complete,
             complete_for_models,
@@ -101,7 +104,7 @@ impl Watch {
 
 impl Loader {
     fn versions(&self) -> Vec<Option<Version>> {
-        self.files.iter().map(|file| Version::of(file)).collect()
+        self.files.iter().chain([&self.servers_changed]).map(|file| Version::of(file)).collect()
     }
 
     fn index(&self) -> Option<Index> {

@@ -1,7 +1,7 @@
 //! A long-lived process that speaks the line protocol.
 //!
-//! Requests are written as they come, so that the worker can overlap them, and its answers come back in order. When
-//! it dies, hangs or talks nonsense, the oldest request pays for it, and the others go to a new process.
+//! Requests are written as they come, so that the worker can overlap them, and its answers come back in order, or from
+//! `agent-remote` as each is ready. When it dies, hangs or talks nonsense, the oldest request pays for it, and the others go to a new process.
 
 use std::collections::VecDeque;
 use std::io::Write;
@@ -17,8 +17,8 @@ use errand_privacy::Outbound;
 use errand_text::tr;
 
 use crate::caller::Caller;
-use crate::decider::{Decider, Heard, Wait, cancelled, too_late};
-use crate::launch::{Launch, Side};
+use crate::decider::{Decider, Heard, Side, Wait, cancelled, too_late};
+use crate::launch::Launch;
 use crate::lock;
 
 /// How soon a wait notices a cancellation or a deadline.
@@ -75,24 +75,21 @@ impl Worker {
     pub fn new(launch: Launch) -> Self {
         Self(Arc::new(Shared { launch, state: Mutex::default() }))
     }
-
-    /// Starts the process ahead of a request, and says whether it did. If that fails, the request will say why.
-    pub fn wake(&self) -> bool {
-        let mut state = lock(&self.0.state);
-        state.process.is_none() && !state.is_closed && self.0.spawn(&mut state).is_ok()
-    }
 }
 
 impl Decider for Worker {
+    fn wake(&self) -> bool {
+        let mut state = lock(&self.0.state);
+        state.process.is_none() && !state.is_closed && self.0.spawn(&mut state).is_ok()
+    }
+
     fn send(&self, request: Outbound<Request>) -> Wait {
-        let mut line = serde_json::json!(request.for_sink(self.0.launch.place));
+        let mut request = request.for_sink(self.0.launch.place).clone();
         let mut state = lock(&self.0.state);
         state.last_id += 1;
         let id = state.last_id;
-        if let Some(fields) = line.as_object_mut() {
-            fields.shift_insert(0, "id".to_owned(), id.into());
-        }
-        let line: Arc<str> = format!("{line}\n").into();
+        request.id = Some(id.into());
+        let line: Arc<str> = (serde_json::to_string(&request).unwrap_or_default() + "\n").into();
         let (sender, messages) = channel();
         state.waiting.push_back(Waiting {
             id,
@@ -142,14 +139,12 @@ impl Process {
 }
 
 impl State {
-    fn answer_oldest(&mut self, said: Result<Decision, Failure>) {
-        if let Some(oldest) = self.waiting.pop_front() {
-            oldest
-                .messages
-                .send(Received::Answer(Box::new(Heard { said, time: oldest.since.elapsed() })))
-                .ok();
+    /// Answers the request at this place in the queue.
+    fn answer(&mut self, at: usize, said: Result<Decision, Failure>) {
+        if let Some(Waiting { messages, since, .. }) = self.waiting.remove(at) {
+            messages.send(Received::Answer(Box::new(Heard { said, time: since.elapsed() }))).ok();
         }
-        if let Some(next) = self.waiting.front_mut() {
+        if let Some(next) = self.waiting.front_mut().filter(|_| at == 0) {
             next.since = Instant::now();
         }
     }
@@ -165,7 +160,7 @@ impl Shared {
         while !state.waiting.is_empty()
             && let Err(failure) = self.spawn(state)
         {
-            state.answer_oldest(Err(failure));
+            state.answer(0, Err(failure));
         }
     }
 
@@ -194,7 +189,7 @@ impl Shared {
         blame: impl FnOnce(String) -> Failure,
     ) {
         let ending = state.process.take().map(|process| process.end(grace)).unwrap_or_default();
-        state.answer_oldest(Err(blame(ending)));
+        state.answer(0, Err(blame(ending)));
         self.start(state);
     }
 
@@ -216,7 +211,12 @@ impl Shared {
                     Failure::new("worker_died", message)
                 });
             };
-            if line.text.ok().and_then(|text| deliver(&mut state, &text)).is_none() {
+            if line
+                .text
+                .ok()
+                .and_then(|text| deliver(&mut state, &text, self.launch.is_unordered()))
+                .is_none()
+            {
                 let message = tr!(
                     "{name} wrote a line that is not the next decision; it must write one for each request, with its id",
                     "{name} 输出了一行并非下一条决策的内容；它必须为每个请求输出一条带有其 id 的决策"
@@ -230,7 +230,7 @@ impl Shared {
 }
 
 /// Hands a line to the request that it is for, or gives `None` if it breaks the protocol.
-fn deliver(state: &mut State, text: &str) -> Option<()> {
+fn deliver(state: &mut State, text: &str, is_unordered: bool) -> Option<()> {
     let value: serde_json::Value = serde_json::from_str(text).ok()?;
     if value.get("event").is_some() && value.get("status").is_none() {
         if let Ok(Event::Text { id, text }) = serde_json::from_value(value) {
@@ -242,13 +242,14 @@ fn deliver(state: &mut State, text: &str) -> Option<()> {
         }
         return Some(());
     }
-    let (decision, oldest): (Decision, _) =
-        (serde_json::from_value(value).ok()?, state.waiting.front()?);
-    decision.id.as_ref().is_none_or(|id| *id == oldest.id.into()).then(|| {
-        // A model that failed to load may yet have to be downloaded.
-        state.has_answered |= decision.error.is_none();
-        state.answer_oldest(Ok(decision));
-    })
+    let decision: Decision = serde_json::from_value(value).ok()?;
+    let is_its_own =
+        |waiting: &Waiting| decision.id.as_ref().is_none_or(|id| *id == waiting.id.into());
+    let at = state.waiting.iter().position(is_its_own).filter(|at| *at == 0 || is_unordered)?;
+    // A model that failed to load may yet have to be downloaded.
+    state.has_answered |= decision.error.is_none();
+    state.answer(at, Ok(decision));
+    Some(())
 }
 
 impl Pending {
@@ -283,14 +284,18 @@ impl Pending {
         let mut state = lock(&self.shared.state);
         let own = state.waiting.iter_mut().filter(|waiting| waiting.id == self.id);
         own.for_each(|waiting| waiting.given_up = Some(Instant::now()));
+        if let Some(process) = state.process.as_ref().filter(|_| self.shared.launch.is_unordered())
+        {
+            process.lines.send(format!("{{\"cancel\":{}}}\n", self.id).into()).ok();
+        }
     }
 
-    /// Ending the process is the way to stop a model that is still writing, unless others wait for
-    /// it too.
+    /// Ending the process is the way to stop any other model that is still writing, unless others
+    /// wait for it too.
     fn stop_if_unwanted(&self) {
         let mut state = lock(&self.shared.state);
         let is_unwanted = state.waiting.iter().all(|waiting| waiting.given_up.is_some());
-        if is_unwanted && !state.waiting.is_empty() {
+        if is_unwanted && !state.waiting.is_empty() && !self.shared.launch.is_unordered() {
             self.shared.restart(&mut state, Duration::ZERO, |_| cancelled());
         }
     }
@@ -298,18 +303,16 @@ impl Pending {
     fn restart_if_hung(&self) {
         let launch = &self.shared.launch;
         let mut state = lock(&self.shared.state);
-        let is_own = |side| launch.side == side && !launch.is_custom();
         let Some((process, oldest)) = state.process.as_ref().zip(state.waiting.front()) else {
             return;
         };
-        if is_own(Side::Local) && !state.has_answered {
+        if launch.side == Side::Local && !launch.is_custom() && !state.has_answered {
             // It may be downloading its model.
             return;
         }
         let is_in_the_way =
             oldest.given_up.is_some_and(|time| time.max(oldest.since).elapsed() > PATIENCE);
-        // `agent-remote` has later requests in flight, which would be paid for twice.
-        if is_in_the_way && !is_own(Side::Remote) {
+        if is_in_the_way && !launch.is_unordered() {
             self.shared.restart(&mut state, Duration::ZERO, |_| cancelled());
         } else if process.last_heard.max(oldest.since).elapsed() > launch.timeout {
             let program = launch.program();

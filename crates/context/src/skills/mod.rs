@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use errand_command::Decision;
-use errand_text::{excerpt, fold, is_han, read_text, tr};
+use errand_language::fold;
+use errand_text::{excerpt, is_han, read_text, tr};
 
 /// The tool with which a model asks for a skill.
 pub const LOAD_TOOL: &str = "errand_load_skill";

@@ -2,15 +2,17 @@
 
 use errand_command::Decision;
 use errand_config::route::Mode;
-use errand_text::{excerpt, fold};
+use errand_language::lexicon::fast_path::*;
+use errand_language::{fold, is_among};
+use errand_text::excerpt;
 use serde_json::json;
 
-use super::{Asked, say};
+use super::{Query, say};
 use crate::control::{SET_TAKEOVER, SWITCH_BACKEND, SWITCH_MODEL};
-use crate::launch::Side;
+use crate::decider::Side;
 use crate::names::{Named, find, local_models, remote_models};
 
-impl Asked<'_> {
+impl Query<'_> {
     fn mode(&self) -> Mode {
         self.setup.config.settings.route.mode
     }
@@ -30,9 +32,9 @@ impl Asked<'_> {
     }
 
     /// Whether the sentence has one of these words outside the name.
-    fn says(&self, words: &[&str]) -> bool {
+    fn says(&self, words: &str) -> bool {
         let rest = self.letters.replacen(&fold(self.name).replace(' ', ""), "", 1);
-        Asked { letters: &rest, ..*self }.mentions(words)
+        Query { letters: &rest, ..*self }.mentions(words)
     }
 
     fn which_of(&self, candidates: &[&str]) -> Option<Decision> {
@@ -47,124 +49,118 @@ impl Asked<'_> {
 }
 
 fn mode_named(name: &str) -> Option<Mode> {
-    match fold(name).as_str() {
-        "auto" | "automatic" | "自动" => Some(Mode::Auto),
-        "local" | "本地" => Some(Mode::Local),
-        "remote" | "cloud" | "远程" | "远端" | "云端" => Some(Mode::Remote),
-        _ => None,
-    }
+    let (mode, _) = MODES.iter().find(|(_, names)| is_among(&fold(name), names))?;
+    serde_json::from_value(json!(mode)).ok()
 }
 
-pub(super) fn backend(asked: &Asked) -> Option<Decision> {
-    let settings = &asked.setup.config.settings;
-    let mode = asked.mode().as_str();
-    let provider = match (&settings.remote.provider, asked.setup.endpoint_name()) {
+pub(super) fn backend(query: &Query) -> Option<Decision> {
+    let settings = &query.setup.config.settings;
+    let mode = query.mode().as_str();
+    let provider = match (&settings.remote.provider, query.setup.endpoint_name()) {
         (Some(provider), Some(address)) => format!("{provider} ({address})"),
         (None, Some(address)) => address,
         _ if settings.route.remote_worker.is_some() => {
-            say!(asked, "a worker of your own", "自定义工作进程")
+            say!(query, "a worker of your own", "自定义工作进程")
         }
-        _ => say!(asked, "none configured", "未配置"),
+        _ => say!(query, "none configured", "未配置"),
     };
-    asked.reply(&say!(
-        asked,
+    query.reply(&say!(
+        query,
         "Mode: {mode}. Remote provider: {provider}.",
         "模式：{mode}。远程服务商：{provider}。"
     ))
 }
 
-pub(super) fn switch_to_known_backend(asked: &Asked) -> Option<Decision> {
+pub(super) fn switch_to_known_backend(query: &Query) -> Option<Decision> {
     // "Use the remote" is about a television, and "切到自动模式" about a camera or an air conditioner.
-    let is_ours = asked.says(&["back", "model", "后端", "模型"])
-        || (asked.says(&["mode", "模式"]) && !asked.mentions(&["automatic", "自动"]));
-    if let Some(mode) = mode_named(asked.name).filter(|_| is_ours) {
-        return asked.command(SWITCH_BACKEND, json!({ "mode": mode }));
+    let is_ours =
+        query.says(BACKEND_WORDS) || (query.says(MODE_WORDS) && !query.mentions(DEVICE_MODES));
+    if let Some(mode) = mode_named(query.name).filter(|_| is_ours) {
+        return query.command(SWITCH_BACKEND, json!({ "mode": mode }));
     }
-    match find(asked.name, &asked.setup.config.settings.remote.provider_names()) {
-        Named::One(provider) => asked.command(SWITCH_BACKEND, json!({ "provider": provider })),
+    match find(query.name, &query.setup.config.settings.remote.provider_names()) {
+        Named::One(provider) => query.command(SWITCH_BACKEND, json!({ "provider": provider })),
         Named::Candidates(_) => None,
     }
 }
 
-pub(super) fn switch_backend(asked: &Asked) -> Option<Decision> {
-    switch_to_known_backend(asked).or_else(|| {
-        if !asked.says(&["back", "后端", "model", "llm", "模型"]) {
+pub(super) fn switch_backend(query: &Query) -> Option<Decision> {
+    switch_to_known_backend(query).or_else(|| {
+        if !query.says(BACKEND_WORDS) {
             return None;
         }
         let modes = [Mode::Auto, Mode::Local, Mode::Remote].map(|mode| mode.as_str().to_owned());
         match find(
-            asked.name,
-            &[&modes[..], &asked.setup.config.settings.remote.provider_names()].concat(),
+            query.name,
+            &[&modes[..], &query.setup.config.settings.remote.provider_names()].concat(),
         ) {
             Named::One(_) => None,
-            Named::Candidates(candidates) => asked.which_of(&candidates),
+            Named::Candidates(candidates) => query.which_of(&candidates),
         }
     })
 }
 
-pub(super) fn set_takeover(asked: &Asked, on: bool) -> Option<Decision> {
+pub(super) fn set_takeover(query: &Query, on: bool) -> Option<Decision> {
     // "接管开启了吗" and "takeover on?" have the words of an order, and are questions.
-    let mut ending = asked.original.trim_end_matches(['?', '？', '。', '.', ' ']).chars().rev();
-    let ends_in_particle = matches!(ending.next(), Some('吗' | '么' | '嘛' | '了'));
-    let has_question_mark = asked.original.trim_end().ends_with(['?', '？']);
-    let is_request = asked.mentions(&[
-        "把", "将", "帮", "请你", "能", "可以", "好吗", "you", "please", "turn", "able",
-    ]);
-    if (ends_in_particle || has_question_mark) && !is_request {
-        return takeover(asked);
+    let text = fold(&query.routing.request.input);
+    let ends_as_question = QUESTION_ENDINGS
+        .split('|')
+        .any(|ending| text.trim_end_matches(['。', '.', ' ']).ends_with(ending));
+    if ends_as_question && !query.mentions(ORDER_WORDS) {
+        return takeover(query);
     }
-    asked.command(SET_TAKEOVER, json!({ "on": on }))
+    query.command(SET_TAKEOVER, json!({ "on": on }))
 }
 
-pub(super) fn takeover(asked: &Asked) -> Option<Decision> {
-    asked.reply(&if asked.setup.config.settings.route.takeover {
+pub(super) fn takeover(query: &Query) -> Option<Decision> {
+    query.reply(&if query.setup.config.settings.route.takeover {
         say!(
-            asked,
+            query,
             "Takeover is on: chat and Feishu run commands, with the usual approval.",
             "全局接管已开启：聊天和飞书会运行命令，仍按常规审批。"
         )
     } else {
         say!(
-            asked,
+            query,
             "Takeover is off: chat and Feishu only propose commands.",
             "全局接管已关闭：聊天和飞书只提议命令，不运行。"
         )
     })
 }
 
-pub(super) fn execution_mode(asked: &Asked) -> Option<Decision> {
-    let front_end = &asked.caller.front_end;
-    let mode = asked.mode().as_str();
-    let running = if asked.caller.runs_commands {
-        say!(asked, "runs commands, with the usual approval", "会运行命令，按常规审批")
+pub(super) fn execution_mode(query: &Query) -> Option<Decision> {
+    let front_end = &query.caller.front_end;
+    let mode = query.mode().as_str();
+    let running = if query.caller.runs_commands {
+        say!(query, "runs commands, with the usual approval", "会运行命令，按常规审批")
     } else {
-        say!(asked, "decides commands and does not run them", "只决定命令，不运行")
+        say!(query, "decides commands and does not run them", "只决定命令，不运行")
     };
-    asked.reply(&say!(
-        asked,
+    query.reply(&say!(
+        query,
         "CLI, through {front_end}, which {running}. The routing mode is {mode}.",
         "当前走 CLI，前端是 {front_end}，{running}。路由模式为 {mode}。"
     ))
 }
 
-pub(super) fn health(asked: &Asked) -> Option<Decision> {
+pub(super) fn health(query: &Query) -> Option<Decision> {
     let mut names = vec![Side::Local.binary().to_owned()];
-    names.extend(asked.setup.remote.as_ref().map(|_| Side::Remote.binary().to_owned()));
-    names.extend(asked.setup.endpoint_name());
+    names.extend(query.setup.remote.as_ref().map(|_| Side::Remote.binary().to_owned()));
+    names.extend(query.setup.endpoint_name());
     let state = |name: &String| {
-        let Some(seen) = asked.router.stored(asked.router.scratch.last_seen(name)).flatten() else {
-            return say!(asked, "{name} has not been seen yet.", "{name} 尚未使用过，状态未知。");
+        let Some(seen) = query.router.stored(query.router.scratch.last_seen(name)).flatten() else {
+            return say!(query, "{name} has not been seen yet.", "{name} 尚未使用过，状态未知。");
         };
-        let ago = asked.ago(seen.unix_seconds);
+        let ago = query.ago(seen.unix_seconds);
         match seen.fault {
             None => say!(
-                asked,
+                query,
                 "{name} was up when last seen, {ago}.",
                 "{name} 上次使用时（{ago}）在线。"
             ),
             Some(code) => {
                 say!(
-                    asked,
+                    query,
                     "{name} was down ({code}) when last seen, {ago}.",
                     "{name} 上次使用时（{ago}）离线：{code}。"
                 )
@@ -172,88 +168,88 @@ pub(super) fn health(asked: &Asked) -> Option<Decision> {
         }
     };
     let mut lines: Vec<String> = names.iter().map(state).collect();
-    if asked.setup.remote.is_none() {
-        lines.push(say!(asked, "No remote endpoint is configured.", "尚未配置远程端点。"));
+    if query.setup.remote.is_none() {
+        lines.push(say!(query, "No remote endpoint is configured.", "尚未配置远程端点。"));
     }
-    asked.reply(&lines.join("\n"))
+    query.reply(&lines.join("\n"))
 }
 
-pub(super) fn models(asked: &Asked) -> Option<Decision> {
-    let config = &asked.setup.config;
+pub(super) fn models(query: &Query) -> Option<Decision> {
+    let config = &query.setup.config;
     let local = local_models(config).join(", ");
     let remote = remote_models(config).join(", ");
-    asked.reply(&say!(
-        asked,
+    query.reply(&say!(
+        query,
         "Local models: {local}.\nRemote models, each through its own provider: {remote}.",
         "本地模型：{local}。\n远程模型（各需对应的服务商）：{remote}。"
     ))
 }
 
-pub(super) fn fast_model(asked: &Asked) -> Option<Decision> {
-    let model = asked.fast_model();
-    let local = &asked.setup.config.settings.local.model;
-    asked.reply(&if model == local {
-        say!(asked, "The fast (local) model is {model}.", "快模型（本地）是 {model}。")
+pub(super) fn fast_model(query: &Query) -> Option<Decision> {
+    let model = query.fast_model();
+    let local = &query.setup.config.settings.local.model;
+    query.reply(&if model == local {
+        say!(query, "The fast (local) model is {model}.", "快模型（本地）是 {model}。")
     } else {
         say!(
-            asked,
+            query,
             "The fast model is {model}, at the remote endpoint. What cannot go there gets the local {local}.",
             "快模型是远程端点上的 {model}。无法发往那里的请求由本地的 {local} 处理。"
         )
     })
 }
 
-pub(super) fn strong_model(asked: &Asked) -> Option<Decision> {
-    asked.reply(&match asked.setup.strong_model() {
-        Some(model) if asked.setup.remote.is_some() => {
-            say!(asked, "The strong (remote) model is {model}.", "强模型（远程）是 {model}。")
+pub(super) fn strong_model(query: &Query) -> Option<Decision> {
+    query.reply(&match query.setup.strong_model() {
+        Some(model) if query.setup.remote.is_some() => {
+            say!(query, "The strong (remote) model is {model}.", "强模型（远程）是 {model}。")
         }
         Some(model) => say!(
-            asked,
+            query,
             "The strong (remote) model is {model}, but no endpoint is configured for it.",
             "强模型（远程）是 {model}，但尚未为它配置端点。"
         ),
-        None => say!(asked, "No strong (remote) model is configured.", "尚未配置强模型（远程）。"),
+        None => say!(query, "No strong (remote) model is configured.", "尚未配置强模型（远程）。"),
     })
 }
 
-pub(super) fn current_model(asked: &Asked) -> Option<Decision> {
-    let mode = asked.mode();
-    let fast = asked.fast_model();
-    asked.reply(&match asked.setup.current_model() {
-        Some(model) if mode == Mode::Auto && model != asked.setup.config.settings.local.model => {
+pub(super) fn current_model(query: &Query) -> Option<Decision> {
+    let mode = query.mode();
+    let fast = query.fast_model();
+    query.reply(&match query.setup.current_model() {
+        Some(model) if mode == Mode::Auto && model != query.setup.config.settings.local.model => {
             say!(
-                asked,
+                query,
                 "The current model is {model}, for whatever the fast model, {fast}, is unsure of.",
                 "当前模型是 {model}，负责快模型 {fast} 没有把握的请求。"
             )
         }
-        Some(model) => say!(asked, "The current model is {model}.", "当前模型是 {model}。"),
-        None => say!(asked, "No remote model is configured.", "尚未配置远程模型。"),
+        Some(model) => say!(query, "The current model is {model}.", "当前模型是 {model}。"),
+        None => say!(query, "No remote model is configured.", "尚未配置远程模型。"),
     })
 }
 
-pub(super) fn switch_to_known_model(asked: &Asked) -> Option<Decision> {
-    switch_model(asked).filter(|decision| !decision.calls().is_empty())
+pub(super) fn switch_to_known_model(query: &Query) -> Option<Decision> {
+    switch_model(query).filter(|decision| !decision.calls().is_empty())
 }
 
 /// A sentence that names no role means the fast one for a local model, and the strong one for any other.
-pub(super) fn switch_model(asked: &Asked) -> Option<Decision> {
-    let local = local_models(&asked.setup.config);
-    let is_fast = asked.says(&["fast", "local", "small", "quick", "快", "本地", "小"]);
-    let is_strong = asked.says(&["strong", "remote", "big", "smart", "cloud", "强", "远", "云"]);
-    let mut known = remote_models(&asked.setup.config);
+pub(super) fn switch_model(query: &Query) -> Option<Decision> {
+    let local = local_models(&query.setup.config);
+    let is_fast = query.says(FAST_WORDS);
+    let is_strong = query.says(STRONG_WORDS);
+    let mut known = remote_models(&query.setup.config);
     if !is_strong {
         known.retain(|model| !local.contains(model));
         known.splice(0..0, local.iter().cloned());
     }
-    match find(asked.name, &known) {
+    match find(query.name, &known) {
         Named::One(model) => {
             let is_local = !is_strong && local.iter().any(|known| known == model);
             let role = if is_fast || is_local { "fast" } else { "strong" };
-            asked.command(SWITCH_MODEL, json!({"role": role, "model": model}))
+            query.command(SWITCH_MODEL, json!({"role": role, "model": model}))
         }
-        Named::Candidates(_) if mode_named(asked.name).is_some() => switch_to_known_backend(asked),
-        Named::Candidates(candidates) => asked.which_of(&candidates),
+        Named::Candidates(_) if mode_named(query.name).is_some() => switch_to_known_backend(query),
+        Named::Candidates(candidates) => query.which_of(&candidates),
     }
 }

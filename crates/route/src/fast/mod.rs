@@ -1,46 +1,66 @@
 //! The fast path: questions about errand itself, answered from local state.
 //!
-//! An intent is a row of [`intents::INTENTS`]: its phrases, in the templates' language, and its handler.
+//! An intent is a row of each language's `fast_path.txt`, and a handler here.
 
 mod handlers;
-mod intents;
 mod sessions;
 #[cfg(test)]
 mod tests;
+mod tools;
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use errand_command::{Command, Decision};
+use errand_language::Tokens;
+use errand_language::lexicon::fast_path::{NOT_IN_A_NAME, TOPICS, WAS_IT_DONE, en, zh};
 use errand_text::{Language, is_han};
-use intents::{CHINESE_FRAME, ENGLISH_FRAME, INTENTS, TERMS};
 use serde_json::Value;
 
 use crate::caller::Caller;
 use crate::control::{REMEMBER, control_tool};
+use crate::normalised::Normalised;
 use crate::router::Router;
-use crate::sentence::Sentence;
+use crate::routing::Routing;
 use crate::setup::Setup;
 use crate::template::phrase::Phrase;
 
 /// No question about errand is longer, in characters.
 const MAX_CHARACTERS: usize = 160;
 
-struct Intent {
-    english: &'static [&'static str],
-    chinese: &'static [&'static str],
-    /// It may still pass, as when a name is unknown and the sentence does not say what kind of thing it names.
-    handler: fn(&Asked) -> Option<Decision>,
+/// An intent's answer. It may still pass, as when a name is unknown and the sentence does not say what
+/// kind of thing it names.
+fn handle(intent: &str, query: &Query) -> Option<Decision> {
+    match intent {
+        "backend" => handlers::backend(query),
+        "switch_backend" => handlers::switch_backend(query),
+        "switch_to_known_backend" => handlers::switch_to_known_backend(query),
+        "takeover_on" => handlers::set_takeover(query, true),
+        "takeover_off" => handlers::set_takeover(query, false),
+        "takeover" => handlers::takeover(query),
+        "execution_mode" => handlers::execution_mode(query),
+        "health" => handlers::health(query),
+        "models" => handlers::models(query),
+        "fast_model" => handlers::fast_model(query),
+        "strong_model" => handlers::strong_model(query),
+        "current_model" => handlers::current_model(query),
+        "switch_model" => handlers::switch_model(query),
+        "switch_to_known_model" => handlers::switch_to_known_model(query),
+        "this_session" => sessions::this_session(query),
+        "recent_sessions" => sessions::recent_sessions(query),
+        "tools" => tools::list(query),
+        _ => None,
+    }
 }
 
 /// What a handler has to go on.
-struct Asked<'a> {
+struct Query<'a> {
     router: &'a Router,
+    routing: &'a Routing,
     setup: &'a Setup,
     caller: &'a Caller,
     /// The text in the phrase's slot, if it has one.
     name: &'a str,
-    original: &'a str,
     /// The sentence in its normal form, less its spaces.
     letters: &'a str,
     is_chinese: bool,
@@ -48,15 +68,15 @@ struct Asked<'a> {
 
 /// Like `tr!`, in the language of one reply.
 macro_rules! say {
-    ($asked:expr, $english:literal, $chinese:literal $(, $($arguments:tt)*)?) => {
-        if $asked.is_chinese { format!($chinese $(, $($arguments)*)?) } else { format!($english $(, $($arguments)*)?) }
+    ($query:expr, $english:literal, $chinese:literal $(, $($arguments:tt)*)?) => {
+        if $query.is_chinese { format!($chinese $(, $($arguments)*)?) } else { format!($english $(, $($arguments)*)?) }
     };
 }
 use say;
 
-impl Asked<'_> {
-    fn mentions(&self, words: &[&str]) -> bool {
-        words.iter().any(|word| self.letters.contains(word))
+impl Query<'_> {
+    fn mentions(&self, words: &str) -> bool {
+        words.split('|').any(|word| self.letters.contains(word))
     }
 
     fn reply(&self, text: &str) -> Option<Decision> {
@@ -68,26 +88,28 @@ impl Asked<'_> {
     }
 
     fn command(&self, method: &str, params: Value) -> Option<Decision> {
-        // "切到本地后端了吗" asks whether it was done.
-        if self.mentions(&["了吗", "了么", "了没"]) {
+        if self.mentions(WAS_IT_DONE) {
             return None;
         }
         Some(Decision::ok(&[Command::validate(&control_tool(method)?, params).ok()?]))
     }
 }
 
+type Table = &'static [(&'static str, &'static str)];
+
 /// The phrases of one language. Each intent's are parsed when a sentence first gets that far.
 struct Grammar {
+    terms: Table,
     frame: Phrase,
-    intents: Vec<OnceLock<Vec<Phrase>>>,
+    intents: Vec<(&'static str, &'static str, OnceLock<Phrase>)>,
 }
 
-fn parse(phrase: &str) -> Phrase {
+fn parse(phrase: &str, terms: Table) -> Phrase {
     let mut pieces = phrase.split(['<', '>']);
     let mut text = pieces.next().unwrap_or_default().to_owned();
     while let Some(name) = pieces.next() {
         let (_, meaning) =
-            TERMS.iter().find(|(term, _)| *term == name).expect("a test parses every phrase");
+            terms.iter().find(|(term, _)| *term == name).expect("a test parses every phrase");
         text.extend([meaning, pieces.next().unwrap_or_default()]);
     }
     Phrase::parse(&text).expect("a test parses every phrase")
@@ -95,23 +117,21 @@ fn parse(phrase: &str) -> Phrase {
 
 fn grammar(is_chinese: bool) -> &'static Grammar {
     static GRAMMARS: [OnceLock<Grammar>; 2] = [const { OnceLock::new() }; 2];
-    GRAMMARS[usize::from(is_chinese)].get_or_init(|| Grammar {
-        frame: parse(if is_chinese { CHINESE_FRAME } else { ENGLISH_FRAME }),
-        intents: INTENTS.iter().map(|_| OnceLock::new()).collect(),
+    GRAMMARS[usize::from(is_chinese)].get_or_init(|| {
+        let (terms, intents) =
+            if is_chinese { (zh::TERMS, zh::INTENTS) } else { (en::TERMS, en::INTENTS) };
+        let intents =
+            intents.iter().map(|(name, phrase)| (*name, *phrase, OnceLock::new())).collect();
+        Grammar { terms, frame: parse("<frame>", terms), intents }
     })
 }
 
 /// A name is short, and does not run on into a second request.
 fn could_be_name(text: &str) -> bool {
-    let joiners = [
-        ",", "，", "。", ";", " and ", " then ", " for ", " in ", " to ", " with ", "然后", "并",
-        "再", "和", "之后",
-    ];
-    let folded = errand_text::fold(text);
     let han = text.chars().filter(|character| is_han(*character)).count();
     text.split(' ').count() <= 5
         && han <= 6
-        && !joiners.iter().any(|joiner| folded.contains(joiner))
+        && !Tokens::new(&text.replace(['-', '_'], "")).has(NOT_IN_A_NAME)
 }
 
 fn remember(text: &str) -> Option<Decision> {
@@ -126,16 +146,16 @@ fn remember(text: &str) -> Option<Decision> {
 /// The answer to a sentence that is wholly one of the intents, apart from politeness.
 pub(crate) fn answer(
     router: &Router,
-    setup: &Setup,
-    caller: &Caller,
-    sentence: &Sentence,
+    routing: &Routing,
+    sentence: &Normalised,
 ) -> Option<Decision> {
+    let (setup, caller) = (&*routing.setup, &routing.caller);
     if let Some(decision) = remember(sentence.text) {
         return Some(decision);
     }
     let letters = sentence.without_spaces();
     if sentence.characters.len() > MAX_CHARACTERS
-        || !intents::TOPICS.split(' ').any(|topic| letters.contains(topic))
+        || !TOPICS.split('|').any(|topic| letters.contains(topic))
     {
         return None;
     }
@@ -143,41 +163,26 @@ pub(crate) fn answer(
     let is_chinese = errand_text::language() == Language::Chinese
         || (has_han && setup.config.settings.language.is_none());
     let grammar = grammar(has_han);
-    let frames = grammar.frame.readings(sentence, &|_, _| true);
+    let frames = grammar.frame.layouts(sentence, &|_, _| true);
     let mut cores: Vec<Range<usize>> =
         frames.iter().flat_map(|frame| frame.slots().map(|slot| slot.1)).collect();
     cores.sort_by_key(Range::len);
-    let cores: Vec<Sentence> =
-        cores.into_iter().filter_map(|core| Sentence::new(sentence.original(core))).collect();
+    let cores: Vec<Normalised> =
+        cores.into_iter().filter_map(|core| Normalised::new(sentence.original(core))).collect();
 
-    for (intent, phrases) in INTENTS.iter().zip(&grammar.intents) {
-        let texts = if has_han { intent.chinese } else { intent.english };
-        let phrases = phrases.get_or_init(|| texts.iter().map(|text| parse(text)).collect());
-        let mut names = Vec::new();
-        for (core, phrase) in
-            cores.iter().flat_map(|core| phrases.iter().map(move |phrase| (core, phrase)))
-        {
-            let readings = phrase.readings(core, &|_, range| could_be_name(core.original(range)));
-            names.extend(
-                readings
-                    .iter()
-                    .map(|one| one.slots().next().map_or("", |slot| core.original(slot.1))),
-            );
-        }
+    grammar.intents.iter().find_map(|(intent, text, phrase)| {
+        let phrase = phrase.get_or_init(|| parse(text, grammar.terms));
+        let names = cores.iter().flat_map(|core| {
+            let layouts = phrase.layouts(core, &|_, range| could_be_name(core.original(range)));
+            layouts
+                .into_iter()
+                .map(|one| one.slots().next().map_or("", |slot| core.original(slot.1)))
+        });
         // The shortest name is the one that has taken none of the phrase's optional words.
-        let Some(name) = names.into_iter().min_by_key(|name| name.len()) else { continue };
-        let asked = Asked {
-            router,
-            setup,
-            caller,
-            name,
-            original: sentence.text,
-            letters: &letters,
-            is_chinese,
-        };
-        if let Some(decision) = (intent.handler)(&asked) {
-            return Some(decision);
-        }
-    }
-    None
+        let name = names.min_by_key(|name| name.len())?;
+        handle(
+            intent,
+            &Query { router, routing, setup, caller, name, letters: &letters, is_chinese },
+        )
+    })
 }

@@ -6,15 +6,15 @@ use errand_pipe::readable;
 use errand_store::StoreError;
 use errand_text::{excerpt, visible_line};
 
-use super::{Asked, say};
+use super::{Query, say};
 
 const SESSIONS_LISTED: usize = 10;
 const TURNS_READ: usize = 20;
 const TURNS_TOLD: usize = 3;
 
 /// The `sessions` field also marks the line as one that no model is given as history.
-fn reply(asked: &Asked, lines: &[String], names: &[&str]) -> Option<Decision> {
-    let mut decision = asked.reply(&lines.join("\n"))?;
+fn reply(query: &Query, lines: &[String], names: &[&str]) -> Option<Decision> {
+    let mut decision = query.reply(&lines.join("\n"))?;
     decision.sessions = Some(names.iter().map(ToString::to_string).collect());
     Some(decision)
 }
@@ -34,72 +34,72 @@ fn gist(line: &Decision) -> String {
     visible_line(&format!("- {} → {}", excerpt(&line.input, 80), excerpt(&answer, 120)))
 }
 
-pub(super) fn this_session(asked: &Asked) -> Option<Decision> {
-    let Some(name) = &asked.caller.session else {
+pub(super) fn this_session(query: &Query) -> Option<Decision> {
+    let Some(name) = &query.caller.session else {
         let text = say!(
-            asked,
+            query,
             "This request is in no session. Name one with --session, or use `agent-route chat`.",
             "此请求不属于任何会话。请用 --session 指定会话，或使用 `agent-route chat`。"
         );
-        return reply(asked, &[text], &[]);
+        return reply(query, &[text], &[]);
     };
-    let turns = match asked.router.store.turns(name, TURNS_READ) {
+    let turns = match query.router.store.turns(name, TURNS_READ) {
         Ok(turns) => turns,
         Err(error) => return failed(&error),
     };
-    let is_private = |line: &Decision| asked.setup.gate.must_stay(line);
+    let is_private = |line: &Decision| query.setup.gate.must_stay(line);
     let lines =
         turns.iter().rev().filter_map(|turn| serde_json::from_str::<Decision>(&turn.line).ok());
     let lines = lines.filter(|line| {
-        !(is_about_sessions(line) || (asked.caller.is_off_machine() && is_private(line)))
+        !(is_about_sessions(line) || (query.caller.is_off_machine() && is_private(line)))
     });
     let latest: Vec<Decision> = lines.take(TURNS_TOLD).collect();
     let heading = match turns
         .last()
         .filter(|_| !latest.is_empty())
-        .map(|turn| asked.ago(turn.unix_seconds))
+        .map(|turn| query.ago(turn.unix_seconds))
     {
         Some(ago) => {
             say!(
-                asked,
+                query,
                 "The session {name} was last used {ago}. Its latest turns:",
                 "会话 {name} 上次使用是{ago}。最近几轮："
             )
         }
         None => {
-            say!(asked, "The session {name} has done nothing yet.", "会话 {name} 还没有做任何事。")
+            say!(query, "The session {name} has done nothing yet.", "会话 {name} 还没有做任何事。")
         }
     };
     let lines: Vec<String> = [heading].into_iter().chain(latest.iter().rev().map(gist)).collect();
-    let mut decision = reply(asked, &lines, &[name])?;
+    let mut decision = reply(query, &lines, &[name])?;
     decision.private = latest.iter().any(is_private);
     Some(decision)
 }
 
 /// Only names and sizes, since sessions never see each other's turns. Off the machine, not even those.
-pub(super) fn recent_sessions(asked: &Asked) -> Option<Decision> {
-    let mut sessions = match asked.router.store.sessions() {
+pub(super) fn recent_sessions(query: &Query) -> Option<Decision> {
+    let mut sessions = match query.router.store.sessions() {
         Ok(sessions) => sessions,
         Err(error) => return failed(&error),
     };
     sessions.retain(|session| {
-        !asked.caller.is_off_machine() || asked.caller.session.as_ref() == Some(&session.name)
+        !query.caller.is_off_machine() || query.caller.session.as_ref() == Some(&session.name)
     });
     sessions.truncate(SESSIONS_LISTED);
     let mut lines = vec![if sessions.is_empty() {
-        say!(asked, "There are no sessions yet.", "还没有任何会话。")
+        say!(query, "There are no sessions yet.", "还没有任何会话。")
     } else {
-        say!(asked, "Recent sessions:", "最近的会话：")
+        say!(query, "Recent sessions:", "最近的会话：")
     }];
     for session in &sessions {
         let name = &session.name;
         let turns = session.turns;
-        let ago = asked.ago(session.unix_seconds);
+        let ago = query.ago(session.unix_seconds);
         lines.push(say!(
-            asked,
+            query,
             "- {name} (turns: {turns}, {ago})",
             "- {name}（{turns} 轮，{ago}）"
         ));
     }
-    reply(asked, &lines, &sessions.iter().map(|session| session.name.as_str()).collect::<Vec<_>>())
+    reply(query, &lines, &sessions.iter().map(|session| session.name.as_str()).collect::<Vec<_>>())
 }

@@ -1,33 +1,30 @@
 //! The answer to a question about missing params.
 
 use errand_command::{Call, Cause, Command, Decision, Reason, Request};
-use errand_mentions::{
-    self as mentions, Aligned, CueKind, Fit, Form, Offer, Span, Takes, cues, review,
-};
+use errand_language::is_among;
+use errand_language::lexicon::follow_ups::REFUSALS;
+use errand_mentions::{self as mentions, Aligned, Fit, Form, Offer, Takes, overlap};
+use errand_review::{Role, Rule, Verdict, Words, changes};
 use serde_json::Value;
 
 use super::correction::replacement;
 use super::value::{bare, for_slot, is_filler, is_name, unquoted};
-use crate::sentence::{Sentence, key};
-use crate::template::wording::Wording;
+use crate::normalised::{Normalised, key};
+use crate::review::decided_before;
+use crate::template::text_kind::TextKind;
 use crate::toolbox::Toolbox;
-
-/// With a question waiting, these end it as "never mind" does.
-const REFUSALS: &str = "no|nope|no thanks|no,thanks|cancel|cancel it|cancel that|stop|nothing|quit|\
-    不|不用|不了|取消|没事|没事了|沒事";
 
 /// Slots, and the value for each.
 type Given = Vec<(usize, Value)>;
 
-pub(super) fn read(request: &Request, last: &Decision, toolbox: &Toolbox) -> Option<Decision> {
+pub(super) fn read(request: &Request, turns: &[Decision], toolbox: &Toolbox) -> Option<Decision> {
+    let last = turns.last()?;
     if last.reason != Some(Reason::MissingParam) {
         return None;
     }
     // Longer text is left to the models.
-    Sentence::new(&request.input)?;
-    let tool_of = |call: &Call| {
-        toolbox.get(&call.method).filter(|tool| tool.is_in_scene(request.scene.as_deref()))
-    };
+    Normalised::new(&request.input)?;
+    let tool_of = |call: &Call| toolbox.in_scene(&call.method, request);
     let forms: Vec<Form> =
         last.guess.iter().map(|call| tool_of(call).map(Form::new)).collect::<Option<_>>()?;
     let mut calls = last.guess.clone();
@@ -37,7 +34,7 @@ pub(super) fn read(request: &Request, last: &Decision, toolbox: &Toolbox) -> Opt
 
     let is_message = |slot: &usize| {
         form.slots()[*slot].takes == [Takes::Text]
-            && Wording::of(form.tool(), form.slots(), *slot) == Wording::Message
+            && TextKind::of(form.tool(), form.slots(), *slot) == TextKind::Message
     };
     let corrected = replacement(&request.input).filter(|_| !slots.iter().any(is_message));
     let text = corrected.unwrap_or(&request.input);
@@ -57,12 +54,15 @@ pub(super) fn read(request: &Request, last: &Decision, toolbox: &Toolbox) -> Opt
         lacking(form, call, last).into_iter().map(|slot| form.slots()[slot].path[0].clone())
     });
     let missing: Vec<String> = still_lacking.collect();
-    let validate =
-        |(form, call): (&Form, &Call)| Command::validate(form.tool(), call.params.clone());
+    let validate = |(form, call): (&Form, &Call)| {
+        let mut params = call.params.clone();
+        form.fill_nulls(&mut params);
+        Command::validate(form.tool(), params)
+    };
     let cause = match forms.iter().zip(&calls).map(validate).collect::<Result<Vec<_>, _>>() {
         _ if !missing.is_empty() => Cause::Unstated,
         Ok(commands) => {
-            return is_still_an_order(request, &forms, &calls).then(|| Decision::ok(&commands));
+            return Some(review_order(request, turns, &forms).apply(Decision::ok(&commands)));
         }
         Err(_) => Cause::OutOfRange,
     };
@@ -84,10 +84,13 @@ fn lacking(form: &Form, call: &Call, question: &Decision) -> Vec<usize> {
 
 /// "Never mind" inside a message is part of the message, so it must be all that is said.
 fn is_taken_back(text: &str) -> bool {
-    let said = key(text);
-    let retraction = cues(text, &[]).into_iter().find(|cue| cue.kind == CueKind::Retraction);
-    REFUSALS.split('|').any(|refusal| refusal == said)
-        || retraction.is_some_and(|cue| text[..cue.span.start].split_whitespace().count() <= 1)
+    let words = Words::new(text, &[]);
+    is_among(&key(text), REFUSALS)
+        || words
+            .iter()
+            .filter(|word| !word.is(Role::Pause))
+            .take(2)
+            .any(|word| word.is(Role::Retraction))
 }
 
 /// The typed value that a text is, when one param was asked for.
@@ -95,7 +98,7 @@ fn read_alone(form: &Form, slots: &[usize], text: &str, request: &Request) -> Op
     let [slot] = *slots else { return None };
     let read =
         |text: &str| form.read_whole(slot, &mentions::Sentence::read(text, &request.clock()));
-    let sentence = Sentence::new(text)?;
+    let sentence = Normalised::new(text)?;
     let whole = sentence.original(0..sentence.characters.len());
     Some(vec![(slot, read(whole).or_else(|| read(bare(text)))?)])
 }
@@ -133,7 +136,6 @@ fn read_values(
 
 /// The best offer for each slot, in the sentence's order, unless something is in doubt.
 fn assign(mut offers: Vec<Offer>) -> Option<Vec<Offer>> {
-    let overlap = |one: &Span, other: &Span| one.start < other.end && other.start < one.end;
     offers.sort_by_key(|offer| (std::cmp::Reverse(offer.span.len()), offer.fit));
     let mut taken: Vec<Offer> = Vec::new();
     for offer in &offers {
@@ -166,15 +168,15 @@ fn read_text(
     request: &Request,
     toolbox: &Toolbox,
 ) -> Option<(usize, Value)> {
-    let wording = |slot: usize| Wording::of(form.tool(), form.slots(), slot);
+    let kind = |slot: usize| TextKind::of(form.tool(), form.slots(), slot);
     let names: Vec<usize> =
-        slots.iter().copied().filter(|slot| wording(*slot) == Wording::Name).collect();
+        slots.iter().copied().filter(|slot| kind(*slot) == TextKind::Name).collect();
     let ((&[slot], _) | (_, &[slot])) = (slots, &names[..]) else { return None };
     let name = bare(text);
-    let value = match wording(slot) {
-        Wording::Message => text.trim(),
-        Wording::Title => name,
-        Wording::Query | Wording::Name => {
+    let value = match kind(slot) {
+        TextKind::Message => text.trim(),
+        TextKind::Title => name,
+        TextKind::Query | TextKind::Name => {
             // With a message missing too, only "to Ana" or "Ana" is surely not the message.
             let is_plain = slots.len() == 1
                 || !name.contains(' ') && name.chars().count() <= 3
@@ -187,24 +189,36 @@ fn read_text(
 }
 
 /// "Start a timer when I get home" does not lose its condition by being given a length.
-fn is_still_an_order(request: &Request, forms: &[Form], calls: &[Call]) -> bool {
-    let questions = request.history.iter().rev().take_while(|turn| {
+fn review_order(request: &Request, turns: &[Decision], forms: &[Form]) -> Verdict {
+    let is_same_order = |turn: &Decision| {
         turn.reason == Some(Reason::MissingParam)
-            && turn.guess.iter().map(|call| &call.method).eq(calls.iter().map(|call| &call.method))
-    });
-    // An order that was said again starts afresh, and has fewer params than the turn before it.
-    let count = |turn: &Decision| turn.missing.len();
-    let mut turns: Vec<&Decision> = Vec::new();
-    for turn in questions {
-        if turns.last().is_some_and(|later| count(later) >= count(turn)) {
-            break;
-        }
-        turns.push(turn);
+            && turn
+                .guess
+                .iter()
+                .map(|call| &call.method)
+                .eq(forms.iter().map(|form| &form.tool().name))
+    };
+    // An order that was said again starts afresh, and lacks no less than the turn before it.
+    let mut first = turns.len() - 1;
+    while first > 0
+        && is_same_order(&turns[first - 1])
+        && turns[first - 1].missing.len() > turns[first].missing.len()
+    {
+        first -= 1;
     }
-    let Some(first) = turns.last() else { return true };
-    let sentence = mentions::Sentence::read(&first.input, &request.clock());
-    let aligned = forms.iter().zip(&first.guess);
-    let aligned: Vec<Aligned> =
-        aligned.map(|(form, call)| Aligned::new(form, &sentence, &call.params)).collect();
-    matches!(review(&sentence, &aligned), None | Some(Cause::Unstated))
+    let order = &turns[first];
+    let sentence = mentions::Sentence::read(&order.input, &request.clock());
+    let aligned = forms
+        .iter()
+        .zip(&order.guess)
+        .map(|(form, call)| Aligned::new(form, &sentence, &call.params));
+    let verdict = decided_before(&sentence, &aligned.collect::<Vec<_>>());
+    // The tier that asked knows best which words it could not explain.
+    if verdict.stands()
+        && !order.unexplained.is_empty()
+        && forms.iter().any(|form| changes(form.tool()))
+    {
+        return Verdict { rule: Some(Rule::UnknownWord), unexplained: order.unexplained.clone() };
+    }
+    verdict
 }

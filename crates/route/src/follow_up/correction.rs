@@ -1,27 +1,45 @@
 //! "No, I meant …": one value of the last command is replaced.
 
 use errand_command::{Cause, Command, Decision, Request};
-use errand_mentions::{self as mentions, CueKind, Fit, Form, Kind, Takes, cues};
+use errand_language::lexicon::follow_ups::{CORRECTIONS, HESITATIONS};
+use errand_language::{Cursor, Tokens};
+use errand_mentions::{self as mentions, Fit, Form, Kind, Takes};
 use serde_json::Value;
 
 use super::value::{bare, for_slot, is_filler, is_literal, is_name, unquoted};
-use crate::sentence::Sentence;
+use crate::normalised::Normalised;
 use crate::toolbox::Toolbox;
+
+/// A full stop is none, since a path may begin with one.
+const PAUSES: &str = ",|:|!|;|。|、|…|—";
+/// A correction opens within this many tokens.
+const LATEST_OPENING: usize = 6;
 
 /// What follows the words with which a correction opens.
 pub(super) fn replacement(text: &str) -> Option<&str> {
-    let cue = cues(text, &[]).into_iter().find(|cue| cue.kind == CueKind::Correction)?;
-    let before = &text[..cue.span.start];
-    let opens = is_filler(before) || is_filler(&before.to_lowercase().replace("sorry", ""));
-    opens.then(|| text[cue.span.end..].trim_start_matches([' ', ',', '，', ':', '：']))
+    let tokens = Tokens::new(text);
+    let opening = |cursor: &mut Cursor| {
+        let is_sure = cursor.take(CORRECTIONS)
+            || (cursor.take(HESITATIONS)
+                && (cursor.sees(PAUSES)
+                    || (!cursor.ahead(1).is_glued() && cursor.take("."))
+                    || cursor.sees(CORRECTIONS)));
+        while cursor.take(PAUSES) {}
+        is_sure.then_some(())
+    };
+    let mut starts = tokens.cursors().take(LATEST_OPENING);
+    let start = starts.find(|start| opening(&mut start.clone()).is_some())?;
+    let mut cursor = start;
+    while cursor.attempt(opening).is_some() {}
+    let rest = &text[cursor.offset()..];
+    (is_filler(&text[..start.offset()]) && !is_filler(rest)).then_some(rest)
 }
 
 pub(super) fn read(request: &Request, last: &Decision, toolbox: &Toolbox) -> Option<Decision> {
     let [call] = last.calls() else { return None };
-    Sentence::new(&request.input)?;
+    Normalised::new(&request.input)?;
     let text = replacement(&request.input)?;
-    let tool =
-        toolbox.get(&call.method).filter(|tool| tool.is_in_scene(request.scene.as_deref()))?;
+    let tool = toolbox.in_scene(&call.method, request)?;
     let form = Form::new(tool);
     let mut params = call.params.as_object()?.clone();
     // Of a list, it would be unclear which item is replaced.
@@ -109,7 +127,7 @@ fn worded(
 fn without_echo<'a>(text: &'a str, old: &str, earlier: &str) -> &'a str {
     let earlier = earlier.to_lowercase();
     let following = earlier.split_once(&old.to_lowercase()).map_or("", |(_, following)| following);
-    let Some(sentence) = Sentence::new(text) else { return text };
+    let Some(sentence) = Normalised::new(text) else { return text };
     let length = sentence.characters.len();
     let echo = (1..length)
         .filter(|at| sentence.is_edge(*at))

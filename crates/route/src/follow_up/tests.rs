@@ -37,7 +37,8 @@ fn toolbox() -> Toolbox {
 
 fn after(history: Value, input: &str) -> Option<Decision> {
     let request = json!({"input": input, "history": history, "now": "2026-03-11T10:00:00+08:00"});
-    follow_up(&serde_json::from_value(request).unwrap(), &toolbox())
+    let request: Request = serde_json::from_value(request).unwrap();
+    follow_up(&request, &request.history, &toolbox())
 }
 
 fn question(input: &str, method: &str, params: Value, missing: &[&str]) -> Value {
@@ -139,7 +140,7 @@ fn a_question_waits_one_turn_and_keeps_its_condition() {
     let asked = question("brew some tea", "brew", json!({}), &["seconds"]);
     assert!(after(json!([asked, {"input": "hi", "status": "reply"}]), "four minutes").is_none());
     let asked = question("brew some tea when Ines arrives", "brew", json!({}), &["seconds"]);
-    check(&asked, &[("four minutes", Value::Null)]);
+    check(&asked, &[("four minutes", json!("condition"))]);
 }
 
 #[test]

@@ -1,27 +1,39 @@
 //! Telling a bare value from a sentence of its own.
 
 use errand_command::{Request, Tool};
-use errand_mentions::{self as mentions, Action, Agreement, CueKind, Form, Kind, cues};
+use errand_language::Tokens;
+use errand_language::lexicon::follow_ups::{LEAD_INS, NO_NAMES, WEAK_LEAD_INS};
+use errand_language::lexicon::templates::{CLOSINGS, THANKS};
+use errand_mentions::{self as mentions, Form, Kind};
+use errand_review::{Agreement, Role, Tools, Word, Words};
 use errand_text::is_han;
 use serde_json::{Value, json};
 
-use crate::sentence::Sentence;
-use crate::template::wording::{CLOSINGS, THANKS, words_of};
+use crate::normalised::Normalised;
 use crate::toolbox::Toolbox;
 
-/// What people put before a value when they are asked for it.
-const LEAD_INS: &str = "please|um|uh|oh|ok|okay|yes|yeah|sure|well|just|and|make it|make that|it is|\
-    it's|its|let's say|say|for|to|at|in|on|from|with|嗯|呃|哦|好的|那就|就|是|给|改成|换成|设为|设成";
-/// More of them, which may also begin a name.
-const MORE_LEAD_INS: &str = "the|about|maybe|be|要|到|在|用|去|发给|和";
-/// A reply with one of these says something, or points at something, and names nothing.
-const NO_NAMES: &str = "i|you|it|is|are|was|that|this|these|those|other|not|no|don|dont|idea|wrong|\
-    hello|hi|help|whatever|anything|不知道|不清楚|随便|那个|这个|另|你好|不是|没有";
+/// A reply with such a word is a sentence of its own.
+const NOT_IN_A_NAME: [Role; 11] = {
+    use Role::*;
+    [
+        Negation,
+        Question,
+        QuestionMark,
+        Explanation,
+        Condition,
+        Exception,
+        Deferral,
+        Repetition,
+        Retraction,
+        Choice,
+        Hedge,
+    ]
+};
 const MAX_NAME_WORDS: usize = 6;
 const MAX_NAME_HAN: usize = 16;
 
 fn between<'a>(text: &'a str, openings: &str, closings: &str) -> &'a str {
-    let Some(sentence) = Sentence::new(text) else { return "" };
+    let Some(sentence) = Normalised::new(text) else { return "" };
     let start = sentence.after_gap(sentence.starts(openings).pop().unwrap_or_default());
     let end = sentence.ends(closings).pop().unwrap_or_default();
     if start < end { sentence.original(start..end) } else { "" }
@@ -40,7 +52,7 @@ pub(super) fn bare(text: &str) -> &str {
 
 /// Whether the text is only the words that stand around values.
 pub(super) fn is_filler(text: &str) -> bool {
-    between(text, &format!("{LEAD_INS}|{MORE_LEAD_INS}"), CLOSINGS).is_empty()
+    between(text, &format!("{LEAD_INS}|{WEAK_LEAD_INS}"), CLOSINGS).is_empty()
 }
 
 /// The inside of the quotation that a text is, or else the text.
@@ -72,32 +84,34 @@ pub(super) fn is_name(text: &str, asker: &Tool, request: &Request, toolbox: &Too
     if is_literal(text, request) || unquoted(text, request) != text {
         return true;
     }
-    let words = words_of(text);
+    let words = Words::new(text, &[]);
     let han = text.chars().filter(|one| is_han(*one)).count();
-    let names_nothing = NO_NAMES.split('|').any(|word| {
-        words.iter().any(|one| one == word || (word.starts_with(is_han) && one.contains(word)))
-    });
-    let action = Action::of_text(text, &[]);
     // "Mark Li" and 开封 begin like verbs.
     let looks_proper = match han {
         0 => text.split(' ').all(|word| word.starts_with(char::is_uppercase)),
         _ => han <= 3,
     };
-    let has_verb =
-        action.changes() || action.only_reads() || (han == 0 && action != Action::default());
+    // One Han character is often part of a name, as 别 is of 别墅.
+    let is_marked = |word: &Word| {
+        word.is_any(&NOT_IN_A_NAME) && !(word.is_han && word.text.chars().count() == 1)
+    };
+    let tools = Tools::new(toolbox.catalogue());
     let is_for_another = |tool: &std::sync::Arc<Tool>| {
-        let opens_with_its_name = words.len() > 1 && words_of(&tool.name).contains(&words[0]);
+        let name = Words::of_name(&tool.name);
+        let has = |word: &Word| name.iter().any(|own| own.stem == word.stem);
         tool.name != asker.name
             && tool.is_in_scene(request.scene.as_deref())
-            && (action.against(Action::of_tool(tool)) == Agreement::Same || opens_with_its_name)
+            && words.len() > 1
+            && (has(&words[0]) || tools.agreement(tool, &words) == Agreement::Same)
     };
-    let matches_phrase = Sentence::new(&request.input)
-        .is_some_and(|sentence| toolbox.match_templates(&sentence, request).is_ok());
-    (1..=MAX_NAME_WORDS).contains(&words.len())
-        && han <= MAX_NAME_HAN
-        && !names_nothing
-        && (looks_proper || !has_verb)
-        && cues(text, &[]).iter().all(|cue| cue.kind == CueKind::Relative)
+    let matches_phrase = Normalised::new(&request.input)
+        .is_some_and(|sentence| toolbox.match_phrases(&sentence, request).is_ok());
+    let is_short =
+        if han == 0 { (1..=MAX_NAME_WORDS).contains(&words.len()) } else { han <= MAX_NAME_HAN };
+    is_short
+        && !Tokens::new(text).has(NO_NAMES)
+        && !words.iter().any(is_marked)
+        && (looks_proper || !words.has_verb())
         && !matches_phrase
         && !toolbox.catalogue().tools().iter().any(is_for_another)
 }

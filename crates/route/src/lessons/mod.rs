@@ -1,26 +1,31 @@
 //! Lessons: what a hosted model or a person decided, kept for the set of tools that it was for.
 
-mod context;
+mod serving;
 mod typed;
 
 use errand_command::{
     Call, Catalogue, Cause, Command, Decision, Invalid, Reason, Request, Status, Tier,
 };
-use errand_mentions::{Support, Takes};
 use errand_store::{Lesson, StoreError, StoredSet};
 use errand_text::tr;
 use serde_json::json;
+pub use serving::wording_of;
 pub use typed::read_calls;
 
-use crate::cache::{self, MAX_COMMANDS_BYTES};
 use crate::caller::Caller;
-use crate::job::Job;
+use crate::dependence::{
+    depends_on_clock, depends_on_date, has_unstated_value, is_elliptical, is_from_context,
+    may_point_back, unstated,
+};
+use crate::normalised::{Normalised, key};
+use crate::review::{decided_before, with_aligned};
 use crate::router::Router;
-use crate::sentence::Sentence;
+use crate::routing::Routing;
 use crate::sets::ToolSet;
 use crate::shortlist::nearest;
-use crate::toolbox::Toolbox;
 
+/// Larger decisions are not kept, here or in the cache, so that the number of entries bounds the file.
+pub(crate) const MAX_COMMANDS_BYTES: usize = 8 << 10;
 /// The tools that a request brings are stored with its lessons, up to this size.
 const MAX_SET_BYTES: usize = 1 << 20;
 
@@ -47,8 +52,8 @@ pub enum NotKept {
     ))]
     Secret,
     #[error("{}", tr!(
-        "the sentence may lean on the conversation; if it means the same anywhere, use `agent-route lessons add`",
-        "这句话可能依赖之前的对话；如果它在任何情况下含义都相同，请使用 `agent-route lessons add`"
+        "the sentence may lean on the conversation or the system prompt; if it means the same anywhere, use `agent-route lessons add`",
+        "这句话可能依赖之前的对话或系统提示；如果它在任何情况下含义都相同，请使用 `agent-route lessons add`"
     ))]
     Context,
     #[error(transparent)]
@@ -75,16 +80,40 @@ pub fn is_current(lesson: &Lesson, set: &ToolSet) -> bool {
 
 /// Why commands that a model wrote for a sentence are not to be believed. Only a choice may be implied.
 pub fn doubt(request: &Request, commands: &[Command]) -> Option<Cause> {
-    let is_made_up = cache::with_aligned(request, commands, |_, calls| {
-        calls.iter().any(|call| {
-            let composed = call.values.iter().filter(|value| value.support == Support::Composed);
-            let mut slots = composed.map(|value| value.slot.map(|slot| &call.form.slots()[slot]));
-            let is_closed = |takes: &Takes| matches!(takes, Takes::Choice | Takes::Boolean);
-            slots.any(|slot| slot.is_none_or(|slot| !slot.takes.iter().any(is_closed)))
-        })
-    });
-    let fault = || cache::fault(request, commands).or(is_made_up.then_some(Cause::Unstated));
+    let is_made_up = || has_unstated_value(request, commands);
+    let fault = || {
+        with_aligned(request, commands, decided_before)
+            .cause()
+            .or(is_made_up().then_some(Cause::Unstated))
+    };
     (!commands.is_empty()).then(fault).flatten()
+}
+
+fn has_context(request: &Request) -> bool {
+    request.system.is_some() || !request.history.is_empty()
+}
+
+/// Whether the commands came from around the sentence, so that alone it would be a false lesson, and
+/// could give one person's data to another.
+fn draws_on_context(
+    request: &Request,
+    commands: &[Command],
+    teacher: Teacher,
+    memories: &[String],
+) -> bool {
+    let is_model = teacher == Teacher::Model;
+    let last_calls =
+        request.history.last().into_iter().flat_map(|last| last.calls().iter().chain(&last.guess));
+    let repeats_tool =
+        || last_calls.clone().any(|call| commands.iter().any(|one| one.method() == call.method));
+    // A model may have worked a value out from its context, and a system prompt may say who a person is.
+    let is_for_someone = request.system.is_some() || (is_model && has_context(request));
+    let is_suspect = |(value, is_closed): &(_, bool)| {
+        (is_for_someone && !is_closed) || is_from_context(value, request, memories)
+    };
+    may_point_back(request)
+        || (is_elliptical(request) && (is_model || repeats_tool()))
+        || unstated(request, commands).iter().any(is_suspect)
 }
 
 /// Whether a sentence reads most like a tool that a model was not told of, so that its "no tool"
@@ -110,16 +139,15 @@ impl Router {
         calls.iter_mut().for_each(|call| set.catalogue.hide_bound(call));
         let written = json!(calls).to_string();
         let sentence =
-            Sentence::new(&request.input).filter(|_| written.len() <= MAX_COMMANDS_BYTES);
+            Normalised::new(&request.input).filter(|_| written.len() <= MAX_COMMANDS_BYTES);
         let sentence = sentence.ok_or(NotKept::Size)?;
         if self.gate().holds_secret(&json!([request.input, request.scene, calls])) {
             return Err(NotKept::Secret);
         }
-        if context::leans_on_history(request, &commands, teacher) {
+        if draws_on_context(request, &commands, teacher, &[]) {
             return Err(NotKept::Context);
         }
-        let is_timely =
-            cache::leans_on_clock(&request.input) || cache::is_dated(request, &commands);
+        let is_timely = depends_on_clock(&request.input) || depends_on_date(request, &commands);
         Ok(Lesson {
             set: set.id.clone(),
             sentence: sentence.key(),
@@ -130,6 +158,7 @@ impl Router {
             choice: set.choice(),
             is_correction: teacher == Teacher::Person,
             is_private: request.private || commands.iter().any(|command| command.tool().private),
+            has_context: has_context(request),
             unix_seconds: jiff::Timestamp::now().as_second(),
             ..Lesson::default()
         })
@@ -153,85 +182,64 @@ impl Router {
         Ok(ids)
     }
 
-    /// Keeps a person's word that the request meant these calls. It says whether that holds from now
-    /// on, which it cannot where the sentence means something else on another day.
-    pub fn correct(&self, request: &Request, calls: &[Call]) -> Result<bool, NotKept> {
-        let job = Job::new(request.clone(), self.setup(), self.watch.for_models());
-        let set = self.set_of(&job).unwrap_or_else(|_| ToolSet::sent(Catalogue::default()));
-        let kept = self.lesson(&set, &job.request, calls, Teacher::Person).and_then(|lesson| {
-            self.keep_lessons(&[&set], std::slice::from_ref(&lesson))?;
-            Ok(holds_at_once(&lesson, &set))
-        });
+    /// Keeps a person's word that the request meant these calls: a correction, or a yes to a guess. It
+    /// says whether that holds from now on, which it may not where the sentence names a day.
+    pub fn keep_correction(
+        &self,
+        caller: &Caller,
+        request: &Request,
+        calls: &[Call],
+    ) -> Result<bool, NotKept> {
+        let routing = Routing::new(request.clone(), caller, self.setup(), self.watch.for_models());
+        let set = self.set_of(&routing);
+        let kept =
+            self.lesson(&set, &routing.request, calls, Teacher::Person).and_then(|mut lesson| {
+                lesson.session.clone_from(&caller.session);
+                lesson.wording = wording_of(&lesson, &set);
+                self.keep_lessons(&[&set], std::slice::from_ref(&lesson))?;
+                Ok(holds_at_once(&lesson, &set))
+            });
         if kept.is_err() {
             // Whatever else, the wrong answer must not be served again.
-            self.scratch.forget(&cache::normalise(&request.input))?;
+            self.scratch.forget(&key(&request.input))?;
         }
         kept
     }
 
-    /// The same, for a request of this caller's.
-    pub fn keep_correction(
-        &self,
-        _: &Caller,
-        request: &Request,
-        calls: &[Call],
-    ) -> Result<bool, NotKept> {
-        self.correct(request, calls)
-    }
-
-    pub(crate) fn correction_of(&self, job: &Job, sentence: &Sentence) -> Option<Lesson> {
-        let scene = job.request.scene.as_deref().map(str::to_ascii_lowercase);
-        let set = self.set_id(job)?;
-        self.stored(self.store.correction(&set, &sentence.key(), scene.as_deref())).flatten()
-    }
-
-    /// What a person said that this sentence means, if that still holds.
-    pub(crate) fn recall_correction(
-        &self,
-        job: &Job,
-        sentence: &Sentence,
-        toolbox: &Toolbox,
-    ) -> Option<Decision> {
-        let lesson = self.correction_of(job, sentence)?;
-        let commands = cache::valid_commands(&lesson.commands, toolbox, &job.request)?;
-        let corrected = request_of(&lesson);
-        // The person outranks the review, but only of their own words: "fan on?" is not "fan on".
-        let fault = cache::fault(&job.request, &commands);
-        let is_another_order = fault.is_some() && fault != cache::fault(&corrected, &commands);
-        if !commands.is_empty() && (is_another_order || cache::is_dated(&corrected, &commands)) {
-            return None;
-        }
-        let mut decision = Decision::ok(&commands);
-        decision.private |= lesson.is_private;
-        Some(decision)
+    pub fn correct(&self, request: &Request, calls: &[Call]) -> Result<bool, NotKept> {
+        self.keep_correction(&Caller::new(""), request, calls)
     }
 
     /// Keeps a hosted model's first answer to a request, if the settings ask for that.
-    pub(crate) fn keep_answer(&self, job: &Job, decision: &Decision, caller: &Caller) {
-        let request = &job.request;
+    pub(crate) fn keep_answer(&self, routing: &Routing, decision: &Decision) {
+        let request = &routing.request;
         let finds_no_tool =
             decision.status == Status::Reply || decision.reason == Some(Reason::NoTool);
-        let is_wanted = job.setup.config.settings.route.keep_lessons
+        let is_wanted = routing.setup.config.settings.route.keep_lessons
             && decision.tier == Some(Tier::Remote)
             && (decision.status == Status::Ok || finds_no_tool)
             && request.so_far.is_none()
             && !request.show_prompt;
-        let Some(set) = is_wanted.then(|| self.set_of(job).ok()).flatten() else { return };
+        let Some(set) = is_wanted.then(|| self.set_of(routing)) else { return };
         let is_uninformed = || {
-            let offered = job.offered.as_ref().filter(|offered| !offered.tools().is_empty());
+            let offered = routing.offered.as_ref().filter(|offered| !offered.tools().is_empty());
             offered
                 .is_none_or(|offered| may_be_for_another(&request.input, &set.catalogue, offered))
         };
         let Ok(commands) = decision.commands(&set.catalogue) else { return };
+        let memories = routing.sources().into_iter().flat_map(|sources| &sources.memories);
+        let memories: Vec<String> = memories.map(|memory| memory.text.clone()).collect();
         if set.catalogue.tools().is_empty()
             || (finds_no_tool && is_uninformed())
-            || context::draws_on_situation(request, job.sources(caller), &commands)
+            || (!memories.is_empty()
+                && draws_on_context(request, &commands, Teacher::Model, &memories))
         {
             return;
         }
         let kept =
             self.lesson(&set, request, decision.calls(), Teacher::Model).and_then(|mut lesson| {
                 lesson.is_private |= decision.private;
+                lesson.session.clone_from(&routing.caller.session);
                 self.keep_lessons(&[&set], &[lesson])
             });
         match kept {
@@ -247,5 +255,5 @@ pub fn holds_at_once(lesson: &Lesson, set: &ToolSet) -> bool {
     let commands =
         calls_of(lesson).into_iter().filter_map(|call| set.catalogue.validate(call).ok());
     let commands: Vec<Command> = commands.collect();
-    commands.is_empty() || !cache::is_dated(&request_of(lesson), &commands)
+    lesson.wording.is_some() || !depends_on_date(&request_of(lesson), &commands)
 }

@@ -30,10 +30,11 @@ pub struct Scored {
 impl Router {
     /// Decides a case, and scores both the decision and the local model's part in it.
     pub fn score(&self, case: Case, caller: &Caller, compare: Compare) -> Scored {
-        let job =
-            self.ask_models(self.try_cheap_tiers(Request::clone(&case.request), caller), caller);
-        let local = job.local_commands.as_ref();
-        let tools = job.configured.for_request(&job.request).unwrap_or_default();
+        // A replay measures the local models as they are, so it neither needs proof nor adds to it.
+        let mut routing = self.try_cheap_tiers(Request::clone(&case.request), caller);
+        self.find_student(&mut routing);
+        self.descend(&mut routing, Tier::Remote);
+        let (local, tools) = (routing.local_commands.as_ref(), routing.tools());
         // A case may give the bound params, or leave them out.
         let is_met_by = |calls: &[Call]| {
             let mut unbound = calls.to_vec();
@@ -41,7 +42,7 @@ impl Router {
             case.is_met_by_calls(calls, compare) || case.is_met_by_calls(&unbound, compare)
         };
         let local = local.map(|(calls, chance)| (*chance, is_met_by(calls)));
-        let decision = self.finish(job, caller).1;
+        let decision = self.finish(routing).1;
         let is_right = decision.status != Status::Error && is_met_by(decision.calls());
         let params = params::score(&case, decision.calls(), &tools, compare);
         Scored { is_right, case, decision, local, params }

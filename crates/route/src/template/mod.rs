@@ -1,11 +1,12 @@
 //! The template tier: a tool's `phrases`, matched against the whole request.
 
 mod free_text;
+mod generalise;
+mod input;
 pub(crate) mod phrase;
-mod said;
 #[cfg(test)]
 mod tests;
-pub(crate) mod wording;
+pub(crate) mod text_kind;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -15,12 +16,13 @@ use std::sync::{Arc, OnceLock};
 use errand_command::{CatalogueError, Command, Tool, schema};
 use errand_mentions::{Form, Takes};
 use errand_text::{closest, excerpt, tr};
-use free_text::{Fault, FreeText};
-use phrase::{Phrase, Reading};
-pub(crate) use said::Said;
+use free_text::FreeText;
+pub(crate) use generalise::phrase_for;
+pub(crate) use input::Input;
+use phrase::{Layout, Phrase};
 use serde_json::{Map, Value, json};
 
-use crate::sentence::is_pause;
+use crate::normalised::is_pause;
 
 /// A sentence that a tool's phrases fit in more ways than this has no one meaning.
 const MAX_CHECKED: usize = 256;
@@ -32,12 +34,14 @@ pub(crate) struct Templates {
     phrases: Vec<Phrase>,
     /// Made when a phrase first gets as far as a slot.
     form: OnceLock<Form>,
+    /// The params that every match has besides those of its slots.
+    pub fixed: Map<String, Value>,
 }
 
 /// What one tool's phrases make of a sentence.
 pub(crate) enum Match {
     None,
-    /// The words fit, but not the tool's schema, or a slot would hide what they mean.
+    /// The words fit, but not the tool's schema.
     Refused(String),
     /// The sentence fits in two ways that give different params.
     Ambiguous,
@@ -48,11 +52,11 @@ pub(crate) enum Match {
     },
 }
 
-/// The params of one reading.
+/// The params of one layout.
 struct Filled {
     /// How many characters went into free text, and then how many were left out. Less is closer.
     distance: (usize, usize),
-    params: Map<String, Value>,
+    params: Value,
 }
 
 /// The typed value, if any, that a slot makes of some characters.
@@ -72,7 +76,7 @@ impl Templates {
             }
         };
         let phrases = texts.iter().map(parse).collect::<Result<_, _>>()?;
-        Ok(Self { tool: Arc::clone(tool), phrases, form: OnceLock::new() })
+        Ok(Self { tool: Arc::clone(tool), phrases, form: OnceLock::new(), fixed: Map::new() })
     }
 
     fn form(&self) -> &Form {
@@ -87,43 +91,33 @@ impl Templates {
         self.phrases.iter().map(line).collect()
     }
 
-    /// Of several readings, the one that leaves least to free text wins: "play {song} by {artist}" over "play {song}".
-    pub fn apply(&self, said: &Said) -> Match {
+    /// Of several layouts, the one that leaves least to free text wins: "play {song} by {artist}" over "play {song}".
+    pub fn apply(&self, input: &Input) -> Match {
         let known = RefCell::new(HashMap::new());
         let typed = |slot: usize, range: Range<usize>| {
-            let read = || said.typed(self.form(), slot, range.clone());
+            let read = || input.typed(self.form(), slot, range.clone());
             known.borrow_mut().entry((slot, range.clone())).or_insert_with(read).clone()
         };
         let fits = |name: &str, range: Range<usize>| {
             let form = self.form();
             let Some(slot) = form.slot_at(&[name]) else { return false };
-            !is_pause(said.sentence.characters[range.end - 1])
+            !is_pause(input.sentence.characters[range.end - 1])
                 && (form.slots()[slot].takes.contains(&Takes::Text) || typed(slot, range).is_some())
         };
-        let readings = self.phrases.iter().flat_map(|phrase| {
-            phrase.readings_between(said.sentence, said.starts(), said.ends(), &fits)
+        let layouts = self.phrases.iter().flat_map(|phrase| {
+            phrase.layouts_between(input.sentence, input.starts(), input.ends(), &fits)
         });
         let mut best = Match::None;
         let mut found = Vec::new();
-        for (count, reading) in readings.enumerate() {
+        for (count, layout) in layouts.enumerate() {
             if count == MAX_CHECKED {
                 return Match::Ambiguous;
             }
-            match self.fill(said, &reading, &typed) {
-                Ok(filled) => found.push(filled),
-                Err(Fault::Misread) => {}
-                Err(Fault::Hides(words)) => {
-                    let words = excerpt(words, 60);
-                    best = Match::Refused(tr!(
-                        "a phrase fits only by taking `{words}` for part of a value",
-                        "只有把 `{words}` 当作值的一部分，短语才能匹配"
-                    ));
-                }
-            }
+            found.extend(self.fill(input, &layout, &typed));
         }
         let least = found.iter().map(|filled| filled.distance).min();
         for filled in found.into_iter().filter(|filled| Some(filled.distance) == least) {
-            best = match (best, Command::validate(&self.tool, Value::Object(filled.params))) {
+            best = match (best, Command::validate(&self.tool, filled.params)) {
                 (Match::One { command, .. }, Ok(second)) if command.params() != second.params() => {
                     return Match::Ambiguous;
                 }
@@ -135,25 +129,20 @@ impl Templates {
         best
     }
 
-    fn fill<'a>(
-        &self,
-        said: &Said<'a>,
-        reading: &Reading,
-        typed: Typed,
-    ) -> Result<Filled, Fault<'a>> {
-        let characters = &said.sentence.characters;
+    fn fill(&self, input: &Input, layout: &Layout, typed: Typed) -> Option<Filled> {
+        let characters = &input.sentence.characters;
         let mut params = Map::new();
         let mut free_text = 0;
-        for (name, range) in reading.slots() {
+        for (name, range) in layout.slots() {
             let form = self.form();
-            let slot = form.slot_at(&[name]).ok_or(Fault::Misread)?;
+            let slot = form.slot_at(&[name])?;
             let mut value = match typed(slot, range.clone()) {
                 Some(value) => value,
                 None => {
                     // Gaps do not count, or a comma would decide where one text ends and the next begins.
                     let is_letter = |one: &&char| **one != ' ' && !is_pause(**one);
                     free_text += characters[range.clone()].iter().filter(is_letter).count();
-                    FreeText { said, form, slot, reading, range }.value()?.into()
+                    FreeText { input, form, slot, layout, range }.value()?.into()
                 }
             };
             if form.slots()[slot].is_repeated {
@@ -163,18 +152,13 @@ impl Templates {
                 (None, value) => drop(params.insert(name.to_owned(), value)),
                 (Some(Value::Array(list)), Value::Array(more)) => list.extend(more),
                 (Some(earlier), value) if *earlier == value => {}
-                (Some(_), _) => return Err(Fault::Misread),
+                (Some(_), _) => return None,
             }
         }
-        // "Lamp on?" asks, where "lamp on" orders and "turn the lamp on?" still does.
-        let first = reading.slots().next();
-        let opens_with_slot =
-            first.is_some_and(|(_, range)| said.is_at_opening(reading, range.start));
-        if opens_with_slot && said.is_doubting(&self.tool) {
-            return Err(Fault::Hides("?"));
-        }
-        let left_out = reading.start + characters.len() - reading.end;
-        Ok(Filled { distance: (free_text, left_out), params })
+        let left_out = layout.start + characters.len() - layout.end;
+        let mut params = Value::Object(self.fixed.clone().into_iter().chain(params).collect());
+        self.form().fill_nulls(&mut params);
+        Some(Filled { distance: (free_text, left_out), params })
     }
 }
 

@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::str::Chars;
 
-use errand_mentions::simplify;
+use errand_language::fold_character;
 use errand_text::tr;
 
-use crate::sentence::{Sentence, fold_character, is_closing, is_pause, joins};
+use crate::normalised::{Normalised, is_closing, is_pause, joins};
 
 const MAX_DEPTH: usize = 16;
 /// A phrase that could be read in more ways than this at once does not match.
-const MAX_READINGS: usize = 20_000;
+const MAX_LAYOUTS: usize = 20_000;
 
 #[derive(Debug)]
 pub(crate) struct Phrase(Vec<Part>);
@@ -25,14 +25,14 @@ enum Part {
 
 /// One way to lay a phrase over a stretch of a sentence.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Reading<'a> {
+pub(crate) struct Layout<'a> {
     pub start: usize,
     pub end: usize,
     /// Each slot's name, with the first character that it takes and the one after its last.
     slots: Vec<(&'a str, usize, usize)>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> Layout<'a> {
     pub fn slots(&self) -> impl Iterator<Item = (&'a str, Range<usize>)> {
         self.slots.iter().map(|&(name, start, end)| (name, start..end))
     }
@@ -92,7 +92,7 @@ impl Phrase {
                 Some(character) => {
                     let character =
                         if character == '\\' { rest.next().unwrap_or('\\') } else { character };
-                    match (simplify(fold_character(character)), parts.last_mut()) {
+                    match (fold_character(character), parts.last_mut()) {
                         (' ', _) => parts.push(Part::Space),
                         (folded, Some(Part::Word(word))) => word.push(folded),
                         (folded, _) => parts.push(Part::Word(folded.into())),
@@ -116,80 +116,91 @@ impl Phrase {
         names
     }
 
+    /// One way to say it, with each slot as its name in angle brackets.
+    pub fn sample(&self) -> String {
+        let part = |part: &Part| match part {
+            Part::Word(word) => word.clone(),
+            Part::Space => " ".to_owned(),
+            Part::Slot(name) => format!("<{name}>"),
+            Part::Choice(options) => options[0].sample(),
+        };
+        self.0.iter().map(part).collect()
+    }
+
     /// What a sentence must hold to have a chance: for each entry, one of its texts. Spaces and pauses do not count.
     pub fn clues(&self) -> Vec<Vec<String>> {
         self.0.iter().filter_map(Part::clue).collect()
     }
 
     /// Every way in which the phrase covers the whole sentence.
-    pub fn readings(&self, sentence: &Sentence, fits: Fits) -> Vec<Reading<'_>> {
-        self.readings_between(sentence, &[0], &[], fits)
+    pub fn layouts(&self, sentence: &Normalised, fits: Fits) -> Vec<Layout<'_>> {
+        self.layouts_between(sentence, &[0], &[], fits)
     }
 
     /// Every way in which it covers the sentence from one of the `starts`, to its end or one of the `ends`.
-    pub fn readings_between(
+    pub fn layouts_between(
         &self,
-        sentence: &Sentence,
+        sentence: &Normalised,
         starts: &[usize],
         ends: &[usize],
         fits: Fits,
-    ) -> Vec<Reading<'_>> {
-        let empty = starts.iter().map(|&start| Reading { start, end: start, slots: Vec::new() });
-        let mut readings = self.advance(empty.collect(), sentence, fits).unwrap_or_default();
-        readings.retain(|reading| {
-            (ends.contains(&reading.end) && reading.end > reading.start)
-                || matches!(sentence.characters[reading.end..], [] | [' ', '.'] | [' '])
+    ) -> Vec<Layout<'_>> {
+        let empty = starts.iter().map(|&start| Layout { start, end: start, slots: Vec::new() });
+        let mut layouts = self.advance(empty.collect(), sentence, fits).unwrap_or_default();
+        layouts.retain(|layout| {
+            (ends.contains(&layout.end) && layout.end > layout.start)
+                || matches!(sentence.characters[layout.end..], [] | [' ', '.'] | [' '])
         });
-        readings
+        layouts
     }
 
     fn advance<'a>(
         &'a self,
-        mut readings: Vec<Reading<'a>>,
-        sentence: &Sentence,
+        mut layouts: Vec<Layout<'a>>,
+        sentence: &Normalised,
         fits: Fits,
-    ) -> Option<Vec<Reading<'a>>> {
+    ) -> Option<Vec<Layout<'a>>> {
         let characters = &sentence.characters;
         for part in &self.0 {
-            if readings.is_empty() {
+            if layouts.is_empty() {
                 break;
             }
             match part {
-                Part::Space => readings.retain(|reading| sentence.is_edge(reading.end)),
-                Part::Word(word) => readings.retain_mut(|reading| {
-                    end_of(word, sentence, reading.end).map(|end| reading.end = end).is_some()
+                Part::Space => layouts.retain(|layout| sentence.is_edge(layout.end)),
+                Part::Word(word) => layouts.retain_mut(|layout| {
+                    end_of(word, sentence, layout.end).map(|end| layout.end = end).is_some()
                 }),
                 Part::Choice(options) => {
-                    let before = std::mem::take(&mut readings);
+                    let before = std::mem::take(&mut layouts);
                     for option in options {
-                        readings.append(&mut option.advance(before.clone(), sentence, fits)?);
+                        layouts.append(&mut option.advance(before.clone(), sentence, fits)?);
                     }
-                    readings.sort();
-                    readings.dedup();
+                    layouts.sort();
+                    layouts.dedup();
                 }
                 Part::Slot(name) => {
                     let mut tries = 0;
-                    for reading in
-                        std::mem::take(&mut readings).iter().filter(|one| sentence.is_edge(one.end))
+                    for layout in
+                        std::mem::take(&mut layouts).iter().filter(|one| sentence.is_edge(one.end))
                     {
-                        let start = sentence.after_gap(reading.end);
+                        let start = sentence.after_gap(layout.end);
                         let is_end =
                             |end: &usize| characters[end - 1] != ' ' && sentence.is_edge(*end);
                         for end in (start + 1..=characters.len()).filter(is_end) {
                             tries += 1;
-                            if tries > MAX_READINGS {
+                            if tries > MAX_LAYOUTS {
                                 return None;
                             } else if fits(name, start..end) {
                                 let slots =
-                                    [&reading.slots[..], &[(name.as_str(), start, end)]].concat();
-                                readings.push(Reading { start: reading.start, end, slots });
+                                    [&layout.slots[..], &[(name.as_str(), start, end)]].concat();
+                                layouts.push(Layout { start: layout.start, end, slots });
                             }
                         }
                     }
                 }
             }
         }
-        (readings.len() <= MAX_READINGS).then_some(readings)
+        (layouts.len() <= MAX_LAYOUTS).then_some(layouts)
     }
 }
 
@@ -208,7 +219,7 @@ impl Part {
 }
 
 /// Where the word ends, if it stands at this place.
-fn end_of(word: &str, sentence: &Sentence, mut at: usize) -> Option<usize> {
+fn end_of(word: &str, sentence: &Normalised, mut at: usize) -> Option<usize> {
     let characters = &sentence.characters;
     for (index, expected) in word.chars().enumerate() {
         let next = match is_pause(expected) {
@@ -228,7 +239,7 @@ fn end_of(word: &str, sentence: &Sentence, mut at: usize) -> Option<usize> {
             at = next;
         }
         match characters.get(at) {
-            Some(found) if simplify(*found) == expected => at += 1,
+            Some(found) if *found == expected => at += 1,
             None if is_closing(expected) => {}
             _ => return None,
         }
@@ -248,9 +259,9 @@ mod tests {
 
         #[test]
         fn escaped_text_matches_itself_and_holds_its_clues(text in r"[ab1 (){}\[\]|\\.,?拍照Ａ]{1,12}") {
-            if let Some(sentence) = Sentence::new(&text) {
+            if let Some(sentence) = Normalised::new(&text) {
                 let phrase = Phrase::parse(&escape(&text)).unwrap();
-                prop_assert_eq!(phrase.readings(&sentence, &|_, _| true).len(), 1);
+                prop_assert_eq!(phrase.layouts(&sentence, &|_, _| true).len(), 1);
                 let letters = sentence.without_spaces();
                 prop_assert!(phrase.clues().iter().all(|texts| texts.iter().any(|text| letters.contains(text))));
             }
@@ -261,6 +272,6 @@ mod tests {
     fn a_phrase_with_very_many_readings_gives_up() {
         let text = "a ".repeat(1000);
         let phrase = Phrase::parse("{a} {b} {c} {d}").unwrap();
-        assert!(phrase.readings(&Sentence::new(&text).unwrap(), &|_, _| true).is_empty());
+        assert!(phrase.layouts(&Normalised::new(&text).unwrap(), &|_, _| true).is_empty());
     }
 }

@@ -1,7 +1,7 @@
 use errand_command::{Catalogue, Request};
 use serde_json::{Value, json};
 
-use crate::sentence::Sentence;
+use crate::normalised::Normalised;
 use crate::toolbox::Toolbox;
 
 fn toolbox(tools: &Value) -> Result<Toolbox, String> {
@@ -17,9 +17,10 @@ fn check(properties: Value, phrases: &[&str], table: &[(&str, Value)]) {
     for (text, expected) in table {
         let mut request = Request::new(*text);
         request.now = Some("2026-03-11T10:00:00+08:00".into());
-        let found = toolbox.match_templates(&Sentence::new(text).unwrap(), &request);
-        if found.as_ref().map_or(Value::Null, |command| command.to_call().params) != *expected {
-            wrong.push(format!("{text}: {:?}", found.map(|command| command.to_call().params)));
+        let found = toolbox.match_phrases(&Normalised::new(text).unwrap(), &request);
+        let call = found.as_ref().ok().and_then(|line| line.calls().first());
+        if call.map_or(&Value::Null, |call| &call.params) != expected {
+            wrong.push(format!("{text}: {:?}", found.map(|line| json!(line).to_string())));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -233,11 +234,11 @@ fn titles_and_messages_stay_as_typed() {
 #[test]
 fn two_tools_matching_is_no_match_unless_the_scene_tells_them_apart() {
     let tools = json!([{"name": "a", "phrases": ["go"]}, {"name": "b", "phrases": ["go|run"], "scenes": ["car"]}]);
-    let (toolbox, sentence) = (toolbox(&tools).unwrap(), Sentence::new("go").unwrap());
+    let (toolbox, sentence) = (toolbox(&tools).unwrap(), Normalised::new("go").unwrap());
     let mut request = Request::new("go");
-    assert_eq!(toolbox.match_templates(&sentence, &request).unwrap().method(), "a");
+    assert_eq!(toolbox.match_phrases(&sentence, &request).unwrap().calls()[0].method, "a");
     request.scene = Some("car".into());
-    assert!(toolbox.match_templates(&sentence, &request).is_err());
+    assert!(toolbox.match_phrases(&sentence, &request).is_err());
 }
 
 #[test]

@@ -4,18 +4,17 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use errand_command::{Request, Tool, schema};
-use errand_mentions::{self as mentions, Action, CueKind, Fit, Form, Takes, cues, simplify};
+use errand_language::lexicon::templates::{BEFORE_A_STEP, CLOSINGS, OPENINGS};
+use errand_mentions::{self as mentions, Fit, Form, Takes};
 use serde_json::Value;
 
-use super::phrase::Reading;
-use super::wording::{CLOSINGS, OPENINGS};
-use crate::sentence::{Sentence, key};
+use crate::normalised::{Normalised, key};
 
 /// No number, date or name of a choice is longer.
 const MAX_TYPED_CHARACTERS: usize = 120;
 
-pub(crate) struct Said<'a> {
-    pub sentence: &'a Sentence<'a>,
+pub(crate) struct Input<'a> {
+    pub sentence: &'a Normalised<'a>,
     request: &'a Request,
     clock: OnceCell<jiff::ZonedDateTime>,
     whole: OnceCell<mentions::Sentence>,
@@ -23,8 +22,8 @@ pub(crate) struct Said<'a> {
     ends: OnceCell<Vec<usize>>,
 }
 
-impl<'a> Said<'a> {
-    pub fn new(sentence: &'a Sentence<'a>, request: &'a Request) -> Self {
+impl<'a> Input<'a> {
+    pub fn new(sentence: &'a Normalised<'a>, request: &'a Request) -> Self {
         Self {
             sentence,
             request,
@@ -80,40 +79,19 @@ impl<'a> Said<'a> {
             offer.map(|offer| offer.value)
         };
         let value = form.read_whole(slot, &words).or_else(out_of_range)?;
-        // "Up to 5" is not "up 5", and "at 7" may be a time.
         let has_preposition =
-            ["to", "at", "in", "on"].iter().any(|word| self.sentence.holds(range.start, word));
+            BEFORE_A_STEP.split('|').any(|word| self.sentence.holds(range.start, word));
         (!(value.is_number() && has_preposition)).then_some(value)
     }
 
     /// The one text that these characters are an alias of.
     fn aliased(&self, tool: &Tool, param: &str, range: Range<usize>) -> Option<Value> {
-        let plain = |key: String| key.chars().map(simplify).collect::<String>();
         let aliases = tool.aliases.get(param)?;
-        let said = plain(self.sentence.key_of(range));
+        let typed = self.sentence.key_of(range);
         let mut meant =
-            aliases.iter().filter(|(_, names)| names.iter().any(|one| plain(key(one)) == said));
+            aliases.iter().filter(|(_, names)| names.iter().any(|one| key(one) == typed));
         let (Some((value, _)), None) = (meant.next(), meant.next()) else { return None };
         Some(value.as_str().into())
-    }
-
-    /// Whether at most an article stands between the start of a reading and a place.
-    pub fn is_at_opening(&self, reading: &Reading, at: usize) -> bool {
-        let before: String = self.sentence.characters[reading.start..at].iter().collect();
-        matches!(before.trim(), "" | "the" | "my" | "a" | "把" | "将" | "將")
-    }
-
-    /// Whether only a question mark makes this a question, and the tool would change something.
-    pub fn is_doubting(&self, tool: &Tool) -> bool {
-        let text = self.sentence.text;
-        let is_mark = |words: &str| matches!(words, "?" | "？");
-        let is_asking = |cue: &mentions::Cue| {
-            cue.kind == CueKind::YesNoQuestion && is_mark(&text[cue.span.clone()])
-        };
-        text.trim_end().ends_with(['?', '？'])
-            && !tool.phrases.iter().any(|phrase| phrase.ends_with(['?', '？']))
-            && cues(text, &[]).iter().any(is_asking)
-            && Action::of_tool(tool).changes()
     }
 }
 

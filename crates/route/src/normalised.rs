@@ -1,34 +1,22 @@
-//! The one normalising that the fast path, the templates and the cache share.
+//! A sentence as the fast path, the templates and the cache compare it.
 
 use std::ops::Range;
 
-use errand_mentions::simplify;
-use errand_text::{fold, is_han};
+use errand_language::fold_character;
+use errand_text::is_han;
 
 /// Longer text is left to the models.
 const MAX_BYTES: usize = 4096;
 /// Nobody opens or closes a sentence with more courtesies than this.
 const MAX_RUN: usize = 8;
 
-/// A request without its case, width, extra spacing and closing punctuation, which still knows its original text.
+/// A request without its case, width, script, extra spacing and closing punctuation, which still knows its original text.
 #[derive(Debug)]
-pub(crate) struct Sentence<'a> {
+pub(crate) struct Normalised<'a> {
     pub text: &'a str,
     pub characters: Vec<char>,
     /// Where each character came from in the original.
     spans: Vec<Range<usize>>,
-}
-
-/// Only width is folded, not every compatible form: `2²` must not become `22`.
-pub(crate) fn fold_character(character: char) -> char {
-    match character {
-        '‘' | '’' => '\'',
-        '\u{ff00}'..='\u{ffef}' => {
-            fold(character.encode_utf8(&mut [0; 4])).chars().next().unwrap_or(character)
-        }
-        _ if character.is_whitespace() => ' ',
-        _ => character.to_lowercase().next().unwrap_or(character),
-    }
 }
 
 pub(crate) fn is_closing(character: char) -> bool {
@@ -46,7 +34,7 @@ pub(crate) fn joins(left: char, right: char) -> bool {
     (is_letter(left) && is_letter(right)) || (left.is_ascii_digit() && right.is_ascii_digit())
 }
 
-impl<'a> Sentence<'a> {
+impl<'a> Normalised<'a> {
     pub fn new(original: &'a str) -> Option<Self> {
         if original.len() > MAX_BYTES {
             return None;
@@ -59,10 +47,11 @@ impl<'a> Sentence<'a> {
                 spans.push(at..at + character.len_utf8());
             }
         }
-        // Dots that stand alone or follow a slash are a path: "go to .." is not "go to .".
+        // Dots that stand alone or follow a slash are a path: "go to .." is not "go to .". So is `~`.
         while let [.., last] = characters[..]
             && is_closing(last)
             && !matches!(characters[..], [.., ' ' | '/', '.'] | [.., ' ' | '/', '.', '.'])
+            && !matches!(characters[..], [.., 'a'..='z', ' ' | '=', '~'])
         {
             characters.pop();
         }
@@ -84,13 +73,11 @@ impl<'a> Sentence<'a> {
         at + self.characters[at..].iter().take_while(|one| **one == ' ' || is_pause(**one)).count()
     }
 
-    /// Whether these whole words stand at a place, in either Chinese script.
+    /// Whether these whole words stand at a place.
     pub fn holds(&self, at: usize, words: &str) -> bool {
         let end = at + words.chars().count();
         let found = self.characters.get(at..end).unwrap_or_default();
-        found.iter().map(|one| simplify(*one)).eq(words.chars())
-            && self.is_edge(at)
-            && self.is_edge(end)
+        found.iter().copied().eq(words.chars()) && self.is_edge(at) && self.is_edge(end)
     }
 
     /// The start, and the place after each of a run of opening words. Bars part the `words`.
@@ -143,16 +130,15 @@ impl<'a> Sentence<'a> {
         self.key_of(0..self.characters.len())
     }
 
-    /// The characters in simplified script, without spaces and pauses.
+    /// The characters without spaces and pauses.
     pub fn without_spaces(&self) -> String {
-        let kept = self.characters.iter().filter(|one| **one != ' ' && !is_pause(**one));
-        kept.map(|one| simplify(*one)).collect()
+        self.characters.iter().filter(|one| **one != ' ' && !is_pause(**one)).collect()
     }
 }
 
 /// The normal form of any text, which is empty if it has none.
-pub(crate) fn key(text: &str) -> String {
-    Sentence::new(text).map(|sentence| sentence.key()).unwrap_or_default()
+pub fn key(text: &str) -> String {
+    Normalised::new(text).map(|sentence| sentence.key()).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -174,6 +160,7 @@ mod tests {
             ("-5", "5"),
             ("2²", "22"),
             ("cd ..", "cd ."),
+            ("cd ~", "cd"),
             ("a /b", "a/b"),
         ] {
             assert_ne!(key(left), key(right));

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use errand_command::{Decision, Failure};
 use errand_store::{Sighting, Store, StoreError};
 
-use crate::launch::Side;
+use crate::decider::Side;
 use crate::lock;
 use crate::setup::Setup;
 
@@ -19,9 +19,9 @@ const ENDPOINT_FAULTS: &str = "bad_key connect_timeout connection_failed connect
 
 /// What this process last wrote.
 #[derive(Default)]
-pub(crate) struct LastSightings(Mutex<HashMap<String, Sighting>>);
+pub(crate) struct Health(Mutex<HashMap<String, Sighting>>);
 
-impl LastSightings {
+impl Health {
     /// Notes what an answer shows. An error is the store's.
     pub fn note(
         &self,

@@ -1,22 +1,71 @@
 //! Telling when a sentence means something else on another day or in another conversation.
 
-use errand_command::{Request, Tool};
-use errand_mentions::{Aligned, Form, Kind, Mention, Sentence, Span, Support, Traced, overlap};
-use errand_text::fold;
-use serde_json::json;
+use errand_command::{Command, Decision, Request, Tool};
+use errand_language::Tokens;
+use errand_language::lexicon::follow_ups::POINTERS;
+use errand_mentions::{
+    Aligned, Form, Kind, Mention, Sentence, Span, Support, Takes, Traced, copies, overlap,
+};
+use errand_review::Words;
+use serde_json::{Value, json};
 
-const POINTERS: &str = "it its that this these those them they he she him her his there same again undo another other \
-    previous last more less too also instead one yes no ok \
-    它 他 她 这 那 刚 再 又 也 还 同样 撤销 取消 继续 上一 下一 换 改 更 好的 是的";
+use crate::review::with_aligned;
 
 /// Whether the sentence could point at an earlier turn.
-pub(crate) fn may_lean_on_history(sentence: &str) -> bool {
-    let sentence = fold(sentence);
-    let said: Vec<&str> =
-        sentence.split(|character: char| !character.is_ascii_alphabetic()).collect();
-    POINTERS
-        .split(' ')
-        .any(|word| if word.is_ascii() { said.contains(&word) } else { sentence.contains(word) })
+pub(crate) fn may_point_back(request: &Request) -> bool {
+    !request.history.is_empty() && Tokens::new(&request.input).has(POINTERS)
+}
+
+/// Whether the sentence has no verb, and so takes the last turn's: "and the hall".
+pub(crate) fn is_elliptical(request: &Request) -> bool {
+    let Some(last) = request.history.last() else { return false };
+    let words = Words::new(&request.input, &[]);
+    let opening = |words: &Words| words.first().map(|word| word.stem.clone());
+    !words.has_verb()
+        && !words.is_question()
+        && opening(&words) != opening(&Words::new(&last.input, &[]))
+}
+
+/// The values that the sentence does not state, each with whether it is one of a closed list.
+pub(crate) fn unstated(request: &Request, commands: &[Command]) -> Vec<(Value, bool)> {
+    let of_call = |call: &Aligned| {
+        let is_unstated = |one: &&Traced| {
+            one.support == Support::Composed
+                && !one.value.is_null()
+                && !call.form.tool().bound().contains_key(&one.param)
+        };
+        let is_closed = |one: &Traced| {
+            let slot = one.slot.map(|slot| &call.form.slots()[slot]);
+            one.value.is_boolean()
+                || slot.is_some_and(|slot| {
+                    slot.takes.contains(&Takes::Choice) && slot.choices().contains(&one.value)
+                })
+        };
+        call.values
+            .iter()
+            .filter(is_unstated)
+            .map(|one| (one.value.clone(), is_closed(one)))
+            .collect::<Vec<_>>()
+    };
+    with_aligned(request, commands, |_, calls| calls.iter().flat_map(of_call).collect())
+}
+
+/// Whether a free text, an id or a number is among the values that the sentence does not state.
+pub(crate) fn has_unstated_value(request: &Request, commands: &[Command]) -> bool {
+    unstated(request, commands).iter().any(|(_, is_closed)| !is_closed)
+}
+
+/// Whether the value stands in the request's system prompt, situation or history, or in one of the `memories`.
+pub(crate) fn is_from_context(value: &Value, request: &Request, memories: &[String]) -> bool {
+    let all_said_in = |turn: &Decision| {
+        let outputs: Vec<&Value> = turn.results.iter().map(|result| &result.output).collect();
+        let reply = turn.reply.as_deref().unwrap_or_default();
+        format!("{}\n{reply}\n{}", turn.input, json!([turn.calls(), turn.guess, outputs]))
+    };
+    let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let given = request.system.iter().chain(&request.situation).chain(memories).cloned();
+    let mut texts = given.chain(request.history.iter().map(all_said_in));
+    !value.is_boolean() && texts.any(|text| !copies(&text, &written).is_empty())
 }
 
 fn is_moment(mention: &Mention) -> bool {
@@ -24,12 +73,17 @@ fn is_moment(mention: &Mention) -> bool {
 }
 
 /// Whether the sentence could mean something else a minute later.
-pub(crate) fn leans_on_clock(sentence: &str) -> bool {
+pub(crate) fn depends_on_clock(sentence: &str) -> bool {
     Sentence::read(sentence, &Request::default().clock()).mentions().iter().any(is_moment)
 }
 
+/// Whether the commands would be wrong for the same sentence on another day.
+pub(crate) fn depends_on_date(request: &Request, commands: &[Command]) -> bool {
+    !commands.is_empty() && with_aligned(request, commands, is_dated)
+}
+
 /// Whether the sentence names a day by today's, or a value is a date or a time that it does not give.
-pub(super) fn leans_on_date(sentence: &Sentence, calls: &[Aligned]) -> bool {
+fn is_dated(sentence: &Sentence, calls: &[Aligned]) -> bool {
     let text = sentence.text();
     let values = || calls.iter().flat_map(|call| &call.values);
     // "Tonight" is a time that has a day, and "at six" is one that has none.
@@ -80,7 +134,6 @@ mod tests {
     use errand_command::{Call, Catalogue};
 
     use super::*;
-    use crate::cache::check::with_aligned;
 
     #[test]
     fn dates() {
@@ -101,11 +154,11 @@ mod tests {
             ("播放周杰伦", json!({}), false),
             ("weather in Lisbon", json!({"day": "Lisbon"}), false),
         ];
-        for (sentence, params, leans) in table {
+        for (sentence, params, depends) in table {
             let mut request = Request::new(sentence);
             request.now = Some("2026-03-11T10:00:00+08:00".into());
             let command = catalogue.validate(Call::new("t", params)).unwrap();
-            assert_eq!(with_aligned(&request, &[command], leans_on_date), leans, "{sentence}");
+            assert_eq!(depends_on_date(&request, &[command]), depends, "{sentence}");
         }
     }
 }

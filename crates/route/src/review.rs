@@ -1,0 +1,72 @@
+//! Putting the cheap tiers' commands to the review. They differ only in what vouches for their words.
+
+use errand_command::{Catalogue, Command, Decision, Request};
+use errand_mentions::{Aligned, Form, Sentence, Support};
+use errand_review::{Learnt, Proposal, Tools, Verdict, review};
+
+/// Looks at commands beside the sentence that they were decided for.
+pub(crate) fn with_aligned<T>(
+    request: &Request,
+    commands: &[Command],
+    look: impl FnOnce(&Sentence, &[Aligned]) -> T,
+) -> T {
+    let sentence = Sentence::read(&request.input, &request.clock());
+    let forms: Vec<Form> = commands.iter().map(|command| Form::new(command.tool())).collect();
+    let align =
+        |(form, command): (_, &Command)| Aligned::new(form, &sentence, &command.to_call().params);
+    let calls: Vec<Aligned> = forms.iter().zip(commands).map(align).collect();
+    look(&sentence, &calls)
+}
+
+fn tools_of(calls: &[Aligned]) -> Tools {
+    Tools::new(&calls.iter().map(|call| call.form.tool().clone()).collect::<Catalogue>())
+}
+
+/// A person has spelt out each word, in a phrase or by confirming the sentence.
+fn spelled_out(request: &Request, commands: &[Command]) -> Verdict {
+    with_aligned(request, commands, |sentence, calls| {
+        review(sentence, &tools_of(calls), &Proposal { spelled_out: true, ..Proposal::of(calls) })
+    })
+}
+
+/// The decision for a command that one of its tool's phrases gave.
+pub(crate) fn phrase(request: &Request, command: &Command) -> Decision {
+    const MARKS: [char; 3] = ['?', '？', ' '];
+    let mut said = Request::new(&request.input);
+    said.now.clone_from(&request.now);
+    if command.tool().phrases.iter().any(|phrase| phrase.trim_end().ends_with(MARKS)) {
+        said.input.truncate(request.input.trim_end_matches(MARKS).len());
+    }
+    let commands = std::slice::from_ref(command);
+    spelled_out(&said, commands).apply(Decision::ok(commands))
+}
+
+/// The decision for commands like those that a person confirmed for an `earlier` sentence. The person
+/// outranks the review, but only in what they saw: "fan on?" is not "fan on".
+pub(crate) fn confirmed(
+    request: &Request,
+    commands: &[Command],
+    earlier: (&Request, &[Command]),
+) -> Decision {
+    let verdict = spelled_out(request, commands);
+    let stands = verdict.stands() || verdict == spelled_out(earlier.0, earlier.1);
+    if stands { Decision::ok(commands) } else { verdict.apply(Decision::ok(commands)) }
+}
+
+/// A model has read this very sentence, so its words are the tools' own. It may still have missed a
+/// question, a negation or a value.
+pub(crate) fn decided_before(sentence: &Sentence, calls: &[Aligned]) -> Verdict {
+    let mut learnt = Learnt::default();
+    calls.iter().for_each(|call| learnt.add(&call.form.tool().name, sentence.text()));
+    // Small models fill every param that they are shown, and an extra name narrows the command.
+    let has_extra_name = |call: &Aligned| {
+        let mut made_up = call
+            .values
+            .iter()
+            .filter(|one| one.support == Support::Composed && one.value.is_string());
+        call.spans().next().is_some()
+            && made_up.any(|one| one.slot.is_some_and(|slot| !call.form.slots()[slot].is_required))
+    };
+    let learnt = Some(&learnt).filter(|_| !calls.iter().any(has_extra_name));
+    review(sentence, &tools_of(calls), &Proposal { learnt, ..Proposal::of(calls) })
+}
