@@ -58,6 +58,9 @@ pub struct Arguments {
         "只用学生模型，或只用小模型作答"
     ))]
     only: Option<Only>,
+    /// For the router: take the catalogue from a line of stdin.
+    #[arg(long, hide = true)]
+    routed: bool,
     #[arg(long, help = tr!(
         "Always pick a tool, for catalogues that have a catch-all",
         "总是选择一个工具，适用于带有兜底工具的目录"
@@ -130,7 +133,10 @@ pub(crate) fn run(arguments: Arguments) -> Result<Exit, Fatal> {
             let min_confidence = arguments.min_confidence.or(arguments.require_call.then_some(0.0));
             let options =
                 errand_student::Options { min_confidence, must_call: arguments.require_call };
-            let lines = Lines::read(requests(arguments.request), catalogues);
+            let lines = match arguments.routed {
+                true => Lines::from_router(),
+                false => Lines::read(requests(arguments.request), catalogues),
+            };
             let students =
                 Students::open(arguments.student, &library, names[0], options, arguments.only)?;
             serve::serve(Intake::new(lines, students), load, min_confidence, streams, &mut output)?;

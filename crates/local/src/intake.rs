@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 
-use errand_command::{Catalogue, Decision, Failure, Request};
+use errand_command::{Catalogue, Decision, Failure, Request, Tool};
 use errand_pipe::{Catalogues, Incoming};
 
 use crate::taught::{LocalCut, Reply, Students};
@@ -21,22 +21,45 @@ pub enum Arrival {
 }
 
 /// Lines that are being read, on a thread of their own, each request with its tools.
-pub struct Lines(Receiver<Result<(Request, Tools), Box<Decision>>>);
+pub struct Lines(Receiver<Line>);
+
+type Line = Result<(Request, Tools), Box<Decision>>;
+
+fn with_tools(request: Request, catalogues: &Catalogues) -> (Request, Tools) {
+    let tools = catalogues.for_request(&request);
+    (request, tools)
+}
 
 impl Lines {
     pub fn read(
         requests: impl Iterator<Item = Incoming> + Send + 'static,
         catalogues: Catalogues,
     ) -> Self {
+        Self::of(requests.map(move |line| Ok(with_tools(line?, &catalogues))))
+    }
+
+    /// The router sends its catalogue as a list on a line of its own, at first and when it changes.
+    /// It has checked every schema, so here each is compiled only when a call needs it.
+    pub fn from_router() -> Self {
+        let mut catalogues = Catalogues::new(Catalogue::default(), None);
+        Self::of(errand_pipe::Lines::new(std::io::stdin()).filter_map(move |line| {
+            if let Ok(Ok(tools)) = line.text.as_deref().map(serde_json::from_str::<Vec<Arc<Tool>>>)
+            {
+                catalogues = Catalogues::new(tools.into_iter().collect(), None);
+                return None;
+            }
+            let number = line.number;
+            let request = line.into_text().and_then(|text| Request::from_line(&text, number));
+            Some(request.map(|request| with_tools(request, &catalogues)))
+        }))
+    }
+
+    fn of(mut lines: impl Iterator<Item = Line> + Send + 'static) -> Self {
         let (sender, receiver) = sync_channel(MOST_TOGETHER);
-        let with_tools = move |request: Request| {
-            let tools = catalogues.for_request(&request);
-            (request, tools)
-        };
         std::thread::spawn(move || {
             // The first look at the clock lists the system's time zones. Here it delays nothing.
             Request::default().clock();
-            requests.into_iter().try_for_each(|line| sender.send(line.map(&with_tools)).ok())
+            lines.try_for_each(|line| sender.send(line).ok())
         });
         Self(receiver)
     }
@@ -74,7 +97,7 @@ impl<'a> Intake<'a> {
         !self.ready.is_empty()
     }
 
-    fn take_in(&mut self, first: Option<Result<(Request, Tools), Box<Decision>>>) {
+    fn take_in(&mut self, first: Option<Line>) {
         let lines = first.into_iter().chain(self.lines.0.try_iter()).take(MOST_TOGETHER);
         let lines: Vec<_> = lines.collect();
         let mut replies = Vec::new();

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use errand_command::{Decision, Failure, Request};
+use errand_command::{Catalogue, Decision, Failure, Request};
 use errand_config::Config;
 use errand_privacy::{Outbound, Place};
 use errand_text::tr;
@@ -71,6 +71,12 @@ pub trait Decider: Send + Sync {
 
     /// Starts up ahead of a request, and says whether it did. If that fails, the request will say why.
     fn wake(&self) -> bool {
+        false
+    }
+
+    /// Takes the configured tools, for later requests that have none, and says whether it can.
+    /// The digest changes whenever they do.
+    fn keep_tools(&self, _digest: &str, _tools: &Catalogue) -> bool {
         false
     }
 

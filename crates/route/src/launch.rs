@@ -155,6 +155,11 @@ impl Launch {
         self.with("-v", deciders.verbose)
     }
 
+    /// `agent-local` can be given the tools once, on a line of their own.
+    pub(crate) fn is_agent_local(&self) -> bool {
+        self.side == Side::Local && !self.is_custom()
+    }
+
     /// `agent-remote` answers each request as soon as it can, and can be told to drop one.
     pub(crate) fn is_unordered(&self) -> bool {
         self.side == Side::Remote && !self.is_custom()
@@ -205,7 +210,9 @@ impl Launch {
         // A child inherits blocked signals. A process group of its own would stop `ssh` from asking for a password.
         let block = || SigSet::from(Signal::SIGINT).thread_swap_mask(SigmaskHow::SIG_BLOCK).ok();
         let earlier_mask = self.outlasts_interrupts.then(block).flatten();
-        let child = self.command().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut command = self.command();
+        command.args(self.is_agent_local().then_some("--routed"));
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         earlier_mask.and_then(|mask| mask.thread_set_mask().ok());
         child.map_err(|error| Failure::new("worker_missing", self.cannot_start(&error)))
     }

@@ -10,12 +10,18 @@ use errand_privacy::{Kind, Kinds, Place, Terms};
 use errand_text::{Language, tr};
 
 use crate::decider::Heard;
-use crate::decider::Side;
+use crate::decider::{Decider, Side};
 use crate::escalation::{calls_for_words, explained, validated};
 use crate::router::Router;
 use crate::routing::{Asked, Routing, Sent};
 use crate::setup::{Model, Setup};
 use crate::student_workers::UNUSABLE;
+
+fn without_tools(request: &Request) -> Request {
+    let mut request = request.clone();
+    request.tools = None;
+    request
+}
 
 impl Routing {
     fn send(
@@ -35,31 +41,60 @@ impl Routing {
         }
     }
 
-    pub(crate) fn ask_student(&self, file: &Path) -> Asked {
-        let student = self.setup.student_workers.get(&self.setup.config, file);
-        // It starts up while the request's context is gathered.
-        let is_starting = student.wake();
-        // Its line is then private only if the student or the tool is.
-        let mut request = self.request.clone();
-        request.private = false;
-        let tools = self.tools();
-        let cleared = self.clear(&request, &tools, Place::OnMachine, Reader::LocalWithTools, true);
-        let (request, terms) = cleared.expect("the gate holds back only what leaves the machine");
-        let wait = student.send(request);
+    /// Asks a student or the small model. One that keeps the configured tools is not sent them again.
+    fn send_locally(
+        &self,
+        decider: &dyn Decider,
+        tier: Tier,
+        request: &Request,
+        commands_only: bool,
+    ) -> Asked {
+        // It starts up while the tools are read and the request's context is gathered.
+        let is_starting = decider.wake();
+        let (tools, none) = (self.tools(), Catalogue::default());
+        let are_kept = request.tools.is_none()
+            && decider.keep_tools(&self.configured.digest, self.configured.catalogue());
+        let place =
+            if tier == Tier::Taught { Place::OnMachine } else { self.setup.local.launch.place };
+        let sent_tools = if are_kept { &none } else { &*tools };
+        let (mut request, mut terms) =
+            match self.clear(request, sent_tools, place, Reader::LocalWithTools, commands_only) {
+                Ok(cleared) => cleared,
+                Err(kinds) => return Asked::HeldBack(kinds),
+            };
+        if are_kept {
+            request = request.map(without_tools);
+            terms.offered = Catalogue::clone(&tools);
+        }
+        let wait = decider.send(request);
         // The answer will be validated, and the first schema to be compiled takes far the longest.
         if is_starting && let Some(tool) = tools.tools().first() {
             tool.check().ok();
         }
-        // The worker must outlast the request, even if its file is replaced meanwhile.
-        let wait = Box::new(move |request: &_, caller: &_| (wait(request, caller), student).0);
-        Asked::Sent(Sent { tier: Tier::Taught, terms, wait })
+        Asked::Sent(Sent { tier, terms, wait })
+    }
+
+    pub(crate) fn ask_student(&self, file: &Path) -> Asked {
+        let student = self.setup.student_workers.get(&self.setup.config, file);
+        // Its line is then private only if the student or the tool is.
+        let mut request = self.request.clone();
+        request.private = false;
+        match self.send_locally(&*student, Tier::Taught, &request, true) {
+            Asked::Sent(Sent { tier, terms, wait }) => {
+                // The worker must outlast the request, even if its file is replaced meanwhile.
+                let wait =
+                    Box::new(move |request: &_, caller: &_| (wait(request, caller), student).0);
+                Asked::Sent(Sent { tier, terms, wait })
+            }
+            other => other,
+        }
     }
 
     pub(crate) fn ask_small_model(&self, commands_only: bool) -> Asked {
         // It could not obey another app's prompt, and one that changes would defeat its KV cache.
         let mut request = self.request.clone();
         request.system.take_if(|_| self.caller.relay.is_some());
-        self.send(&self.setup.local, &request, &self.tools(), Reader::LocalWithTools, commands_only)
+        self.send_locally(&*self.setup.local.decider, Tier::Local, &request, commands_only)
     }
 
     /// The hosted model that `route.fast_model` puts in the small one's place, if this request gets it.

@@ -11,13 +11,14 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use errand_command::{Decision, Event, Failure, Request};
+use errand_command::{Catalogue, Decision, Event, Failure, Request, Tool};
 use errand_pipe::Lines;
 use errand_privacy::Outbound;
 use errand_text::tr;
+use serde_json::json;
 
 use crate::caller::Caller;
-use crate::decider::{Decider, Heard, Side, Wait, cancelled, too_late};
+use crate::decider::{Decider, Heard, Wait, cancelled, too_late};
 use crate::launch::Launch;
 use crate::lock;
 
@@ -38,6 +39,8 @@ struct Shared {
 struct State {
     process: Option<Process>,
     waiting: VecDeque<Waiting>,
+    /// The digest of the configured tools, and the line that gives them to `agent-local`.
+    tools: Option<(String, Arc<str>)>,
     last_id: u64,
     has_answered: bool,
     is_closed: bool,
@@ -77,10 +80,38 @@ impl Worker {
     }
 }
 
+/// What a model is told of the tools, and what the review needs besides. It has nothing of how they run.
+fn tools_line(tools: &Catalogue) -> String {
+    let describe = |tool: &Arc<Tool>| {
+        let mut described = tool.describe();
+        described["permission"] = json!(tool.permission);
+        described["phrases"] = json!(tool.phrases);
+        described["scenes"] = json!(tool.scenes);
+        described
+    };
+    serde_json::to_string(&Vec::from_iter(tools.tools().iter().map(describe))).unwrap_or_default()
+        + "\n"
+}
+
 impl Decider for Worker {
     fn wake(&self) -> bool {
         let mut state = lock(&self.0.state);
-        state.process.is_none() && !state.is_closed && self.0.spawn(&mut state).is_ok()
+        let is_wanted =
+            self.0.launch.is_agent_local() && state.process.is_none() && !state.is_closed;
+        is_wanted && self.0.spawn(&mut state).is_ok()
+    }
+
+    fn keep_tools(&self, digest: &str, tools: &Catalogue) -> bool {
+        if !self.0.launch.is_agent_local() {
+            return false;
+        }
+        let mut state = lock(&self.0.state);
+        if state.tools.as_ref().is_none_or(|(kept, _)| kept != digest) {
+            let line: Arc<str> = tools_line(tools).into();
+            state.process.as_ref().map(|process| process.lines.send(Arc::clone(&line)));
+            state.tools = Some((digest.to_owned(), line));
+        }
+        true
     }
 
     fn send(&self, request: Outbound<Request>) -> Wait {
@@ -176,7 +207,10 @@ impl Shared {
             queue.iter().try_for_each(|line| input.write_all(line.as_bytes()))
         });
         std::thread::spawn(move || shared.listen(pid, output));
-        state.waiting.iter().for_each(|waiting| drop(lines.send(Arc::clone(&waiting.line))));
+        let tools = state.tools.iter().map(|(_, line)| line);
+        for line in tools.chain(state.waiting.iter().map(|waiting| &waiting.line)) {
+            lines.send(Arc::clone(line)).ok();
+        }
         state.process = Some(Process { child, lines, last_heard: Instant::now() });
         Ok(())
     }
@@ -306,7 +340,7 @@ impl Pending {
         let Some((process, oldest)) = state.process.as_ref().zip(state.waiting.front()) else {
             return;
         };
-        if launch.side == Side::Local && !launch.is_custom() && !state.has_answered {
+        if launch.is_agent_local() && !state.has_answered {
             // It may be downloading its model.
             return;
         }
