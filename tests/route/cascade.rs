@@ -148,9 +148,7 @@ fn a_cause_is_kept_through_the_cascade() {
     let alone = Rig::new("");
     let table = [
         ("unsure", "local declined unsure", "low_confidence"),
-        ("doubt leftover", "local declined unsure", "leftover"),
-        ("doubt question", "local declined no_tool", "question"),
-        ("doubt nonsense", "local declined unsure", "low_confidence"),
+        ("leftover", "local declined unsure", "leftover"),
         ("do not", "local declined no_tool", "prohibition"),
     ];
     let failing = Rig::with_remote("", [Reply::error(500, "down", "down")]);
@@ -159,11 +157,8 @@ fn a_cause_is_kept_through_the_cascade() {
         for rig in [&alone, &failing] {
             let decision = rig.ask(&[input]);
             assert_eq!((gist(&decision).as_str(), &decision["cause"]), (expected, &json!(cause)));
-            assert!(decision.get("doubt").is_none());
         }
         assert_eq!(strict.ask(&[input])["cause"], cause);
     }
-    let standing = alone.ask(&["--min-confidence", "0", "doubt leftover"]);
-    assert_eq!(gist(&standing), "local ok");
-    assert!(standing.get("doubt").is_none() && standing.get("cause").is_none());
+    assert_eq!(gist(&alone.ask(&["--min-confidence", "0", "leftover"])), "local declined unsure");
 }

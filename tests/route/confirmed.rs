@@ -32,7 +32,7 @@ fn a_confirmed_wording_serves_other_values_in_the_next_process() {
         "keep=true",
     ]);
     let params =
-        |input| rig.ask(&["--tiers", "cache,template", input])["commands"][0]["params"].take();
+        |input| rig.ask(&["--tiers", "cache,template", input])["commands"][0]["params"].clone();
     assert_eq!(
         params("untar logs/b.tar, five deep, thanks"),
         json!({"archive": "logs/b.tar", "level": 5, "keep": true})

@@ -37,8 +37,7 @@ while read -r line; do
   case "$line" in
     *'"input":"sure'*) ok dim '{"level":30}' 0.9 ;;
     *'"input":"unsure'*) ok dim '{"level":10}' 0.4 ;;
-    *'"input":"doubt '*) doubt=${line#*\"input\":\"doubt }
-      echo '{"status":"ok","commands":[{"method":"dim","params":{"level":1}}],"confidence":0.1,"doubt":"'"${doubt%%\"*}"'"}' ;;
+    *'"input":"leftover'*) echo '{"status":"declined","reason":"unsure","cause":"leftover","guess":[{"method":"dim","params":{"level":1}}]}' ;;
     *'"input":"do not'*) echo '{"status":"declined","reason":"no_tool","cause":"prohibition"}' ;;
     *'"input":"slow'*) read -r never; read -r never ;;
     *'"input":"invalid'*) ok dim '{"level":900}' 1 ;;

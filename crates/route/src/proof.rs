@@ -178,7 +178,6 @@ impl Router {
         if tier == Tier::Local {
             line.cut = routing.fitted_cut;
             line = errand_review::cut(line, routing.cut());
-            line.take_doubt();
         }
         let why = explained(&line, cut);
         let is_open = routing.can_escalate() || routing.may_break_a_policy(&line);
