@@ -10,6 +10,7 @@ mod plain;
 mod protocols;
 mod provider;
 mod spending;
+mod trust;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;

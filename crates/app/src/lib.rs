@@ -24,6 +24,7 @@ mod sets;
 mod shell;
 mod skills;
 mod teach;
+mod teacher;
 mod tools;
 
 pub use arguments::Arguments;
@@ -32,6 +33,7 @@ use errand_pipe::{Exit, Fatal};
 use errand_text::tr;
 
 pub fn main() -> std::process::ExitCode {
+    teacher::follow_server();
     // Past a limit on file size, a write then fails as on a full disk, where by default it would end the program.
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default()).ok();
     errand_pipe::finish(run(&errand_pipe::parse_arguments()))

@@ -1,11 +1,12 @@
 //! `agent-route serve`.
 
+use errand_channels::Assistant;
 use errand_config::{Flags, Origin};
 use errand_pipe::{Exit, Fatal};
 use errand_privacy::Place;
 use errand_text::tr;
 
-use crate::Arguments;
+use crate::{Arguments, teacher};
 
 /// A filter asks the remote model one thing at a time. A server's clients should not queue so.
 const REMOTE_JOBS: u16 = 32;
@@ -58,5 +59,6 @@ pub(crate) fn run(arguments: &Arguments, args: &Args) -> Result<Exit, Fatal> {
     let mut channel = arguments.channel("agent-route serve", place);
     channel.runs = args.run || arguments.run;
     channel.deciders.outlast_interrupts = true;
-    errand_channels::serve::serve(config, channel, |_| ()).map(|()| Exit::Success)
+    let teacher = |assistant: &Assistant| teacher::start(&config, assistant.router().ledger());
+    errand_channels::serve::serve(config.clone(), channel, teacher).map(|()| Exit::Success)
 }

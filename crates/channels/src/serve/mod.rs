@@ -144,7 +144,17 @@ async fn guarded(
     response
 }
 
-async fn metrics(State(server): State<Arc<Server>>) -> impl IntoResponse {
-    let text = server.metrics.text(&server.limits.in_use());
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
+async fn metrics(State(server): State<Arc<Server>>) -> Result<impl IntoResponse, Refusal> {
+    // The ledger reads the store.
+    let text = tokio::task::spawn_blocking(move || {
+        let ledger = server.assistant.router().ledger();
+        // A turn hands its work to the ledger, so reading them in this order misses none.
+        let teaching = server.limits.learning.in_use() + ledger.background_work();
+        let mut gauges = server.limits.in_use().to_vec();
+        let help = "Teachings that are due or under way, and checks that are not yet counted";
+        gauges.push(("teaching", help, teaching));
+        server.metrics.text(&gauges) + ledger.metrics().as_str()
+    });
+    let text = text.await.map_err(|_| Refusal::crashed())?;
+    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
 }

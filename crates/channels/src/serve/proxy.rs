@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use errand_command::{Decision, Request, Status, Tier};
 use errand_route::Relayed;
 use errand_runtime::{Cancellation, Nobody};
-use errand_text::tr;
+use errand_text::{excerpt, tr};
 use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
@@ -228,6 +228,12 @@ impl Relayed for Proxied {
             self.outgoing(client).as_ref().is_err_and(|refusal| refusal.code == upstream::PRIVACY)
         };
         !lock(&self.client).as_mut().is_some_and(is_private)
+    }
+
+    fn model(&self) -> Option<String> {
+        let configured = self.server.upstream.as_ref().ok()?.settings.endpoint.model.clone();
+        let client = lock(&self.client);
+        configured.or_else(|| Some(excerpt(client.as_ref()?.body["model"].as_str()?, 200)))
     }
 
     fn ask(&self, is_audit: bool) -> Decision {
