@@ -7,6 +7,7 @@ mod editors;
 pub mod harness;
 mod http;
 mod lines;
+mod openapi;
 mod plans;
 mod programs;
 pub mod published_servers;

@@ -6,6 +6,7 @@ mod generate;
 mod local;
 mod measure;
 mod memory;
+mod openapi;
 mod programs;
 mod remote;
 mod route;
@@ -33,6 +34,8 @@ enum Job {
     BenchRoute,
     /// Measure recall as memories grow
     BenchMemory,
+    /// Measure the memory and time that an OpenAPI document with linked schemas takes to load
+    BenchOpenapi,
     /// Measure agent-route serve against the filter
     BenchServe(serve::Arguments),
 }
@@ -46,6 +49,7 @@ fn main() -> std::process::ExitCode {
         Job::BenchRemote => remote::bench(),
         Job::BenchRoute => route::bench(),
         Job::BenchMemory => memory::bench(),
+        Job::BenchOpenapi => openapi::bench(),
         Job::BenchServe(arguments) => serve::bench(&arguments),
     };
     result.inspect_err(|error| eprintln!("error: {error}")).map_or(1, |()| 0).into()

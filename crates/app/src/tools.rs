@@ -57,6 +57,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
             output.text(&readable(tool))?;
         }
     }
+    catalogue.missing_credentials().into_iter().for_each(errand_pipe::warn);
     let is_listed = |server: &String| {
         catalogue.tools().iter().any(|tool| source(tool) == format!("mcp:{server}"))
     };

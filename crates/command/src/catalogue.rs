@@ -1,6 +1,6 @@
 //! The tools that may serve a request.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use errand_text::tr;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::http::Http;
 use crate::{Call, Command, Invalid, Server, Source, Tool, builtin, catalogue_file};
 
 /// Tools with distinct names, in the order given. Cloning shares the tools.
@@ -18,7 +19,7 @@ pub struct Catalogue {
     positions: HashMap<String, usize>,
     pub(crate) servers: BTreeMap<String, Server>,
     pub(crate) warnings: Vec<String>,
-    /// It has read other files, or variables.
+    /// It has read other files or variables, or a copy of its tools would lose part of a schema.
     pub(crate) reads_more_than_its_files: bool,
 }
 
@@ -90,13 +91,28 @@ impl Catalogue {
         for path in paths {
             catalogue_file::add_file(&mut catalogue, path.as_ref())?;
         }
+        catalogue.note_neighbours();
         Ok(catalogue)
+    }
+
+    /// Tells each HTTP tool the addresses of the others.
+    fn note_neighbours(&mut self) {
+        let all = self.tools.iter().filter_map(|tool| tool.http.as_ref()).map(Http::addresses);
+        let mut all: Vec<_> = all.collect();
+        all.dedup_by(|next, last| {
+            Arc::ptr_eq(&next.paths, &last.paths) && next.server == last.server
+        });
+        let all: Arc<[_]> = all.into();
+        for tool in self.tools.iter_mut().filter(|tool| tool.http.is_some()) {
+            Arc::make_mut(tool).http.iter_mut().for_each(|http| http.neighbours = Arc::clone(&all));
+        }
     }
 
     /// Reads and checks a catalogue in any of its JSON forms. `origin` names it in errors.
     pub fn from_value(value: &Value, origin: &str) -> Result<Self, CatalogueError> {
         let mut catalogue = Self::default();
         catalogue_file::add_value(&mut catalogue, value.clone(), origin, None)?;
+        catalogue.note_neighbours();
         catalogue.check().map_err(|error| CatalogueError { origin: origin.to_owned(), ..error })?;
         Ok(catalogue)
     }
@@ -147,6 +163,14 @@ impl Catalogue {
     /// A message for each operation of an OpenAPI document that was left out.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// What to set, for each credential that an OpenAPI document asks for and the catalogue does not give.
+    pub fn missing_credentials(&self) -> Vec<&str> {
+        let operations =
+            self.tools.iter().filter_map(|tool| tool.http.as_ref()?.operation.as_ref());
+        let hints = operations.filter_map(|operation| operation.missing_credential.as_deref());
+        hints.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Whether the same files always give the same tools, so that a copy can stand for them.

@@ -238,7 +238,11 @@ fn read_tool(
     is_in_file: bool,
 ) -> Result<Tool, CatalogueError> {
     let mut given = if let Value::Object(fields) = value { fields } else { Map::new() };
+    let mut twice = None;
     if let Some(Value::Object(function)) = take(&mut given, "function") {
+        let differs =
+            |(key, value): &(&String, &Value)| given.get(*key).is_some_and(|outer| outer != *value);
+        twice = function.iter().find(differs).map(|(key, _)| key.clone());
         given.extend(function);
     }
     let name = take(&mut given, "name")
@@ -249,6 +253,11 @@ fn read_tool(
         |field: &str, problem: String| CatalogueError::new(origin, problem).at(&label, field);
     if let Some(problem) = name_fault(&name) {
         return Err(fail("name", problem));
+    }
+    let given_twice =
+        |field: &str| fail(field, tr!("it is given twice; keep one", "它出现了两次；请只保留一个"));
+    if let Some(field) = twice {
+        return Err(given_twice(&field));
     }
 
     // The keys of these tables are params and enum values, which may have any name.
@@ -271,6 +280,7 @@ fn read_tool(
     for (key, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
         // Other formats bring fields of their own, which are ignored. A slip in `private` must not be.
         match FIELDS.into_iter().find(|field| field.eq_ignore_ascii_case(&key)) {
+            Some(field) if fields.contains_key(field) => return Err(given_twice(field)),
             Some(field) => drop(fields.insert(field.to_owned(), tidy(field, value))),
             None => {
                 let could_be_meant = |field: &&str| match *field {
@@ -305,6 +315,10 @@ fn read_tool(
                 "http",
                 tr!("give either `run` or `http`", "请给出 `run` 或 `http` 之一"),
             ));
+        }
+        if let Method::Other(_) = http.method {
+            let known = "GET, HEAD, OPTIONS, POST, PUT, PATCH, DELETE, QUERY";
+            return Err(fail("http.method", tr!("expected one of {known}", "应为 {known} 之一")));
         }
         tool.read_only |= http.method.only_reads();
         if http.method == Method::Delete && !has_permission {
@@ -430,6 +444,9 @@ mod tests {
             (r#"[{"name": "t", "permission": "sure"}]"#, "t", "permission"),
             (r#"[{"name": "t", "privte": true}]"#, "t", "privte"),
             (r#"[{"name": "t", "run": "ls -l"}]"#, "t", "run"),
+            (r#"[{"name": "t", "private": true, "Private": false}]"#, "t", "private"),
+            (r#"[{"private": true, "function": {"name": "t", "private": false}}]"#, "t", "private"),
+            (r#"[{"name": "t", "http": {"method": "psot", "url": "a"}}]"#, "t", "http.method"),
             (r#"[{"name": "t", "timeout_s": -1}]"#, "t", "timeout_s"),
             (
                 r#"[{"name": "t", "parameters": {"properties": {"n": {"type": "count"}}}}]"#,

@@ -75,6 +75,12 @@ impl Tool {
     }
 
     fn problems_with_all(&self, params: &Value) -> Vec<Problem> {
+        if let Some(unabridged) = &self.unabridged {
+            return match unabridged.schema_for(params) {
+                Ok(schema) => Self::new("", "", schema).problems_with_all(params),
+                Err(message) => vec![Problem::whole(ProblemKind::Schema, message)],
+            };
+        }
         match self.validator() {
             Err(message) => return vec![Problem::whole(ProblemKind::Schema, message.to_owned())],
             Ok(validator) if validator.is_valid(params) => return Vec::new(),

@@ -101,6 +101,14 @@ fn restate(schema: &mut Value) {
     if fields.shift_remove("nullable") == Some(Value::Bool(true)) {
         allow_null(fields);
     }
+    // OpenAI's strict tools make an enum optional by its `type` alone.
+    let types = fields.get("type").and_then(Value::as_array);
+    if types.is_some_and(|types| types.contains(&json!("null")))
+        && let Some(Value::Array(options)) = fields.get_mut("enum")
+        && !options.contains(&Value::Null)
+    {
+        options.push(Value::Null);
+    }
     for_each_subschema(schema, |_, inner| restate(inner));
 }
 
@@ -297,8 +305,11 @@ mod tests {
                 "size": {"type": "number", "minimum": 0, "exclusiveMinimum": true, "nullable": true},
                 "at": {"type": "string", "format": "date-time"},
                 "path": {"type": "string", "format": "path"},
+                "unit": {"type": ["string", "null"], "enum": ["c", "f"]},
             }}),
-            &[json!({"pair": [1, 2], "size": null, "at": "2026-03-01T08:00:00", "path": "a"})],
+            &[
+                json!({"pair": [1, 2], "size": null, "at": "2026-03-01T08:00:00", "path": "a", "unit": null}),
+            ],
             &[
                 json!({"pair": [1, "2"]}),
                 json!({"pair": [1, 2, 3]}),

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::MAX_LINE_BYTES;
 use crate::problem::is_deeper_than;
+use crate::unique_keys::UniqueKeys;
 
 pub(crate) fn read_file(path: &Path) -> Result<Value, String> {
     let text = read_text(path, MAX_LINE_BYTES as u64)
@@ -56,8 +57,12 @@ fn read_json(text: &str) -> Result<Value, String> {
         allow_extended_string_escapes: false,
     };
     // Every start may read a large catalogue, so plain JSON takes the optimised parser.
-    serde_json::from_str(text)
-        .or_else(|_| jsonc_parser::parse_to_serde_value(text, &WITH_COMMENTS))
+    let read = match serde_json::from_str(text) {
+        Err(error) if !error.is_data() => jsonc_parser::parse_to_serde_value(text, &WITH_COMMENTS)
+            .map_err(|error| error.to_string()),
+        read => read.map_err(|error| error.to_string()),
+    };
+    read.map(|UniqueKeys(value)| value)
         .map_err(|error| tr!("not valid JSON: {error}", "不是有效的 JSON：{error}"))
 }
 

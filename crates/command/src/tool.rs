@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use jsonschema::Validator;
 use schemars::JsonSchema;
@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 
 use crate::decision::words;
 use crate::http::Http;
+use crate::openapi::Unabridged;
 use crate::{CatalogueError, Invalid, bind, is_false, schema};
 
 words! {
@@ -86,6 +87,9 @@ pub struct Tool {
     /// Where the tool came from. No file or request can set it.
     #[serde(skip)]
     pub source: Source,
+    /// What params are held to, where `parameters` had to leave some nested schemas out.
+    #[serde(skip)]
+    pub(crate) unabridged: Option<Arc<Unabridged>>,
     #[serde(skip)]
     standard: OnceLock<Value>,
     /// `parameters` and `standard`, less the bound params.
@@ -159,6 +163,7 @@ impl Tool {
             private: false,
             timeout_s: None,
             source: Source::default(),
+            unabridged: None,
             standard: OnceLock::new(),
             unbound: OnceLock::new(),
             validator: OnceLock::new(),

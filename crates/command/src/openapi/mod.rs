@@ -1,11 +1,14 @@
 //! An OpenAPI 3 document as tools: given as a catalogue, or named in one with the user's settings.
 
+mod body;
+mod linked;
 mod operation;
 mod schemas;
+mod security;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,7 +17,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+pub(crate) use self::linked::Unabridged;
 use self::operation::Entry;
+use self::schemas::Definitions;
 use crate::http::Method;
 use crate::server::{Override, seconds, unused_binds};
 use crate::variables::Variables;
@@ -33,7 +38,7 @@ pub struct Service {
     headers: BTreeMap<String, String>,
     /// The operations to offer, by id or by tag. By default, all.
     operations: Option<Vec<String>>,
-    /// Makes each GET and HEAD `safe`.
+    /// Makes each GET, HEAD and QUERY `safe`.
     #[serde(default)]
     trust_gets: bool,
     /// The permission of its operations, except that a DELETE is `dangerous`. By default, `needs_confirm`.
@@ -133,27 +138,56 @@ impl Service {
         };
         check_version(document).map_err(|problem| fail("openapi", problem))?;
         let (entries, faults) = operation::entries(document);
+        if entries.is_empty() {
+            let why =
+                faults.first().map(|(path, why)| format!(" (`{}`: {why})", excerpt(path, 200)));
+            let why = why.unwrap_or_default();
+            return Err(fail(
+                "paths",
+                tr!("the document has no operation{why}", "文档中没有任何操作{why}"),
+            ));
+        }
         self.check_names(&entries).map_err(|(field, problem)| fail(field, problem))?;
         let mut left_out = if self.operations.is_none() { faults } else { Vec::new() };
         let all_paths: Arc<[String]> =
             document["paths"].as_object().into_iter().flat_map(Map::keys).cloned().collect();
-        let mut tools: BTreeMap<&str, Arc<Tool>> = BTreeMap::new();
+
+        let mut definitions = Definitions::new(document);
+        let mut ids = HashSet::new();
+        let mut drafts = Vec::new();
         for entry in entries.iter().filter(|entry| self.offers(entry)) {
-            let read = match tools.contains_key(entry.id.as_str()) {
-                true => Err(tr!("another has the same id", "它的 id 与另一个操作相同")),
-                false => entry.to_tool(prefix, self, &all_paths),
+            let draft = match ids.insert(&entry.id) {
+                true => entry.draft(self, &mut definitions),
+                false => Err(tr!("another has the same id", "它的 id 与另一个操作相同")),
             };
-            match read {
+            drafts.push((entry, draft));
+        }
+        let linked = Arc::new(definitions.finish());
+        let budget =
+            linked.budget(drafts.iter().flat_map(|(_, draft)| draft).map(|draft| &draft.schema));
+        let says_which =
+            document.get("security").is_some() || entries.iter().any(Entry::has_security);
+
+        let mut tools = Vec::new();
+        for (entry, draft) in drafts {
+            let made = draft.and_then(|mut draft| {
+                draft.operation.all_paths = Arc::clone(&all_paths);
+                draft.operation.missing_credential =
+                    security::hint(entry, &draft.operation, self, prefix, says_which);
+                draft.into_tool(format!("{prefix}{}", entry.id), entry, self, &linked, budget)
+            });
+            match made {
                 Ok(mut tool) => {
                     tool.source = file.map_or(Source::Described, |file| Source::File(file.into()));
+                    catalogue.reads_more_than_its_files |= tool.unabridged.is_some();
                     let tool = Arc::new(self.govern(tool, entry));
                     catalogue.add(Arc::clone(&tool))?;
-                    tools.insert(&entry.id, tool);
+                    tools.push(tool);
                 }
                 Err(why) => left_out.push((entry.id.clone(), why)),
             }
         }
-        if let Some(problem) = unused_binds(&self.bind, tools.values().map(Arc::as_ref)) {
+        if let Some(problem) = unused_binds(&self.bind, tools.iter().map(Arc::as_ref)) {
             return Err(fail("bind", problem));
         }
         catalogue.warnings.extend(left_out.into_iter().map(|(id, why)| {
@@ -200,7 +234,7 @@ impl Service {
     }
 
     fn govern(&self, mut tool: Tool, entry: &Entry) -> Tool {
-        tool.permission = match entry.method {
+        tool.permission = match &entry.method {
             Method::Delete => Permission::Dangerous,
             method if self.trust_gets && method.only_reads() => Permission::Safe,
             _ => self.permission.unwrap_or_default(),
@@ -222,6 +256,6 @@ fn check_version(document: &Value) -> Result<(), String> {
             "这是 Swagger 2 文档；请先转换为 OpenAPI 3，如使用 `npx swagger2openapi`"
         ))
     } else {
-        Err(tr!("expected an OpenAPI 3.0 or 3.1 document", "应为 OpenAPI 3.0 或 3.1 文档"))
+        Err(tr!("expected an OpenAPI 3 document", "应为 OpenAPI 3 文档"))
     }
 }

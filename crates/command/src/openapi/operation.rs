@@ -6,12 +6,15 @@ use errand_text::{excerpt, tr};
 use serde_json::{Map, Value, json};
 
 use super::Service;
-use super::schemas::{Definitions, follow, members};
+use super::body::is_form;
+use super::linked::Linked;
+use super::schemas::{Definitions, flag, follow};
 use crate::Tool;
 use crate::catalogue_file::name_fault;
 use crate::http::{Field, Http, Method, Operation, Place, Style};
 
-const FORM: &str = "application/x-www-form-urlencoded";
+const METHODS: [&str; 9] =
+    ["get", "head", "options", "post", "put", "patch", "delete", "query", "trace"];
 /// Headers that frame, address or authorise a request, which no param may set.
 const OUR_HEADERS: [&str; 9] = [
     "accept",
@@ -29,10 +32,10 @@ const OUR_HEADERS: [&str; 9] = [
 pub(super) struct Entry<'a> {
     pub id: String,
     pub method: Method,
-    document: &'a Value,
+    pub document: &'a Value,
     path: &'a str,
     item: &'a Value,
-    operation: &'a Value,
+    pub operation: &'a Value,
 }
 
 /// The document's operations, and each path that cannot be read with the reason.
@@ -48,11 +51,13 @@ pub(super) fn entries(document: &Value) -> (Vec<Entry<'_>>, Vec<(String, String)
                 continue;
             }
         };
-        for (key, operation) in item.as_object().into_iter().flatten() {
-            let is_named = |method: &&Method| method.as_str().eq_ignore_ascii_case(key);
-            let Some(&method) = Method::ALL.iter().find(is_named) else { continue };
+        let usual = item.as_object().into_iter().flatten();
+        let usual = usual.filter(|(key, _)| METHODS.contains(&key.to_lowercase().as_str()));
+        let additional = item["additionalOperations"].as_object().into_iter().flatten();
+        for (key, operation) in usual.chain(additional) {
+            let method = serde_json::from_value(key.to_uppercase().into()).unwrap_or_default();
             let id = operation["operationId"].as_str().map(str::trim).filter(|id| !id.is_empty());
-            let id = id.map_or_else(|| made_up_id(key, path), str::to_owned);
+            let id = id.map_or_else(|| made_up_id(&key.to_lowercase(), path), str::to_owned);
             entries.push(Entry { id, method, document, path, item, operation });
         }
     }
@@ -66,17 +71,14 @@ fn made_up_id(method: &str, path: &str) -> String {
     words.collect::<Vec<_>>().join("_")
 }
 
-fn is_json(media_type: &str) -> bool {
-    let essence = media_type.split(';').next().unwrap_or_default().trim().to_lowercase();
-    essence.ends_with("/json") || essence.ends_with("+json") || essence == "*/*"
-}
-
-fn style_of(parameter: &Value, place: Place) -> Result<Style, String> {
-    let explodes = parameter["explode"].as_bool();
+/// How a parameter, or a form's member with this `encoding`, is written.
+pub(super) fn style_of(parameter: &Value, place: Place) -> Result<Style, String> {
+    let explodes = flag(parameter, "explode")?;
     Ok(match (parameter["style"].as_str(), place) {
         _ if parameter.get("content").is_some() => Style::Json,
         (None | Some("form"), Place::Query) if explodes != Some(false) => Style::Repeated,
         (Some("spaceDelimited" | "pipeDelimited"), _) if explodes == Some(true) => Style::Repeated,
+        (None | Some("simple"), _) if explodes == Some(true) => Style::Exploded,
         (None | Some("form" | "simple"), _) => Style::Joined(','),
         (Some("spaceDelimited"), _) => Style::Joined(' '),
         (Some("pipeDelimited"), _) => Style::Joined('|'),
@@ -91,17 +93,51 @@ fn style_of(parameter: &Value, place: Place) -> Result<Style, String> {
     })
 }
 
-/// A tool's params, as they are gathered.
-struct Params<'a> {
-    properties: Map<String, Value>,
-    required: Vec<String>,
-    definitions: Definitions<'a>,
-    operation: Operation,
+/// An operation whose schema still refers to the document's.
+pub(super) struct Draft {
+    pub schema: Value,
+    pub operation: Operation,
 }
 
-impl Params<'_> {
+impl Draft {
+    /// The tool, with about `budget` bytes of the schemas that it refers to.
+    pub fn into_tool(
+        self,
+        name: String,
+        entry: &Entry,
+        service: &Service,
+        linked: &Arc<Linked>,
+        budget: usize,
+    ) -> Result<Tool, String> {
+        name_fault(&name).map_or(Ok(()), Err)?;
+        let (schema, unabridged) = linked.abridge(self.schema, budget)?;
+        let mut tool = Tool::new(name, entry.description(), schema);
+        tool.validator()?;
+        tool.unabridged = unabridged.map(Arc::new);
+        tool.read_only = entry.method.only_reads();
+        tool.http = Some(Http {
+            method: entry.method.clone(),
+            url: service.base_url.clone().unwrap_or_default(),
+            headers: service.headers.clone(),
+            form: self.operation.media_type.as_deref().is_some_and(is_form),
+            operation: Some(Arc::new(self.operation)),
+            neighbours: Arc::default(),
+        });
+        Ok(tool)
+    }
+}
+
+/// A tool's params, as they are gathered.
+pub(super) struct Params<'a, 'document> {
+    properties: Map<String, Value>,
+    required: Vec<String>,
+    definitions: &'a mut Definitions<'document>,
+    pub operation: Operation,
+}
+
+impl Params<'_, '_> {
     /// A name that is taken gets its place in front, as in `body_id`.
-    fn add(
+    pub fn add(
         &mut self,
         field: Field,
         schema: &Value,
@@ -142,50 +178,32 @@ impl<'a> Entry<'a> {
             || self.operation["tags"].as_array().is_some_and(|tags| tags.contains(&name.into()))
     }
 
-    /// The tool, or why the operation cannot be called.
-    pub fn to_tool(
-        &self,
-        prefix: &str,
-        service: &Service,
-        all_paths: &Arc<[String]>,
-    ) -> Result<Tool, String> {
-        let name = format!("{prefix}{}", self.id);
-        name_fault(&name).map_or(Ok(()), Err)?;
+    pub fn has_security(&self) -> bool {
+        self.operation.get("security").is_some()
+    }
+
+    /// Its params and where they go, or why it cannot be called.
+    pub fn draft(&self, service: &Service, definitions: &mut Definitions) -> Result<Draft, String> {
+        if !self.method.as_str().bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-')
+            || self.method.as_str().is_empty()
+        {
+            return Err(tr!("its method is not a word", "它的方法名不是一个单词"));
+        }
         let operation = Operation {
             server: self.server(),
             // Some documents tell two operations on one path apart by a fragment.
             path: self.path.split('#').next().unwrap_or_default().to_owned(),
-            all_paths: Arc::clone(all_paths),
             ..Operation::default()
         };
-        let mut params = Params {
-            properties: Map::new(),
-            required: Vec::new(),
-            definitions: Definitions::new(self.document),
-            operation,
-        };
+        let mut params =
+            Params { properties: Map::new(), required: Vec::new(), definitions, operation };
         self.add_parameters(&mut params, service)?;
         self.add_body(&mut params)?;
-
         let mut schema = json!({"type": "object", "properties": params.properties});
         if !params.required.is_empty() {
             schema["required"] = params.required.into();
         }
-        let definitions = params.definitions.finish()?;
-        if !definitions.is_empty() {
-            schema["$defs"] = definitions.into();
-        }
-        let mut tool = Tool::new(name, self.description(), schema);
-        tool.validator()?;
-        tool.read_only = self.method.only_reads();
-        tool.http = Some(Http {
-            method: self.method,
-            url: service.base_url.clone().unwrap_or_default(),
-            headers: service.headers.clone(),
-            form: params.operation.media_type.as_deref() == Some(FORM),
-            operation: Some(Arc::new(params.operation)),
-        });
-        Ok(tool)
+        Ok(Draft { schema, operation: params.operation })
     }
 
     fn description(&self) -> String {
@@ -238,7 +256,8 @@ impl<'a> Entry<'a> {
         for parameter in self.parameters()? {
             let name = parameter["name"].as_str().unwrap_or_default();
             let placeholder = format!("{{{name}}}");
-            let is_required = parameter["required"] == true || parameter["in"] == "path";
+            let is_required =
+                flag(parameter, "required")? == Some(true) || parameter["in"] == "path";
             let place = match parameter["in"].as_str().unwrap_or_default() {
                 "path" if undescribed.contains(&placeholder) => Place::Path,
                 "path" => continue,
@@ -271,42 +290,5 @@ impl<'a> Entry<'a> {
             ));
         }
         Ok(())
-    }
-
-    fn add_body(&self, params: &mut Params) -> Result<(), String> {
-        let body = follow(self.document, &self.operation["requestBody"])?;
-        let Some(types) = body["content"].as_object().filter(|types| !types.is_empty()) else {
-            return Ok(());
-        };
-        let unsupported = || {
-            let types = excerpt(&types.keys().cloned().collect::<Vec<_>>().join(", "), 200);
-            tr!(
-                "its body is {types}, and only JSON and plain forms are sent",
-                "它的请求体是 {types}，而目前只能发送 JSON 和普通表单"
-            )
-        };
-        let (media_type, content) = types
-            .get_key_value("application/json")
-            .or_else(|| types.iter().find(|(media_type, _)| is_json(media_type)))
-            .or_else(|| types.get_key_value(FORM))
-            .ok_or_else(unsupported)?;
-        let media_type = if media_type.contains('*') { "application/json" } else { media_type };
-        params.operation.media_type = Some(media_type.to_owned());
-        params.operation.needs_body = body["required"] == true;
-        let anything = json!({});
-        let schema = content.get("schema").unwrap_or(&anything);
-        match members(self.document, schema) {
-            Some(members) => members.schemas.iter().try_for_each(|(name, schema)| {
-                let field = Field::new(name, Place::Body, Style::Repeated);
-                params.add(field, schema, &Value::Null, members.required.contains(name))
-            }),
-            None if media_type == FORM => {
-                Err(tr!("its form has no named fields", "它的表单没有具名字段"))
-            }
-            None => {
-                let field = Field::new("body", Place::WholeBody, Style::Json);
-                params.add(field, schema, &body["description"], body["required"] == true)
-            }
-        }
     }
 }

@@ -1,17 +1,18 @@
-//! A document's schemas, copied so that each tool's stands alone.
+//! A document's schemas, restated as plain JSON Schema for what a client sends.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use errand_text::{excerpt, tr};
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 
+use super::linked::Linked;
 use crate::schema::{facets, for_each_subschema, resolve};
 
-/// Every tool has its own copy of what it refers to, so this bounds the work for one document.
-const MAX_DEFINITIONS: usize = 300;
 const MAX_REFERENCES_IN_A_ROW: usize = 32;
 /// Keywords that say nothing of what is valid, or that would move the base of a reference.
 const DROPPED: [&str; 5] = ["xml", "externalDocs", "discriminator", "$id", "$schema"];
+/// The extensions that errand reads.
+const OURS: [&str; 2] = ["x-unit", "x-tense"];
 
 fn target<'a>(document: &'a Value, reference: &str) -> Result<&'a Value, String> {
     resolve(document, reference).ok_or_else(|| {
@@ -38,52 +39,142 @@ pub(super) fn follow<'a>(document: &'a Value, mut value: &'a Value) -> Result<&'
     Err(tr!("its references go round in a circle", "它的引用形成了循环"))
 }
 
-/// The members of a body that is one object with named members.
-#[derive(Default)]
-pub(super) struct Members<'a> {
-    pub schemas: Vec<(&'a str, &'a Value)>,
-    pub required: Vec<&'a str>,
-}
-
-/// The body's members, unless it is a list, a choice of shapes or free in form.
-pub(super) fn members<'a>(document: &'a Value, body: &'a Value) -> Option<Members<'a>> {
-    let mut members = Members::default();
-    for facet in facets(document, body) {
-        // A choice between the object and `null` is how an optional body is often written.
-        let is_choice = |key: &str| {
-            let branches = facet[key].as_array().into_iter().flatten();
-            branches.filter(|branch| branch["type"] != "null").count() > 1
-        };
-        let is_dangling = facet["$ref"].as_str().is_some_and(|to| resolve(document, to).is_none());
-        let is_conditional = ["if", "dependentSchemas"].iter().any(|key| facet.get(key).is_some());
-        if is_choice("oneOf") || is_choice("anyOf") || is_conditional || is_dangling {
-            return None;
-        }
-        let properties = facet["properties"].as_object().into_iter().flatten();
-        let sent = properties.filter(|(_, schema)| !is_read_only(document, schema));
-        members.schemas.extend(sent.map(|(name, schema)| (name.as_str(), schema)));
-        members
-            .required
-            .extend(facet["required"].as_array().into_iter().flatten().filter_map(Value::as_str));
+/// A field that is true or false. YAML's `yes` is a text to us, and must not pass for false.
+pub(super) fn flag(object: &Value, key: &str) -> Result<Option<bool>, String> {
+    let word = match &object[key] {
+        Value::Null => return Ok(None),
+        Value::String(word) => word.to_lowercase(),
+        other => other.to_string(),
+    };
+    match word.as_str() {
+        "true" | "yes" | "on" => Ok(Some(true)),
+        "false" | "no" | "off" => Ok(Some(false)),
+        _ => Err(tr!(
+            "a `{key}` in it is neither true nor false",
+            "其中的 `{key}` 既不是 true 也不是 false"
+        )),
     }
-    (!members.schemas.is_empty()).then_some(members)
 }
 
 /// Whether only the service writes it, as it does an id.
-fn is_read_only(document: &Value, schema: &Value) -> bool {
-    schema["readOnly"] == true || follow(document, schema).is_ok_and(|end| end["readOnly"] == true)
+pub(super) fn is_read_only(document: &Value, schema: &Value) -> bool {
+    let says_so = |schema| flag(schema, "readOnly") == Ok(Some(true));
+    says_so(schema) || follow(document, schema).is_ok_and(says_so)
 }
 
-/// The schemas that one tool's params refer to.
+/// The schema, and all that it takes in through `$ref` and `allOf`.
+fn parts<'a>(document: &'a Value, schema: &'a Value) -> Vec<&'a Value> {
+    let mut all = vec![schema];
+    let mut seen = HashSet::new();
+    let mut next = 0;
+    while let Some(&part) = all.get(next) {
+        next += 1;
+        let target = part["$ref"].as_str().and_then(|reference| resolve(document, reference));
+        let inner = target.into_iter().chain(part["allOf"].as_array().into_iter().flatten());
+        all.extend(inner.filter(|inner| seen.insert(std::ptr::from_ref(*inner))));
+    }
+    all
+}
+
+fn requires(schema: &Value, name: &str) -> bool {
+    schema["required"].as_array().is_some_and(|names| names.iter().any(|one| one == name))
+}
+
+/// Leaves out the members that only the service writes. One by which a nested object may be
+/// referred to, as its `id` or a member that is also required, becomes optional instead.
+fn settle_read_only(document: &Value, schema: &mut Value) {
+    if ["properties", "allOf", "required"].iter().all(|key| schema.get(key).is_none()) {
+        return;
+    }
+    let all = parts(document, schema);
+    let members = all.iter().filter_map(|part| part["properties"].as_object()).flatten();
+    let read_only = members.filter(|(_, member)| is_read_only(document, member));
+    let settled: Vec<(String, Option<Value>)> = read_only
+        .map(|(name, member)| {
+            let is_kept = name == "id" || all.iter().any(|part| requires(part, name));
+            (name.clone(), is_kept.then(|| member.clone()))
+        })
+        .collect();
+    for (name, kept) in settled {
+        make_optional(document, schema, &name);
+        match (kept, schema.get_mut("properties")) {
+            (Some(member), Some(Value::Object(own))) => drop(own.entry(name).or_insert(member)),
+            (Some(member), None) => schema["properties"] = json!({ name: member }),
+            (None, Some(Value::Object(own)))
+                if own.get(&name).is_some_and(|own| is_read_only(document, own)) =>
+            {
+                own.shift_remove(&name);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn make_optional(document: &Value, schema: &mut Value, name: &str) {
+    if let Some(Value::Array(required)) = schema.get_mut("required") {
+        required.retain(|one| one != name);
+    }
+    for branch in schema.get_mut("allOf").and_then(Value::as_array_mut).into_iter().flatten() {
+        // Elsewhere this shared schema may be right to require it, so a copy is changed.
+        let shared = branch["$ref"].as_str().and_then(|reference| resolve(document, reference));
+        match shared.filter(|shared| requires(shared, name) && shared.get("allOf").is_none()) {
+            Some(shared) => *branch = shared.clone(),
+            None if shared.is_some() => continue,
+            None => {}
+        }
+        make_optional(document, branch, name);
+    }
+}
+
+/// Holds each branch of a choice to the values of the discriminator that name it.
+fn apply_discriminator(document: &Value, schema: &mut Value) {
+    let discriminator = schema["discriminator"].clone();
+    let Some(property) = discriminator["propertyName"].as_str() else { return };
+    let keyword = if schema.get("oneOf").is_some() { "oneOf" } else { "anyOf" };
+    for branch in schema.get_mut(keyword).and_then(Value::as_array_mut).into_iter().flatten() {
+        let Some(reference) = branch["$ref"].as_str() else { continue };
+        let own_name = reference.rsplit('/').next().unwrap_or_default();
+        let is_this = |target: &Value| target == reference || target == own_name;
+        let mapping = discriminator["mapping"].as_object().into_iter().flatten();
+        let mut names: Vec<Value> =
+            mapping.filter(|(_, target)| is_this(target)).map(|(name, _)| json!(name)).collect();
+        if names.is_empty() {
+            // Many documents have no mapping, and give each branch its value in an enum.
+            let members =
+                parts(document, branch).into_iter().map(|part| &part["properties"][property]);
+            let listed: Vec<&Value> = members
+                .flat_map(|member| facets(document, member))
+                .flat_map(|one| {
+                    one["enum"].as_array().into_iter().flatten().chain(one.get("const"))
+                })
+                .collect();
+            let is_own = |value: &&&Value| {
+                value.as_str().is_some_and(|text| text.eq_ignore_ascii_case(own_name))
+            };
+            names = match listed.iter().find(is_own) {
+                Some(value) => vec![(*value).clone()],
+                None if listed.is_empty() => vec![json!(own_name)],
+                None => listed.into_iter().cloned().collect(),
+            };
+        }
+        let required =
+            if is_this(&discriminator["defaultMapping"]) { vec![] } else { vec![property] };
+        *branch = json!({"$ref": reference, "properties": {property: {"enum": names}}, "required": required});
+    }
+}
+
+/// The schemas that a document's operations refer to.
 pub(super) struct Definitions<'a> {
     document: &'a Value,
+    /// The name in `$defs` for each reference.
     names: HashMap<String, String>,
+    taken: HashSet<String>,
     uncopied: Vec<String>,
 }
 
 impl<'a> Definitions<'a> {
     pub fn new(document: &'a Value) -> Self {
-        Self { document, names: HashMap::new(), uncopied: Vec::new() }
+        Self { document, names: HashMap::new(), taken: HashSet::new(), uncopied: Vec::new() }
     }
 
     /// A param's schema. One that only refers to a plain value, such as an enum, becomes that.
@@ -99,18 +190,18 @@ impl<'a> Definitions<'a> {
     }
 
     fn adopt(&mut self, schema: &mut Value) {
+        apply_discriminator(self.document, schema);
+        settle_read_only(self.document, schema);
+        if let Ok(Some(is_nullable)) = flag(schema, "nullable") {
+            schema["nullable"] = is_nullable.into();
+        }
         let Some(fields) = schema.as_object_mut() else { return };
-        fields.retain(|key, _| !DROPPED.contains(&key.as_str()) && !key.starts_with("x-"));
+        fields.retain(|key, _| {
+            !DROPPED.contains(&key.as_str())
+                && (!key.starts_with("x-") || OURS.contains(&key.as_str()))
+        });
         if let Some(Value::String(reference)) = fields.get_mut("$ref") {
             *reference = format!("#/$defs/{}", self.name(reference));
-        }
-        let mut dropped = Map::new();
-        if let Some(Value::Object(properties)) = fields.get_mut("properties") {
-            let is_sent = |(_, schema): &(String, Value)| !is_read_only(self.document, schema);
-            (*properties, dropped) = std::mem::take(properties).into_iter().partition(is_sent);
-        }
-        if let Some(Value::Array(required)) = fields.get_mut("required") {
-            required.retain(|name| name.as_str().is_none_or(|name| !dropped.contains_key(name)));
         }
         for_each_subschema(schema, |_, inner| self.adopt(inner));
     }
@@ -121,7 +212,7 @@ impl<'a> Definitions<'a> {
         }
         let last = reference.rsplit('/').next().unwrap_or_default();
         let mut name = last.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
-        while self.names.values().any(|taken| *taken == name) {
+        while !self.taken.insert(name.clone()) {
             name.push('_');
         }
         self.names.insert(reference.to_owned(), name.clone());
@@ -129,22 +220,16 @@ impl<'a> Definitions<'a> {
         name
     }
 
-    /// The tool's `$defs`.
-    pub fn finish(mut self) -> Result<Map<String, Value>, String> {
-        let mut definitions = Map::new();
+    /// Copies each, once for the whole document.
+    pub fn finish(mut self) -> Linked {
+        let mut copies = Vec::new();
         while let Some(reference) = self.uncopied.pop() {
-            if self.names.len() > MAX_DEFINITIONS {
-                return Err(tr!(
-                    "its params refer to over {MAX_DEFINITIONS} schemas",
-                    "它的参数引用了超过 {MAX_DEFINITIONS} 个 schema"
-                ));
-            }
-            let schema = target(self.document, &reference)?;
-            follow(self.document, schema)?;
-            let mut copy = schema.clone();
-            self.adopt(&mut copy);
-            definitions.insert(self.names[&reference].clone(), copy);
+            let schema = target(self.document, &reference);
+            let mut copy =
+                schema.and_then(|schema| follow(self.document, schema).map(|_| schema.clone()));
+            copy.iter_mut().for_each(|copy| self.adopt(copy));
+            copies.push((self.names[&reference].clone(), copy));
         }
-        Ok(definitions)
+        Linked::new(copies)
     }
 }

@@ -11,8 +11,12 @@ use crate::template::as_text;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub(super) fn escape(text: &str) -> String {
+fn escape(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
+}
+
+fn pair(name: &str, value: &Value) -> String {
+    format!("{}={}", escape(name), escape(&as_text(value)))
 }
 
 /// The items of an array, the names and values of an object, or else the value.
@@ -20,6 +24,9 @@ pub(super) fn parts(value: &Value, style: Style) -> Vec<String> {
     match value {
         _ if style == Style::Json => vec![value.to_string()],
         Value::Array(items) => items.iter().map(as_text).collect(),
+        Value::Object(members) if style == Style::Exploded => {
+            members.iter().map(|(name, value)| format!("{name}={}", as_text(value))).collect()
+        }
         Value::Object(members) => {
             members.iter().flat_map(|(name, value)| [name.clone(), as_text(value)]).collect()
         }
@@ -29,10 +36,12 @@ pub(super) fn parts(value: &Value, style: Style) -> Vec<String> {
 
 /// The value as one escaped piece of an address.
 pub(super) fn joined(value: &Value, style: Style) -> String {
-    let separator = match style {
-        Style::Joined(',') | Style::Repeated => ",".to_owned(),
-        Style::Joined(other) => escape(&other.to_string()),
-        Style::Bracketed | Style::Json => String::new(),
+    let separator = match (value, style) {
+        (Value::Object(members), Style::Exploded) => {
+            return members.iter().map(|(name, one)| pair(name, one)).collect::<Vec<_>>().join(",");
+        }
+        (_, Style::Joined(other)) if other != ',' => escape(&other.to_string()),
+        _ => ",".to_owned(),
     };
     parts(value, style).iter().map(|part| escape(part)).collect::<Vec<_>>().join(&separator)
 }
@@ -46,7 +55,7 @@ pub(super) fn segment(name: &str, value: &Value, style: Style) -> Result<String,
     Ok(joined(value, style))
 }
 
-pub(super) fn leaves_its_segment(name: &str) -> Stop {
+fn leaves_its_segment(name: &str) -> Stop {
     let message = tr!(
         "`{name}` is part of the address, and this value could lead to another; give one with no `..` or `/`",
         "`{name}` 是地址的一部分，而这个值可能指向其他地址；请给出不含 `..` 或 `/` 的非空值"
@@ -56,12 +65,17 @@ pub(super) fn leaves_its_segment(name: &str) -> Stop {
 
 /// The escaped `name=value` pairs of a query or a form.
 pub(super) fn pairs(name: &str, value: &Value, style: Style) -> Vec<String> {
-    let pair = |name: &str, value: &Value| format!("{}={}", escape(name), escape(&as_text(value)));
     match (value, style) {
         (Value::Null, _) => Vec::new(),
-        (Value::Array(items), Style::Repeated) => items.iter().map(|one| pair(name, one)).collect(),
+        (Value::Array(items), Style::Repeated | Style::FormField) => {
+            items.iter().map(|one| pair(name, one)).collect()
+        }
+        (_, Style::FormField) => vec![pair(name, value)],
         (Value::Array(items), Style::Bracketed) => {
-            items.iter().flat_map(|one| pairs(&format!("{name}[]"), one, style)).collect()
+            // With no index, nothing would tell where one item's members end.
+            let is_nested = items.iter().any(|one| one.is_object() || one.is_array());
+            let item = |at| if is_nested { format!("{name}[{at}]") } else { format!("{name}[]") };
+            items.iter().enumerate().flat_map(|(at, one)| pairs(&item(at), one, style)).collect()
         }
         (Value::Object(members), Style::Bracketed) => members
             .iter()

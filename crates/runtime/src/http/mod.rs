@@ -1,6 +1,7 @@
 //! Tools that are HTTP requests: described by hand, or operations of an OpenAPI document.
 
 mod encoding;
+mod neighbours;
 mod request;
 
 use std::error::Error;
@@ -29,6 +30,7 @@ struct Response {
     media_type: String,
     location: Option<String>,
     body: Vec<u8>,
+    text: String,
     is_whole: bool,
 }
 
@@ -44,12 +46,11 @@ async fn exchange(request: RequestBuilder, limit: usize) -> reqwest::Result<Resp
         body.extend(chunk);
     }
     let is_whole = body.len() <= limit;
-    Ok(Response { status: response.status(), media_type, location, body, is_whole })
-}
-
-/// The outer errors quote the whole address, which may hold a key.
-fn innermost(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), innermost)
+    // The library decodes only a whole response, so it gets one with what was read.
+    let mut read = ::http::Response::new(body.clone());
+    *read.headers_mut() = std::mem::take(response.headers_mut());
+    let text = reqwest::Response::from(read).text().await?;
+    Ok(Response { status: response.status(), media_type, location, body, text, is_whole })
 }
 
 impl HttpRequest {
@@ -103,7 +104,8 @@ impl HttpRequest {
 
     fn unreached(&self, error: &dyn Error) -> Stop {
         let origin = self.url.origin().ascii_serialization();
-        let why = self.mask(&innermost(error));
+        // The outer errors quote the whole address, which may hold a key.
+        let why = self.mask(&errand_http::root_cause(error));
         let message =
             tr!("the request to {origin} failed: {why}", "向 {origin} 发出的请求失败：{why}");
         Stop::new(Code::ServerError, message)
@@ -123,15 +125,18 @@ impl HttpRequest {
     }
 
     fn read(&self, response: Response, gate: &Gate, limit: usize) -> Ending {
-        let Response { status, media_type, location, body, is_whole } = response;
-        let text = if body.contains(&0) {
-            let size = body.len();
+        let Response { status, media_type, location, body, text, is_whole } = response;
+        let (size, masked) = (body.len(), self.mask(&text));
+        // A body that repeats a key is passed on only masked.
+        let body = errand_pipe::raw::is_on()
+            .then(|| if masked == text { body } else { masked.clone().into_bytes() });
+        let text = if text.contains('\0') {
             tr!(
                 "[{size} bytes of {media_type}, not text]",
                 "[{size} 字节的 {media_type}，不是文本]"
             )
         } else {
-            self.mask(&String::from_utf8_lossy(&body))
+            masked
         };
         let location = location.map(|location| self.mask(&location));
         // After a POST, this is how a service says where the result is.
@@ -142,16 +147,13 @@ impl HttpRequest {
                 Some(to) => tr!("the redirect to {to} is not followed", "不会跟随到 {to} 的重定向"),
                 None => gate.cut(&text, limit.min(MAX_STDERR_BYTES)).trim().to_owned(),
             };
-            let message = format!("HTTP {status}\n{said}");
+            let is_refused = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
+            let cure =
+                self.missing_credential.as_deref().filter(|_| is_refused).unwrap_or_default();
+            let message = format!("HTTP {status}\n{said}\n{cure}");
             return Err(Stop::new(Code::HttpStatus, message.trim_end()));
         }
         let mut done = if is_whole && text.len() <= limit {
-            // A body that repeats a key is passed on only masked.
-            let body = errand_pipe::raw::is_on().then(|| {
-                let read = String::from_utf8_lossy(&body);
-                let masked = self.mask(&read);
-                if masked == read { body } else { masked.into_bytes() }
-            });
             Done { body, ..Done::new(read_output(text)) }
         } else {
             let mark = tr!("[output truncated]", "[输出已截断]");

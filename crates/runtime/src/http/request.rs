@@ -8,10 +8,11 @@ use reqwest::Url;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::{Map, Value};
 
-use super::encoding::{joined, leaves_its_segment, pairs, parts, segment};
+use super::encoding::{joined, pairs, parts, segment};
+use super::neighbours::{self, under};
 use crate::code::Code;
 use crate::ending::Stop;
-use crate::template::{self, Filler, Piece};
+use crate::template::{self, Filler, Piece, as_text};
 use crate::{credentials, home};
 
 /// Shorter values of variables, such as a region or a tenant, belong in the output too.
@@ -26,6 +27,8 @@ pub(crate) struct HttpRequest {
     pub(super) body: Option<String>,
     /// What no output may repeat.
     pub(super) secrets: Vec<String>,
+    /// What to set, should the service ask for a credential.
+    pub(super) missing_credential: Option<String>,
 }
 
 /// Finds the placeholders in a tool's `http` that name no param.
@@ -44,6 +47,8 @@ fn bad_tool(tool: &Tool, why: String) -> Stop {
 /// A request before the params that no template took have been placed.
 struct Draft<'a> {
     url: Url,
+    /// The address before its params were filled in, and after.
+    addresses: [String; 2],
     headers: Vec<(String, String)>,
     fields: Vec<(Field, &'a Value)>,
     media_type: &'a str,
@@ -60,7 +65,9 @@ impl HttpRequest {
             Some(operation) => Draft::of_operation(tool, http, operation, &params, &variables)?,
             None => Draft::by_hand(&Filler { tool, params: &params }, http, &variables)?,
         };
-        let secrets = draft.secrets(variables.into_supplied());
+        let [template, filled] = &draft.addresses;
+        neighbours::check(template, filled, &http.neighbours, &Variables::of(file))?;
+        let secrets = draft.secrets(variables.into_supplied(), tool, &params);
         draft.finish(http, secrets)
     }
 }
@@ -73,7 +80,8 @@ impl<'a> Draft<'a> {
         };
         let mut used: Vec<String> = Vec::new();
         let mut url = String::new();
-        for piece in template::pieces(tool, &expand(&http.url)?) {
+        let unfilled = expand(&http.url)?;
+        for piece in template::pieces(tool, &unfilled) {
             let name = match piece {
                 Piece::Text(text) => {
                     url.push_str(text);
@@ -107,6 +115,7 @@ impl<'a> Draft<'a> {
         let rest = filler.params.iter().filter(|(name, _)| !used.contains(name));
         Ok(Self {
             url: credentials::address(&url).map_err(|why| bad_tool(tool, why))?,
+            addresses: [unfilled, url],
             headers,
             fields: rest
                 .map(|(name, value)| (Field::new(name, place, Style::Repeated), value))
@@ -129,7 +138,8 @@ impl<'a> Draft<'a> {
         let expand = |text: &str| variables.expand(text).map_err(|why| bad_tool(tool, why));
         let base =
             if http.url.is_empty() { operation.server.clone() } else { Some(expand(&http.url)?) };
-        let mut url = base.and_then(|base| credentials::address(&base).ok()).ok_or_else(|| {
+        let base = base.unwrap_or_default();
+        let mut url = credentials::address(&base).map_err(|_| {
             let why = tr!(
                 "the service has no http or https address; name the document under `[openapi.NAME]` in a catalogue, with a `base_url`",
                 "该服务没有 http 或 https 地址；请在工具目录的 `[openapi.名称]` 下引用此文档，并给出 `base_url`"
@@ -146,17 +156,13 @@ impl<'a> Draft<'a> {
             let text = segment(&field.name, value, field.style)?;
             path = path.replace(&format!("{{{}}}", field.name), &text);
         }
-        if could_pass_for_another(&path, operation) {
-            let has_slash = |value: &Value| value.to_string().contains('/');
-            let culprit =
-                fields.iter().find(|(one, value)| one.place == Place::Path && has_slash(value));
-            return Err(leaves_its_segment(culprit.map_or("", |(field, _)| &field.name)));
-        }
+        let addresses = [under(&base, &operation.path), under(&base, &path)];
         url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));
         add_to_query(&mut url, vec![query.to_owned()]);
         let headers = http.headers.iter().map(|(name, value)| Ok((name.clone(), expand(value)?)));
         Ok(Self {
             url,
+            addresses,
             headers: headers.collect::<Result<_, Stop>>()?,
             fields,
             media_type: operation.media_type.as_deref().unwrap_or_default(),
@@ -165,7 +171,12 @@ impl<'a> Draft<'a> {
     }
 
     /// What has the name of a credential, and any long value of a variable that is no address.
-    fn secrets(&self, mut supplied: Vec<String>) -> Vec<String> {
+    fn secrets(
+        &self,
+        mut supplied: Vec<String>,
+        tool: &Tool,
+        params: &Map<String, Value>,
+    ) -> Vec<String> {
         let origin = self.url.origin().ascii_serialization();
         supplied.retain(|value| {
             value.len() >= SHORTEST_NAMELESS_KEY
@@ -173,7 +184,15 @@ impl<'a> Draft<'a> {
                 && !value.contains("://")
         });
         let named = self.url.query_pairs().into_owned().chain(self.headers.iter().cloned());
-        let keys = named.filter(|(name, _)| credentials::is_secret_name(name));
+        let bound = tool.bound().iter().map(|(name, value)| (name.clone(), as_text(value)));
+        // What was searched for under the name `key` belongs in the result.
+        let asked = params.iter().filter(|(name, _)| !tool.bound().contains_key(*name));
+        let asked: Vec<String> = asked.map(|(_, value)| as_text(value)).collect();
+        let keys = named.chain(bound).filter(|(name, value)| {
+            credentials::is_secret_name(name)
+                && (!asked.contains(value)
+                    || errand_privacy::holds_secret(&format!("{name}: {value}")))
+        });
         supplied.extend(keys.filter_map(|(_, value)| value.rsplit(' ').next().map(str::to_owned)));
         supplied.extend(self.url.password().map(str::to_owned));
         supplied
@@ -209,10 +228,15 @@ impl<'a> Draft<'a> {
         }
         let body = body.map(|body| match body {
             Value::Object(members) if http.form => {
-                let style = |value: &Value| {
-                    if value.is_object() { Style::Bracketed } else { Style::Repeated }
+                let style = |name: &str, value: &Value| match &http.operation {
+                    Some(operation) => {
+                        *operation.form_styles.get(name).unwrap_or(&Style::FormField)
+                    }
+                    None if value.is_object() => Style::Bracketed,
+                    None => Style::Repeated,
                 };
-                let all = members.iter().flat_map(|(name, value)| pairs(name, value, style(value)));
+                let all =
+                    members.iter().flat_map(|(name, value)| pairs(name, value, style(name, value)));
                 all.collect::<Vec<_>>().join("&")
             }
             body => body.to_string(),
@@ -222,7 +246,10 @@ impl<'a> Draft<'a> {
             http.method.to_string(),
             credentials::mask(&address, secrets.iter().map(String::as_str)),
         ];
-        Ok(HttpRequest { summary, method: http.method, url: self.url, headers, body, secrets })
+        let missing_credential =
+            http.operation.as_ref().and_then(|one| one.missing_credential.clone());
+        let (method, url) = (http.method.clone(), self.url);
+        Ok(HttpRequest { summary, method, url, headers, body, secrets, missing_credential })
     }
 }
 
@@ -236,16 +263,4 @@ fn add_to_query(url: &mut Url, mut pairs: Vec<String>) {
     if !pairs.is_empty() {
         url.set_query(Some(&pairs.join("&")));
     }
-}
-
-/// Many servers decode `%2F` before they route, so `/notes/a%2Fpurge` would reach `/notes/{id}/purge`.
-fn could_pass_for_another(path: &str, operation: &Operation) -> bool {
-    let decoded = path.replace("%2F", "/");
-    let steps: Vec<&str> = decoded.trim_end_matches('/').split('/').collect();
-    let fits = |other: &String| {
-        let other: Vec<&str> = other.trim_end_matches('/').split('/').collect();
-        other.len() == steps.len()
-            && other.iter().zip(&steps).all(|(wanted, step)| wanted == step || wanted.contains('{'))
-    };
-    decoded != path && operation.all_paths.iter().any(fits)
 }
