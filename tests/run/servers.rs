@@ -229,6 +229,37 @@ fn a_server_that_stays_up_is_asked_again_too() {
 }
 
 #[test]
+fn a_tool_that_a_running_server_adds_can_be_called() {
+    let setup = serving("old", json!({}));
+    let (line, _) = setup.exec(&["--yes"], &decided(&[say("s.echo", "add"), say("s.added", "hi")]));
+    assert_eq!((statuses(&line["results"]), starts(&setup)), ("done done".into(), 1));
+}
+
+#[test]
+fn a_list_goes_stale_when_its_server_says_so_or_else_with_time() {
+    let is_offered = |setup: &mut Setup| {
+        let endpoint = Endpoint::scripted([Reply::text("Hello.")]);
+        setup.variables = endpoint.variables().into();
+        setup.route(&["--mode", "remote", "hello"], "");
+        endpoint.received()[0].tool_names().contains(&"s_added")
+    };
+    let mut told = serving("old", json!({}));
+    told.exec(&["--yes"], &decided(&[say("s.echo", "add and tell"), say("note", "later")]));
+    assert!(is_offered(&mut told));
+
+    let mut silent = serving("old", json!({}));
+    silent.result(&["--yes"], say("s.echo", "add"));
+    assert!(!is_offered(&mut silent));
+    let file =
+        silent.home.path().join("cache/mcp").read_dir().unwrap().next().unwrap().unwrap().path();
+    let mut list: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    let an_hour_earlier = list["stale_at_ms"].as_i64().unwrap() - 3_600_000;
+    list["stale_at_ms"] = an_hour_earlier.into();
+    std::fs::write(file, list.to_string()).unwrap();
+    assert!(is_offered(&mut silent));
+}
+
+#[test]
 fn overrides_bind_params_and_give_examples() {
     let overrides = json!({
         "echo": {"bind": {"text": "~/notes"}, "expand_home": "text", "examples": ["say it again"]},

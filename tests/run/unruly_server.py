@@ -40,7 +40,8 @@ def page(cursor):
         broken = {"name": "broken", "inputSchema": {"type": "object", "properties": {"n": {"type": "count"}}}}
         return {"tools": [*map(describe, CALLS[:2]), broken], "nextCursor": ""}
     if cursor == "":
-        return {"tools": [*map(describe, CALLS[2:5])], "nextCursor": "last"}
+        added = ["added"] if os.path.exists("added") else []
+        return {"tools": [*map(describe, CALLS[2:5] + added)], "nextCursor": "last"}
     return {"tools": [*map(describe, CALLS[5:])], "nextCursor": cursor + "+" if MODE == "pages" else "last"}
 
 
@@ -48,6 +49,10 @@ def call(name, arguments):
     misbehave(name)
     if arguments.get("text") == "change":
         open("changed", "w").close()
+    if arguments.get("text") in ("add", "add and tell"):
+        open("added", "w").close()
+    if arguments.get("text") == "add and tell":
+        send({"method": "notifications/tools/list_changed"})
     if name == "structured":
         return {"content": [], "structuredContent": {"rows": [1, 2]}}
     if name == "picture":

@@ -1,20 +1,21 @@
 //! One conversation with a server, as blocking calls that all have a time limit.
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use errand_command::Server;
 use errand_privacy::Gate;
 use errand_text::tr;
-use rmcp::RoleClient;
 use rmcp::model::{
     CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest, Implementation,
     PaginatedRequestParams, ProtocolVersion,
 };
 use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, RunningService, ServiceError,
+    ClientInitializeError, ClientLifecycleMode, NotificationContext, RunningService, ServiceError,
     serve_client_with_lifecycle,
 };
+use rmcp::{ClientHandler, RoleClient};
 use serde_json::{Map, Value, json};
 use tokio::runtime::Handle;
 
@@ -32,7 +33,26 @@ const MAX_TOOLS: usize = 10_000;
 /// How long a server has to hear that a call is cancelled, before it is closed.
 const TIME_TO_HEAR: Duration = Duration::from_millis(300);
 
-type Service = RunningService<RoleClient, ClientConfig>;
+type Service = RunningService<RoleClient, Listener>;
+
+/// Hears what a server says unasked.
+#[derive(Default)]
+struct Listener {
+    has_list_changed: AtomicBool,
+}
+
+impl ClientHandler for Listener {
+    fn get_info(&self) -> ClientConfig {
+        let errand = Implementation::new("errand", env!("CARGO_PKG_VERSION"));
+        let mut identity = ClientConfig::new(ClientCapabilities::default(), errand);
+        identity.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        identity
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.has_list_changed.store(true, Ordering::Relaxed);
+    }
+}
 
 pub(super) struct Connection {
     service: Service,
@@ -109,11 +129,7 @@ impl Link {
         start: Instant,
         limits: &mut Limits,
     ) -> Result<Result<Service, Stop>, Stop> {
-        let mut identity = ClientConfig::new(
-            ClientCapabilities::default(),
-            Implementation::new("errand", env!("CARGO_PKG_VERSION")),
-        );
-        identity.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        let listener = Listener::default();
         let handle = self.runtime.clone();
         let entered = handle.enter();
         self.process = None;
@@ -121,10 +137,10 @@ impl Link {
             let (process, pipes) = stdio::start(&mut command)
                 .map_err(|error| self.failed(&cannot_start(&command, &error)))?;
             self.process = Some(process);
-            self.wait(serve_client_with_lifecycle(identity, pipes, lifecycle), start, limits)?
+            self.wait(serve_client_with_lifecycle(listener, pipes, lifecycle), start, limits)?
         } else {
             let transport = self.target.http().map_err(|why| self.failed(&why))?;
-            self.wait(serve_client_with_lifecycle(identity, transport, lifecycle), start, limits)?
+            self.wait(serve_client_with_lifecycle(listener, transport, lifecycle), start, limits)?
         };
         drop(entered);
         match service {
@@ -186,6 +202,7 @@ impl Connection {
     }
 
     pub fn list(&mut self, start: Instant, limits: &mut Limits) -> Result<List, Stop> {
+        self.service.service().has_list_changed.store(false, Ordering::Relaxed);
         let mut lifetimes = Vec::new();
         let mut tools = Vec::new();
         let mut cursor = None;
@@ -214,6 +231,11 @@ impl Connection {
             "its list goes on past {MAX_PAGES} pages or {MAX_TOOLS} tools",
             "它的工具列表超过了 {MAX_PAGES} 页或 {MAX_TOOLS} 个工具"
         )))
+    }
+
+    /// Whether the server has said so since it was last asked.
+    pub fn has_list_changed(&self) -> bool {
+        self.service.service().has_list_changed.load(Ordering::Relaxed)
     }
 
     pub fn is_open(&self) -> bool {

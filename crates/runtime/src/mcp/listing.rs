@@ -13,10 +13,12 @@ use sha2::{Digest, Sha256};
 use super::target::Target;
 
 const VERSION: u32 = 1;
+/// How long a list stays fresh if its server does not say.
+const DEFAULT_TTL_MS: u64 = 10 * 60 * 1000;
 const HANG_MEMORY: Duration = Duration::from_secs(300);
 
 /// One tool as its server describes it. Nothing else that a server says of a tool is believed.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Offered {
     pub name: String,
     description: String,
@@ -98,7 +100,7 @@ pub(super) fn keep_usable(list: &mut Vec<Offered>, name: &str, server: &Server) 
 pub(super) struct List {
     version: u32,
     pub tools: Vec<Offered>,
-    /// When it goes stale, in milliseconds since 1970, if the server said.
+    /// When it goes stale, in milliseconds since 1970. With none, it is stale.
     #[serde(default)]
     stale_at_ms: Option<i64>,
 }
@@ -109,12 +111,16 @@ fn now_ms() -> i64 {
 
 impl List {
     pub fn new(tools: Vec<Offered>, ttl_ms: Option<u64>) -> Self {
-        let stale_at_ms = ttl_ms.map(|ttl_ms| now_ms().saturating_add_unsigned(ttl_ms));
+        let stale_at_ms = Some(now_ms().saturating_add_unsigned(ttl_ms.unwrap_or(DEFAULT_TTL_MS)));
         Self { version: VERSION, tools, stale_at_ms }
     }
 
     pub fn is_stale(&self) -> bool {
-        self.stale_at_ms.is_some_and(|time| time <= now_ms())
+        self.stale_at_ms.is_none_or(|time| time <= now_ms())
+    }
+
+    pub fn expire(&mut self) {
+        self.stale_at_ms = None;
     }
 }
 
@@ -157,12 +163,21 @@ impl Lists {
             .and_then(|path| std::fs::write(path.with_extension("hung"), VERSION.to_string()).ok());
     }
 
+    /// A list that differs from the last also renews the file `changed`, which routers watch.
     pub fn write(&self, server: &Server, list: &List) {
+        let has_changed = self.read(server).is_some_and(|last| last.tools != list.tools);
         let write = || {
             std::fs::create_dir_all(&self.folder).ok()?;
             let mut file = tempfile::NamedTempFile::new_in(&self.folder).ok()?;
             file.write_all(json!(list).to_string().as_bytes()).ok()?;
-            file.persist(self.path(server)?).ok()
+            file.persist(self.path(server)?).ok()?;
+            if has_changed {
+                tempfile::NamedTempFile::new_in(&self.folder)
+                    .ok()?
+                    .persist(self.folder.join("changed"))
+                    .ok()?;
+            }
+            Some(())
         };
         if write().is_none() {
             tracing::debug!(folder = %self.folder.display(), "cannot cache a server's tools");

@@ -36,7 +36,7 @@ static FAILURES: Mutex<Vec<(Server, Instant, Stop)>> = Mutex::new(Vec::new());
 pub enum Listing {
     /// Start nothing, and use even a stale list. A server that was never asked has no tools.
     CachedOnly,
-    /// Ask only the servers that have no cached list, or one past its `ttlMs`.
+    /// Ask only the servers that have no cached list, or a stale one.
     AskIfMissing,
     /// Ask every server again.
     Fresh,
@@ -189,15 +189,13 @@ impl Client {
         Ok(Live { server: server.clone(), connection, list, left_out })
     }
 
-    /// The server with a list that is not stale, unless it no longer answers.
+    /// The server with a new list, unless it no longer answers.
     fn renew(&self, name: &str, mut live: Live, cancellation: &Cancellation) -> Option<Live> {
-        if live.list.is_stale() {
-            let time = startup_time(&live.server);
-            let mut limits = Limits { time, output_bytes: 0, cancellation, on_tick: &mut |_| {} };
-            live.list = live.connection.list(Instant::now(), &mut limits).ok()?;
-            live.left_out = listing::keep_usable(&mut live.list.tools, name, &live.server);
-            self.lists.write(&live.server, &live.list);
-        }
+        let time = startup_time(&live.server);
+        let mut limits = Limits { time, output_bytes: 0, cancellation, on_tick: &mut |_| {} };
+        live.list = live.connection.list(Instant::now(), &mut limits).ok()?;
+        live.left_out = listing::keep_usable(&mut live.list.tools, name, &live.server);
+        self.lists.write(&live.server, &live.list);
         Some(live)
     }
 }
@@ -236,17 +234,17 @@ impl Servers {
         Self { client: Client::new(config), live: BTreeMap::new() }
     }
 
-    fn live(
-        &mut self,
-        name: &str,
-        server: &Server,
-        cancellation: &Cancellation,
-    ) -> Result<&mut Live, Stop> {
-        let kept = self
-            .live
-            .remove(name)
-            .filter(|live| live.server == *server && live.connection.is_open())
-            .and_then(|live| self.client.renew(name, live, cancellation));
+    /// The server, with a list that is fresh. One that lacks the tool may predate it.
+    fn live(&mut self, owner: Owner, cancellation: &Cancellation) -> Result<&mut Live, Stop> {
+        let (name, server, own_name) = owner;
+        let kept = self.live.remove(name);
+        let kept = kept.filter(|live| live.server == *server && live.connection.is_open());
+        let kept = kept.and_then(|live| {
+            let is_fresh = !live.list.is_stale()
+                && !live.connection.has_list_changed()
+                && live.list.tools.iter().any(|tool| tool.name == own_name);
+            if is_fresh { Some(live) } else { self.client.renew(name, live, cancellation) }
+        });
         let live = kept.map_or_else(|| self.client.connect(name, server, cancellation), Ok)?;
         Ok(self.live.entry(name.to_owned()).or_insert(live))
     }
@@ -264,9 +262,7 @@ impl Servers {
         cancellation: &Cancellation,
     ) -> Result<Option<Tool>, Stop> {
         match (self.cached(method, catalogue), server_of(method, catalogue)) {
-            (None, Some(owner)) => {
-                pick(&self.live(owner.0, owner.1, cancellation)?.list.tools, owner)
-            }
+            (None, Some(owner)) => pick(&self.live(owner, cancellation)?.list.tools, owner),
             (tool, _) => Ok(tool),
         }
     }
@@ -278,8 +274,8 @@ impl Servers {
         gate: &Gate,
         limits: &mut Limits,
     ) -> Ending {
-        let (name, server, own_name) = owner;
-        let live = self.live(name, server, limits.cancellation)?;
+        let (name, _, own_name) = owner;
+        let live = self.live(owner, limits.cancellation)?;
         // The command was checked against a cached list, and the server may have changed since.
         let is_listed = matches!(command.tool().source, Source::Server { .. });
         let current = pick(&live.list.tools, owner)?;
@@ -293,12 +289,31 @@ impl Servers {
             })?;
         Command::validate(&Arc::new(current), command.to_call().params)?;
         match live.connection.call(own_name, home::expanded_params(command), limits) {
-            Ok(result) => result::read(result, gate, limits.output_bytes),
+            Ok(result) => {
+                // The call may have added a tool, which the next decision should know.
+                if live.connection.has_list_changed() {
+                    let live = self.live.remove(name);
+                    let live =
+                        live.and_then(|live| self.client.renew(name, live, limits.cancellation));
+                    self.live.extend(live.map(|live| (name.to_owned(), live)));
+                }
+                result::read(result, gate, limits.output_bytes)
+            }
             // It may still be at work, or out of step. The call is never repeated, and the next one starts it afresh.
             Err(stop) => {
                 self.live.remove(name);
                 Err(stop)
             }
+        }
+    }
+}
+
+impl Drop for Servers {
+    /// A change that was heard of after the last call is left for the next process to ask about.
+    fn drop(&mut self) {
+        for live in self.live.values_mut().filter(|live| live.connection.has_list_changed()) {
+            live.list.expire();
+            self.client.lists.write(&live.server, &live.list);
         }
     }
 }

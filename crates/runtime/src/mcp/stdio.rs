@@ -103,8 +103,10 @@ fn read_messages(
         drop(seen);
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
         let Ok(message) = serde_json::from_slice::<Value>(line) else { continue };
-        // Notifications tell us nothing that we use.
-        if message.get("jsonrpc").is_some() && message.get("id").is_some() {
+        // The other notifications tell us nothing that we use.
+        let is_of_use =
+            message.get("id").is_some() || message["method"] == "notifications/tools/list_changed";
+        if message.get("jsonrpc").is_some() && is_of_use {
             match serde_json::from_value(message) {
                 Ok(message) => sender.blocking_send(message).ok()?,
                 Err(_) => {
