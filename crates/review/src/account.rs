@@ -4,7 +4,7 @@ use errand_language::Span;
 use errand_mentions::{Aligned, Fit, Kind, Mention, Sentence, Slot, Takes, Traced, overlap};
 
 use crate::Proposal;
-use crate::effect::{Agreement, agreement};
+use crate::effect::{Agreement, ENDING, REPLACING, agreement};
 use crate::learnt::{self, key};
 use crate::tools::{Param, Profile};
 use crate::verdict::Rule;
@@ -169,7 +169,10 @@ impl<'a> Account<'a> {
             && (at + 1..at + 3)
                 .filter_map(|at| self.slot(self.value_at(at)?))
                 .any(|(slot, _)| slot.is_prose());
-        if word.is_filler()
+        let has_recipient = || self.filled().any(|param| param.name.means("params", "recipient"));
+        if word.means("kinds", "speaker") && has_recipient() && self.changes() {
+            Some(Some(Rule::Link))
+        } else if word.is_filler()
             || (introduces && !word.is_verb())
             || is_in_name && !word.is_content()
             || self.corrects(at)
@@ -184,7 +187,9 @@ impl<'a> Account<'a> {
         } else if let Some(rule) = self.link_fault(at) {
             Some(Some(rule))
         } else if word.is(Determiner) && next.is_some() || word.is(Pronoun) {
-            Some(None)
+            // A call with no values acts on the speaker's own.
+            let is_anothers = word.means("kinds", "theirs") && self.call.values.is_empty();
+            unless(!(is_anothers && self.changes()), Rule::UnknownWord)
         } else if word.is_any(&[Plural, All]) {
             unless(self.acts_on_several(at), Rule::UnknownWord)
         } else if word.is(Slightly) {
@@ -195,7 +200,7 @@ impl<'a> Account<'a> {
             unless(self.is_own(word), Rule::Condition)
         } else if !self.changes() && word.is(Explanation) {
             unless(self.is_own(word) || word.is_han, Rule::Question)
-        } else if !self.changes() && word.is_any(&[Question, Auxiliary, Subject, Completion]) {
+        } else if !self.changes() && (word.is_any(&[Question, Auxiliary, Subject, Completion]) || word.is(Past) && !word.is_content()) {
             Some(None)
         } else if word.is(Condition) {
             let asks = word.text == "if"
@@ -204,14 +209,18 @@ impl<'a> Account<'a> {
                 asks && !self.changes(),
                 if self.changes() { Rule::Condition } else { Rule::UnknownWord },
             )
+        } else if word.means("kinds", "instead") && next.is_none() {
+            unless(!self.changes() || self.does(REPLACING), Rule::UnknownWord)
         } else if word.is_any(&[Choice, Contrast, Hedge]) {
             Some(Some(if self.changes() { Rule::UnknownWord } else { Rule::TwoReadings }))
+        } else if word.is(Completion) && word.is(Question) {
+            unless(self.words.has(Polite), Rule::Question)
         } else if word.is(Completion) {
             unless(self.words.has(Order), Rule::Tense)
         } else if word.is_any(&[Question, Explanation, Auxiliary, Subject]) && !self.is_carrier(at)
         {
             let is_explained =
-                !word.is(Past) && (self.names_a_param(at) || self.has_seen(&key(word)));
+                !word.is(Past) && (self.names_a_param(at) || self.is_wished_for(at) || self.has_seen(&key(word)));
             let asks = self.is_question && !word.is(Subject);
             unless(is_explained, if asks { Rule::Question } else { Rule::UnknownWord })
         } else {
@@ -257,6 +266,12 @@ impl<'a> Account<'a> {
             || self.proposal.calls.len() > 1
             || is_all
             || self.call.values.iter().any(is_list)
+    }
+
+    /// The "is" of "make sure the door is locked".
+    fn is_wished_for(&self, at: usize) -> bool {
+        let mut clause = self.words[..at].iter().rev().take_while(|word| !word.is(Role::Pause));
+        self.words[at].means("kinds", "copula") && clause.any(|word| word.is(Role::Wish))
     }
 
     /// The "is" of "the amount is 40".
@@ -305,7 +320,8 @@ impl<'a> Account<'a> {
             || (word.means("things", "recent")
                 && !self.changes()
                 && self.value_at(at + 1).is_some())
-            || (word.means("kinds", "rest") && self.words.has(Role::Exception));
+            || (word.means("kinds", "final") && self.does(ENDING))
+|| (word.means("kinds", "rest") && self.words.has(Role::Exception));
         (!is_explained).then_some(Rule::UnknownWord)
     }
 }

@@ -11,11 +11,13 @@ use serde_json::{Map, Value};
 use crate::effect::Agreement;
 use crate::tools::Tools;
 use crate::vocabulary::{Vocabulary, affirmed};
+use crate::verbs::MAKING;
 use crate::words::{Role, Word, Words};
 use crate::{Proposal, account_for};
 
 /// A sentence whose values could be given to a tool's params in more ways than this is left to a model.
 const MOST_WAYS: usize = 96;
+const MOST_OPEN_TEXTS: usize = 2;
 
 /// Every way to give each param at most one of its offers, with no words used twice. `None` if there are too many.
 fn ways<'a>(form: &Form, offers: &'a [Offer]) -> Option<Vec<Vec<&'a Offer>>> {
@@ -94,34 +96,26 @@ fn fitting(
     Some(fitting)
 }
 
-/// How well a tool's name suits a sentence: its words that are said, less those that are not. `None` if none is said.
-fn naming(
-    tools: &Tools,
-    tool: &Arc<Tool>,
-    name: &Words,
-    words: &Words,
-    said: &Vocabulary,
-) -> Option<i32> {
-    let is_telling =
-        |word: &&Word| (word.is_content() || word.is(Role::All)) && !word.means("kinds", "generic");
-    let is_loosely_said = |own: &Word| {
-        own.actions().any(|action| words.iter().any(|word| word.means("loose", action)))
-    };
-    let telling = || name.iter().filter(is_telling);
-    telling().find(|own| said.has(own) || is_loosely_said(own))?;
+/// Whether a sentence has any word of a tool's name.
+fn touches(name: &Words, words: &Words, said: &Vocabulary) -> bool {
+    let is_telling = |word: &&Word| (word.is_content() || word.is(Role::All)) && !word.means("kinds", "generic");
+    let is_loosely_said = |own: &Word| own.actions().any(|action| words.iter().any(|word| word.means("loose", action)));
+    name.iter().filter(is_telling).any(|own| said.has(own) || is_loosely_said(own))
+}
+
+/// How well a tool's name suits a sentence: its words that are said, less those that are not.
+fn naming(tools: &Tools, tool: &Arc<Tool>, name: &Words, words: &Words, said: &Vocabulary) -> i32 {
+    let profile = tools.profile(tool);
+    let makes = profile.effect.actions.iter().any(|action| MAKING.contains(&action.as_str()));
     let verb = match tools.agreement(tool, words) {
         Agreement::Same => 1 + i32::from(has_its_verb(name, words)),
-        Agreement::Loose => 0,
-        _ if tools.changes(tool) => -1,
+        Agreement::Loose => i32::from(words.iter().any(|word| word.is_verb() && profile.own.has(word))),
+        Agreement::Unknown if makes && profile.effect.changes => 0,
+        _ if profile.effect.changes => -1,
         _ => i32::from(words.is_question()),
     };
-    let profile = tools.profile(tool);
-    let nouns = profile
-        .effect
-        .nouns
-        .iter()
-        .chain(name.iter().filter(|word| word.is(Role::All) && !word.is_content()));
-    Some(verb + nouns.map(|noun| if said.has(noun) { 2 } else { -1 }).sum::<i32>())
+    let all = name.iter().filter(|word| word.is(Role::All) && !word.is_content());
+    verb + profile.effect.nouns.iter().chain(all).map(|noun| if said.has(noun) { 2 } else { -1 }).sum::<i32>()
 }
 
 /// Whether a sentence has the very verb of a name, and not only one that is like it: "list", for `list_files`.
@@ -134,14 +128,12 @@ fn has_its_verb(name: &Words, words: &Words) -> bool {
         .any(|own| own.is_verb() && words.iter().any(|word| word.is_verb() && is_same(own, word)))
 }
 
-/// The tools whose names the sentence touches, with how well each suits it.
-fn named<'a>(sentence: &Sentence, tools: &'a Tools) -> Vec<(&'a Arc<Tool>, i32)> {
+/// The tools whose names the sentence touches, and the one that is proposed, with how well each suits it.
+fn named<'a>(sentence: &Sentence, tools: &'a Tools, proposed: Option<&str>) -> Vec<(&'a Arc<Tool>, i32)> {
     let words = Words::new(sentence.text(), &[]);
     let said = Vocabulary::of(words.iter());
-    tools
-        .names()
-        .filter_map(|(tool, name)| Some((tool, naming(tools, tool, name, &words, &said)?)))
-        .collect()
+    let near = tools.names().filter(|(tool, name)| proposed == Some(&tool.name) || touches(name, &words, &said));
+    near.map(|(tool, name)| (tool, naming(tools, tool, name, &words, &said))).collect()
 }
 
 /// Whether another tool accounts for the sentence too, and is named at least as well.
@@ -151,7 +143,7 @@ pub(crate) fn has_rival(
     call: &Aligned,
     context: &[Value],
 ) -> bool {
-    let named = named(sentence, tools);
+    let named = named(sentence, tools, Some(&call.form.tool().name));
     let own =
         named.iter().find(|(tool, _)| tool.name == call.form.tool().name).map(|(_, own)| *own);
     let copies = call.values.iter().filter(|value| value.support == Support::Copied);
@@ -171,7 +163,7 @@ pub(crate) fn has_rival(
 
 /// The one call that accounts for a sentence, if the catalogue's words leave a model nothing to decide.
 pub fn direct(sentence: &Sentence, tools: &Tools) -> Option<Call> {
-    let mut named = named(sentence, tools);
+    let mut named = named(sentence, tools, None);
     named.sort_by_key(|(_, naming)| -naming);
     // Any sentence might be a tool's free text, and only a model can tell.
     let takes_text = |tool: &Tool| {
@@ -207,10 +199,16 @@ pub fn direct(sentence: &Sentence, tools: &Tools) -> Option<Call> {
                 with_verb().next().is_none()
                     || with_verb().any(|(tool, _)| tool.name == call.method)
             };
-            return calls.pop().filter(|call| calls.is_empty() && is_clear(call));
+            return calls.pop().filter(|call| calls.is_empty() && is_clear(call) && !leaves_texts_open(call, tools));
         }
     }
     None
+}
+
+/// Whether a call leaves out several free texts. Any of the tool's own words might be meant as one of them.
+fn leaves_texts_open(call: &Call, tools: &Tools) -> bool {
+    let slots = tools.form(&call.method).into_iter().flat_map(Form::slots);
+    slots.filter(|slot| slot.takes == [Takes::Text] && call.params.get(&slot.path[0]).is_none()).count() > MOST_OPEN_TEXTS
 }
 
 impl Tools {

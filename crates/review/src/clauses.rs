@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use errand_command::Permission;
-use errand_mentions::overlap;
+use errand_mentions::{Kind, Mention, Slot, overlap};
 
 use crate::account::Account;
-use crate::effect::{Agreement, agreement};
+use crate::effect::{Agreement, ENDING, agreement};
 use crate::words::Role::{self, *};
 use crate::words::{Word, Words};
 
@@ -36,12 +36,11 @@ fn clauses(words: &Words) -> Vec<Range<usize>> {
             && next.is_some_and(|next| word.is_han || next.is_any(&[Subject, Pronoun, Determiner]));
         let is_statement =
             word.is(Subject) && word.is(Auxiliary) && !before.is_any(&[Because, Join]);
-        let is_verb =
-            |at: usize| words[at].actions().next().is_some() || words[at].means("kinds", "carrier");
+        let is_verb = |at: usize| words.may_order(at) || words[at].means("kinds", "carrier");
         let rest = (at + 1..words.len()).take_while(|at| !words[*at].is_any(&[Pause, Join]));
         let is_order = word.is(Join)
             && (rest.clone().any(is_verb) || next.is_some_and(|next| next.is(Question)));
-        !word.is_value && (is_reason || is_statement || is_order)
+        !word.is_value && (is_reason || is_statement || is_order || words.opens_a_purpose(*at))
             || (before.is(Pause) && !before.is_value)
     };
     let mut starts: Vec<usize> = (1..words.len()).filter(opens).collect();
@@ -51,6 +50,18 @@ fn clauses(words: &Words) -> Vec<Range<usize>> {
 }
 
 impl Words {
+    /// Whether a word names an action, and is not a noun such as the "list" of "the shopping list".
+    fn may_order(&self, at: usize) -> bool {
+        let word = &self[at];
+        word.actions().next().is_some() && (word.is_han || word.is_value || self.is_opening(at) || !word.means("kinds", "noun"))
+    }
+
+    /// "…to save power", "…to let the van in".
+    fn opens_a_purpose(&self, at: usize) -> bool {
+        let is_purpose = |verb: &Word| !verb.is_value && !verb.is_inflected && verb.means("kinds", "purpose");
+        self[at].text == "to" && self.after(at).is_some_and(is_purpose) && self.after(at + 1).is_some()
+    }
+
     /// Whether a clause states how things are, by its subject and its verb.
     pub fn is_statement(&self, clause: &Range<usize>) -> bool {
         let Some(first) =
@@ -76,9 +87,10 @@ impl Words {
             .iter()
             .skip(usize::from(!subject.is(Pronoun)))
             .any(|word| word.is_past() || (word.is_inflected && word.text.ends_with('s')));
-        (subject.is(Subject) && !rest.is_empty())
+        let states = |at: usize| self[at].is(Statement) && self.after(at).is_some() && (at <= first || is_noun) && !self[at].is_verb() && !(at < first && self[at].is(Wish));
+        self.opens_a_purpose(first) || (!subject.is_verb() && clause.clone().any(states)) || (subject.is(Subject) && !rest.is_empty())
             || (is_noun && has_verb)
-            || (has_copula && (is_noun || subject.is_content() && !subject.is_verb()))
+            || (has_copula && (is_noun || subject.is_content() && (!subject.is_verb() || rest[0].is(Auxiliary))))
     }
 }
 
@@ -89,17 +101,31 @@ fn is_aside(words: &Words, clause: &Range<usize>, account: &Account) -> bool {
         let is_choice = |offer: &errand_mentions::Offer| {
             offer.fit == errand_mentions::Fit::Meant && overlap(&offer.span, &word.span)
         };
-        let is_about_the_action =
-            matches!(agreement(word, &account.actions), Agreement::Same | Agreement::Opposite);
+        // What was done the other way round is a reason: "I ordered it twice".
+        let is_about_the_action = match agreement(word, &account.actions) {
+            Agreement::Opposite => !word.is_past(),
+            own => own == Agreement::Same,
+        };
+        // "It keeps crashing" and "the wrong size" say nothing of the order.
+        let is_ongoing = words.after(at).is_some_and(|next| {
+            (word.stem == "keep" && next.text.ends_with("ing")) || (word.text == "wrong" && next.is_content() && !account.is_own(next) && !next.is(Comment))
+        });
         let is_marked = word.is_any(&NOT_IN_AN_ASIDE)
             && !word.is_filler()
-            && !(word.is_han && word.is(Auxiliary));
+            && !(word.is_han && word.is(Auxiliary))
+            && !is_ongoing;
+        let is_a_past_day = |mention: &Mention| {
+            matches!(mention.kind, Kind::Date | Kind::Time | Kind::DateTime)
+                && words[clause.clone()].iter().any(Word::is_past)
+                && !account.call.form.slots().iter().any(Slot::is_occasion)
+        };
         !(word.is_value
             || is_marked
             || word.is(QuestionMark)
             || word.keys("units").next().is_some()
+            || (word.means("kinds", "unwanted") && !account.does(ENDING))
             || (is_about_the_action && account.changes())
-            || account.mention(word).is_some()
+            || account.mention(word).is_some_and(|mention| !is_a_past_day(mention))
             || account.call.offers.iter().any(is_choice))
     };
     words.is_statement(clause)
@@ -125,7 +151,7 @@ pub fn orders<'a>(
     let mut orders: Vec<(Vec<usize>, Vec<&Account>)> = Vec::new();
     for clause in clauses {
         let asks = |places: &[usize]| {
-            places.iter().any(|at| words[*at].actions().next().is_some() || words[*at].is(Question))
+            places.iter().any(|at| words.may_order(*at) || words[*at].is(Question))
         };
         let places: Vec<usize> = clause.collect();
         match orders.last_mut() {

@@ -44,8 +44,17 @@ const OPPOSITES: &[(&str, &[&str])] = &[
 /// A tool that says that it only reads may well "create" a chart, "add" numbers or "convert" units.
 const WORKINGS: &[&str] = &["convert", "create", "add", "run", "submit", "merge", "split", "raise"];
 
+/// A thing that is sent, and an action that sends it.
+const SENDING: [(&str, &str); 6] = [("message", "message"), ("email", "email"), ("notification", "notify"), ("money", "pay"), ("money", "transfer"), ("transaction", "pay")];
+
 /// These change something by an amount.
 pub const STEPS: &[&str] = &["raise", "lower", "extend", "shorten"];
+/// These put a value in the place of an earlier one.
+pub const REPLACING: &[&str] = &["set", "update", "switch", "resize", "reschedule"];
+/// These do away with something, or take it from somewhere.
+pub const ENDING: &[&str] = &[
+    "delete", "remove", "clear", "cancel", "close", "stop", "off", "archive", "return", "refund", "uninstall", "unsubscribe", "unassign", "block", "disconnect",
+];
 pub const READ: &str = "read";
 
 /// The action that most plainly undoes this one, or that this one undoes.
@@ -108,6 +117,11 @@ pub struct Effect {
     pub changes: bool,
 }
 
+/// Whether an action is only the stem of a verb that no list has.
+fn is_unlisted(action: &str) -> bool {
+    !Words::new(action, &[]).has_verb()
+}
+
 fn actions_of(verb: &Word) -> Vec<String> {
     let listed: Vec<String> = verb.actions().map(str::to_owned).collect();
     if listed.is_empty() { vec![verb.stem.clone()] } else { listed }
@@ -147,12 +161,17 @@ impl Effect {
         });
         if actions.is_empty()
             || !named_actions.iter().all(|one| {
-                one == READ || WORKINGS.contains(&one.as_str()) || !Words::new(one, &[]).has_verb()
+                one == READ || WORKINGS.contains(&one.as_str()) || is_unlisted(one)
             })
             || is_step
             || has_both_ways
         {
             actions.append(&mut named_actions);
+        }
+        // What is sent says how people ask for it: "text Ana", "pay Ana".
+        for word in name.iter().chain(opening).filter(|_| named_actions.iter().chain(&actions).any(|one| one == "send")).collect::<Vec<_>>() {
+            let ways = SENDING.iter().filter(|(thing, _)| word.means("things", thing));
+            actions.extend(ways.map(|(_, action)| (*action).to_owned()));
         }
         let changes = does_change(tool, &actions, &named_actions, &name, opening);
         if !changes {
@@ -244,7 +263,7 @@ fn verb_of_name(name: &Words, described: &[String], description: &[Word]) -> Opt
     let at_an_end = places().find(|at| {
         (*at == 0 || *at == last)
             && !is_report
-            && (described.is_empty() || name[*at].means("actions", READ))
+            && (described.iter().all(|action| is_unlisted(action)) || name[*at].means("actions", READ))
     });
     // A first word that no list has is a verb, unless the description has it as a noun: `docker_prune`.
     let is_unlisted_verb = !described.is_empty()
@@ -292,7 +311,6 @@ fn does_change(
     opening: &[Word],
 ) -> bool {
     let is_working = |action: &String| action == READ || WORKINGS.contains(&action.as_str());
-    let is_unlisted = |action: &String| !Words::new(action, &[]).has_verb();
     if tool.permission == Permission::Dangerous {
         true
     } else if tool.read_only {

@@ -82,6 +82,9 @@ impl Account<'_> {
             .rev()
             .take(2)
             .any(|word| word.is(Introducer) && !word.is_value);
+        if self.describes_a_name(at, inside, value) {
+            return Some(Rule::HiddenWords);
+        }
         let has_occasion = self.call.form.slots().iter().any(Slot::is_occasion);
         if !self.changes() && (slot.is_prose() || self.proposal.learnt.is_some()) {
             return (word.is(Negation) && at == 0).then_some(Rule::Negation);
@@ -135,7 +138,9 @@ impl Account<'_> {
             let is_no_name =
                 has(&NOT_IN_A_NAME) && word.text.starts_with(char::is_alphabetic) || word.is(Order);
             let is_long = at >= first + LONGEST_NAME && !word.is_han;
-            let is_stray = is_link
+            // "Jo's friend" is not Jo, and "temporarily" is no part of a name.
+            let is_adverb = at == last && at > first && word.text.len() > 6 && word.text.ends_with("ly");
+            let is_stray = is_link || is_adverb || (at < last && self.words.is_contraction(at))
                 || is_inner_determiner
                 || is_report
                 || is_long
@@ -143,6 +148,19 @@ impl Account<'_> {
             (is_no_name || is_pronoun || is_time || (is_stray && self.changes()))
                 .then_some(Rule::HiddenWords)
         }
+    }
+
+    /// A path or a username is one word. "All my photos" and "the computer" only describe one.
+    fn describes_a_name(&self, at: usize, inside: &[usize], value: &Traced) -> bool {
+        let Some((slot, param)) = self.slot(value) else { return false };
+        let word = &self.words[at];
+        let has_gap = value.value.as_str().is_some_and(|text| text.contains(' '));
+        let is_common_noun = inside.len() == 1
+            && word.keys("things").next().is_some()
+            && self.words.before(at).is_some_and(|before| before.is(Determiner))
+            && !self.words.after(at).is_some_and(|next| next.is_content() && self.is_own(next));
+        let is_one_word = slot.is_path() || param.name_words.last().is_some_and(|name| name.means("params", "identifier"));
+        is_one_word && self.proposal.learnt.is_none() && !word.is_han && ((has_gap && (self.changes() || slot.is_path())) || (is_common_noun && self.changes()))
     }
 
     fn reaches_the_end(&self, span: &Span, last: usize) -> bool {

@@ -1,6 +1,6 @@
 //! Whether a sentence asks for what its call does, and for the thing that the call does it to.
 
-use errand_mentions::Traced;
+use errand_mentions::{Takes, Traced};
 
 use crate::account::{Account, Fault};
 use crate::effect::{Agreement, READ, STEPS, agreement, opposite};
@@ -11,7 +11,7 @@ use crate::vocabulary::Vocabulary;
 use crate::words::{Role, Word};
 
 /// People ask for these with no verb: "a timer for five minutes", "bedroom brightness 40".
-const MAKING: &[&str] = &["set", "start", "add", "create", "book", "schedule", "remind", "buy"];
+pub const MAKING: &[&str] = &["set", "start", "add", "create", "book", "schedule", "remind", "buy"];
 
 impl Account<'_> {
     /// The tool's actions, but where a param chooses among them, only the one that its value names.
@@ -87,12 +87,17 @@ impl Account<'_> {
         let (word, before) = (&self.words[at], &self.words[..at]);
         let is_minded = word.text.contains("ing")
             && before.last().is_some_and(|polite| polite.text.ends_with("mind"));
+        let wishes = |opening: &Word| {
+            opening.is(Role::Wish) || (opening.means("kinds", "carrier") && !opening.is_inflected && !opening.is_any(&[Role::Auxiliary, Role::Past]))
+        };
+        // In "the blinds open", the verb has a subject.
+        let has_subject = self.words.opening_of(at).means("kinds", "definite") && !word.is_value && !word.means("kinds", "particle") && !self.words.has(Role::Polite) && !self.words.has(Role::Wish);
         let is_wished = word.is_past()
             && !self.words.is_opening(at)
-            && before.iter().any(|opening| opening.is(Role::Wish))
+            && before.iter().any(wishes)
             && self.words.after(at).is_none();
-        let is_named_so = self.profile.effect.actions.contains(&word.text);
-        (!word.is_inflected && !word.is(Role::Past)) || is_minded || is_wished || is_named_so
+        let is_named_so = word.is_inflected && self.profile.effect.actions.contains(&word.text);
+        (!word.is_inflected && !word.is(Role::Past) && !has_subject) || is_minded || is_wished || is_named_so
     }
 
     /// Whether a word asks for the call's own action.
@@ -100,7 +105,7 @@ impl Account<'_> {
         let word = &self.words[at];
         // "A refund" asks for one only after "make" or "I want".
         let is_asked = |word: &Word| {
-            word.is(Role::Wish) || word.means("kinds", "carrier") || word.means("loose", "create")
+            word.is(Role::Wish) || (word.means("kinds", "carrier") && !word.means("actions", "update")) || word.means("loose", "create")
         };
         let is_noun = !word.is_han
             && self
@@ -129,7 +134,7 @@ impl Account<'_> {
     fn names_what_is_made(&self, word: &Word) -> bool {
         let effect = &self.profile.effect;
         word.is_verb()
-            && self.does(&["start", "run", "create", "submit", "send"])
+            && self.does(&["start", "run", "create", "submit", "send", "add", "set", "schedule"])
             && Vocabulary::of(effect.nouns.iter().chain(&effect.objects)).has(word)
             && !(word.means("kinds", "noun")
                 && self
@@ -140,9 +145,9 @@ impl Account<'_> {
 
     /// "Lower the blind to 30" sets a level, and "lower the blind 30" does not say.
     fn goes_to_a_level(&self, word: &Word) -> bool {
-        let moves = word.actions().any(|action| {
-            STEPS.contains(&action) || ["open", "close", "heat", "cool"].contains(&action)
-        });
+        let moves = agreement(word, STEPS) <= Agreement::Loose
+            || word.means("kinds", "carrier")
+            || word.actions().any(|action| ["open", "close", "heat", "cool"].contains(&action));
         moves && self.does(&["set"]) && self.has_a_level()
     }
 
@@ -295,7 +300,7 @@ impl Account<'_> {
         };
         let is_noun = |at: &usize| {
             let word = &self.words[*at];
-            let is_other = word.is_any(&[Role::All, Role::Link])
+            let is_other = word.is_any(&[Role::All, Role::Link, Role::Introducer])
                 || word.means("kinds", "generic")
                 || word.keys("units").next().is_some()
                 || self.is_corrected(*at)
@@ -358,8 +363,15 @@ impl Account<'_> {
                     has(first) && is_its_verb(first) && example.words.len() > 2
                 }) || (!example.words.is_empty() && own.all(has))
             };
-        let has_value =
-            self.stated.iter().any(|(_, value)| self.does(&["set"]) || !self.is_choice(value));
+        let is_setting = |value: &Traced| match self.slot(value) {
+            Some(_) if self.is_choice(value) => self.does(&["set"]),
+            Some((slot, _)) => !slot.takes.contains(&Takes::Text) || slot.is_prose() || slot.is_occasion() || !self.has_text(),
+            None => false,
+        };
+        // "My 7 am alarm" only names one.
+        let is_named = words().find(|word| !word.is_filler()).is_some_and(|first| first.means("kinds", "definite") || first.is(Role::Link) && !first.is_han)
+            && !words().any(|word| word.is(Role::To));
+        let has_value = self.stated.iter().any(|(_, value)| is_setting(value) || words().any(|word| word.is(Role::Polite)) && !self.is_choice(value)) && !is_named;
         let has_noun =
             words().any(|word| !word.is_value && word.is_content()) || self.stated.len() > 1;
         let is_wished = words().any(|word| word.is(Role::Wish)) && !self.does(&["set", "start"]);

@@ -99,7 +99,8 @@ impl Word {
     /// It is no sign and no word of grammar, and so means something.
     pub fn is_content(&self) -> bool {
         let weak =
-            1 << Role::Comment as u8 | 1 << Role::Introducer as u8 | 1 << Role::Quoting as u8;
+            [Role::Comment, Role::Introducer, Role::Quoting].iter().fold(0, |all, role| all | 1 << *role as u8)
+| u64::from(!self.is_han) << Role::Statement as u8;
         let has_meaning = self.keys("things").chain(self.actions()).next().is_some();
         (self.roles & !weak == 0 || has_meaning) && self.text.starts_with(char::is_alphanumeric)
     }
@@ -202,8 +203,7 @@ impl Words {
         let mut list = Vec::new();
         let mut rest = &singles[..];
         while !rest.is_empty() {
-            let (mut word, length) = longest_phrase(rest);
-            word.look_up();
+            let (word, length) = next_word(rest);
             list.push(word);
             rest = &rest[length..];
         }
@@ -253,6 +253,12 @@ impl Words {
         let mut before = self[..at].iter().rev();
         let last = before.find(|word| !word.is_filler() || word.is_any(&[Role::Pause, Role::Join]));
         last.is_none_or(Word::is_filler)
+    }
+
+    /// The first word of this one's clause that is no filler.
+    pub(crate) fn opening_of(&self, at: usize) -> &Word {
+        let first = (0..=at).rfind(|at| self.is_opening(*at) && !self[*at].is_filler());
+        &self[first.unwrap_or(at)]
     }
 
     pub(crate) fn before(&self, at: usize) -> Option<&Word> {
@@ -339,7 +345,7 @@ fn single_words(text: &str, values: &[Span]) -> Vec<Word> {
         if dictionary::look_up(&folded).next().is_none() {
             folded.truncate(folded.strip_suffix("'s").map_or(folded.len(), str::len));
         }
-        let is_dash = folded == "-" && !cursor.is(Class::Digits);
+        let is_dash = ["-", "~"].contains(&folded.as_str()) && !cursor.is(Class::Digits);
         words.push(Word {
             stem: stem(&folded).to_owned(),
             text: if is_dash { ",".to_owned() } else { folded },
@@ -353,6 +359,23 @@ fn single_words(text: &str, values: &[Span]) -> Vec<Word> {
         });
     }
     words
+}
+
+/// The word at the start of some tokens, and how many it takes. A verb may claim the last of them: 门锁上 is 门 and 锁上.
+fn next_word(tokens: &[Word]) -> (Word, usize) {
+    let look_up = |tokens: &[Word]| {
+        let (mut word, length) = longest_phrase(tokens);
+        word.look_up();
+        (word, length)
+    };
+    let (word, length) = look_up(tokens);
+    let is_longer_verb = |(next, length): (Word, usize)| length > 1 && next.is_verb();
+    let is_noun = word.is_han && length > 1 && word.roles == 0 && !word.is_verb();
+    if is_noun && is_longer_verb(look_up(&tokens[length - 1..])) {
+        look_up(&tokens[..length - 1])
+    } else {
+        (word, length)
+    }
 }
 
 /// The longest listed phrase at the start of some words, or else the first of them, and how many words that is.
