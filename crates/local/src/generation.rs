@@ -2,6 +2,8 @@
 
 use errand_engine::{Decoder, Result, Sequence};
 
+use errand_language::lexicon::replies::REFUSALS;
+
 use crate::copying::{Leads, opening_lead};
 use crate::cursor::{Ask, Candidate, Cursor, Marks, Phase, Syntax};
 use crate::draft;
@@ -72,21 +74,6 @@ pub struct Generation {
     pub ending: Option<Ending>,
 }
 
-/// How a reply starts when it only says that no tool fits, as the frame tells the model to.
-const REFUSALS: [&str; 12] = [
-    "i'm sorry",
-    "i am sorry",
-    "sorry",
-    "i apologize",
-    "i don't",
-    "i do not",
-    "i can't",
-    "i cannot",
-    "i'm unable",
-    "抱歉",
-    "对不起",
-    "很抱歉",
-];
 /// Beside tools, a longer reply is an essay on something that no tool serves.
 const LONGEST_ASIDE: usize = 40;
 
@@ -323,11 +310,11 @@ impl Generation {
         let words = self.words.get_or_insert_default();
         words.extend(decoder.tokenizer().bytes(token));
         let text = String::from_utf8_lossy(words);
-        let start = text.trim_start().to_lowercase().replace('’', "'");
+        let start = errand_language::fold(text.trim_start());
         if has_tools
             && (is_too_long
                 || start.starts_with(['{', '['])
-                || REFUSALS.iter().any(|refusal| start.starts_with(refusal)))
+                || REFUSALS.split('|').any(|refusal| start.starts_with(refusal)))
         {
             self.ending = Some(Ending::Nothing);
         } else if token == marks.end {

@@ -56,9 +56,8 @@ pub fn judge(
             parser::calls(&format!("{{\"method\": {},{text}", Value::from(tool.name.as_str())))?;
         let mut params = calls.into_iter().next().map(|call| call.params).unwrap_or_default();
         resolve_aliases(tool, &mut params);
-        let mut call = align(*candidate, &params);
-        call.changes = judges.toolset.tools.changes(tool);
-        let typed = call.as_typed(sentence);
+        let typed =
+            align(*candidate, &params).as_typed(sentence, judges.toolset.tools.changes(tool));
         written.push(align(*candidate, &typed));
     }
 

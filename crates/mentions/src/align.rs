@@ -5,7 +5,7 @@ use errand_language::{Tokens, fold_character, words_of_name};
 use serde_json::Value;
 
 use crate::offer::text::is_no_value;
-use crate::{Action, Fit, Form, Kind, Offer, Sentence, Span, Takes};
+use crate::{Fit, Form, Kind, Offer, Sentence, Span, Takes};
 
 /// No sentence states more. Any later values of a call count as composed.
 const MAX_TRACED: usize = 256;
@@ -44,9 +44,6 @@ pub struct Aligned<'a> {
     pub params: Value,
     pub offers: Vec<Offer>,
     pub values: Vec<Traced>,
-    pub action: Action,
-    /// The tool changes something. Its verb tells this, unless the caller knows better.
-    pub changes: bool,
 }
 
 pub fn overlap(left: &Span, right: &Span) -> bool {
@@ -217,9 +214,8 @@ impl<'a> Aligned<'a> {
         offers: Vec<Offer>,
         params: &Value,
     ) -> Self {
-        let action = Action::of_tool(form.tool());
         let values = trace(form, sentence, &offers, params);
-        Self { form, params: params.clone(), offers, values, action, changes: action.changes() }
+        Self { form, params: params.clone(), offers, values }
     }
 
     /// Whether a value of the call stands on any of this span.
@@ -250,7 +246,7 @@ impl<'a> Aligned<'a> {
     }
 
     /// The call's params with each copied text as the sentence has it, byte for byte.
-    pub fn as_typed(&self, sentence: &Sentence) -> Value {
+    pub fn as_typed(&self, sentence: &Sentence, changes: bool) -> Value {
         fn replace(value: &mut Value, written: &Value, typed: &str) {
             match value {
                 Value::Array(items) => {
@@ -265,7 +261,7 @@ impl<'a> Aligned<'a> {
         let is_copy = |traced: &&Traced| {
             let slot = traced.slot.map(|slot| &self.form.slots()[slot]);
             // A tool that only reads may do with a part of a time.
-            let is_part = self.changes && slot.is_some_and(|slot| slot.takes == [Takes::Text]);
+            let is_part = changes && slot.is_some_and(|slot| slot.takes == [Takes::Text]);
             let is_as_said =
                 traced.span.clone().is_some_and(|span| traced.value == sentence.text()[span]);
             traced.support == Support::Copied || (is_part && is_as_said)

@@ -200,7 +200,10 @@ impl<'a> Account<'a> {
             unless(self.is_own(word), Rule::Condition)
         } else if !self.changes() && word.is(Explanation) {
             unless(self.is_own(word) || word.is_han, Rule::Question)
-        } else if !self.changes() && (word.is_any(&[Question, Auxiliary, Subject, Completion]) || word.is(Past) && !word.is_content()) {
+        } else if !self.changes()
+            && (word.is_any(&[Question, Auxiliary, Subject, Completion])
+                || word.is(Past) && !word.is_content())
+        {
             Some(None)
         } else if word.is(Condition) {
             let asks = word.text == "if"
@@ -219,8 +222,8 @@ impl<'a> Account<'a> {
             unless(self.words.has(Order), Rule::Tense)
         } else if word.is_any(&[Question, Explanation, Auxiliary, Subject]) && !self.is_carrier(at)
         {
-            let is_explained =
-                !word.is(Past) && (self.names_a_param(at) || self.is_wished_for(at) || self.has_seen(&key(word)));
+            let is_explained = !word.is(Past)
+                && (self.names_a_param(at) || self.is_wished_for(at) || self.has_seen(&key(word)));
             let asks = self.is_question && !word.is(Subject);
             unless(is_explained, if asks { Rule::Question } else { Rule::UnknownWord })
         } else {
@@ -321,7 +324,7 @@ impl<'a> Account<'a> {
                 && !self.changes()
                 && self.value_at(at + 1).is_some())
             || (word.means("kinds", "final") && self.does(ENDING))
-|| (word.means("kinds", "rest") && self.words.has(Role::Exception));
+            || (word.means("kinds", "rest") && self.words.has(Role::Exception));
         (!is_explained).then_some(Rule::UnknownWord)
     }
 }

@@ -10,8 +10,8 @@ use serde_json::{Map, Value};
 
 use crate::effect::Agreement;
 use crate::tools::Tools;
-use crate::vocabulary::{Vocabulary, affirmed};
 use crate::verbs::MAKING;
+use crate::vocabulary::{Vocabulary, affirmed};
 use crate::words::{Role, Word, Words};
 use crate::{Proposal, account_for};
 
@@ -98,8 +98,11 @@ fn fitting(
 
 /// Whether a sentence has any word of a tool's name.
 fn touches(name: &Words, words: &Words, said: &Vocabulary) -> bool {
-    let is_telling = |word: &&Word| (word.is_content() || word.is(Role::All)) && !word.means("kinds", "generic");
-    let is_loosely_said = |own: &Word| own.actions().any(|action| words.iter().any(|word| word.means("loose", action)));
+    let is_telling =
+        |word: &&Word| (word.is_content() || word.is(Role::All)) && !word.means("kinds", "generic");
+    let is_loosely_said = |own: &Word| {
+        own.actions().any(|action| words.iter().any(|word| word.means("loose", action)))
+    };
     name.iter().filter(is_telling).any(|own| said.has(own) || is_loosely_said(own))
 }
 
@@ -109,13 +112,21 @@ fn naming(tools: &Tools, tool: &Arc<Tool>, name: &Words, words: &Words, said: &V
     let makes = profile.effect.actions.iter().any(|action| MAKING.contains(&action.as_str()));
     let verb = match tools.agreement(tool, words) {
         Agreement::Same => 1 + i32::from(has_its_verb(name, words)),
-        Agreement::Loose => i32::from(words.iter().any(|word| word.is_verb() && profile.own.has(word))),
+        Agreement::Loose => {
+            i32::from(words.iter().any(|word| word.is_verb() && profile.own.has(word)))
+        }
         Agreement::Unknown if makes && profile.effect.changes => 0,
         _ if profile.effect.changes => -1,
         _ => i32::from(words.is_question()),
     };
     let all = name.iter().filter(|word| word.is(Role::All) && !word.is_content());
-    verb + profile.effect.nouns.iter().chain(all).map(|noun| if said.has(noun) { 2 } else { -1 }).sum::<i32>()
+    verb + profile
+        .effect
+        .nouns
+        .iter()
+        .chain(all)
+        .map(|noun| if said.has(noun) { 2 } else { -1 })
+        .sum::<i32>()
 }
 
 /// Whether a sentence has the very verb of a name, and not only one that is like it: "list", for `list_files`.
@@ -129,10 +140,16 @@ fn has_its_verb(name: &Words, words: &Words) -> bool {
 }
 
 /// The tools whose names the sentence touches, and the one that is proposed, with how well each suits it.
-fn named<'a>(sentence: &Sentence, tools: &'a Tools, proposed: Option<&str>) -> Vec<(&'a Arc<Tool>, i32)> {
+fn named<'a>(
+    sentence: &Sentence,
+    tools: &'a Tools,
+    proposed: Option<&str>,
+) -> Vec<(&'a Arc<Tool>, i32)> {
     let words = Words::new(sentence.text(), &[]);
     let said = Vocabulary::of(words.iter());
-    let near = tools.names().filter(|(tool, name)| proposed == Some(&tool.name) || touches(name, &words, &said));
+    let near = tools
+        .names()
+        .filter(|(tool, name)| proposed == Some(&tool.name) || touches(name, &words, &said));
     near.map(|(tool, name)| (tool, naming(tools, tool, name, &words, &said))).collect()
 }
 
@@ -199,7 +216,9 @@ pub fn direct(sentence: &Sentence, tools: &Tools) -> Option<Call> {
                 with_verb().next().is_none()
                     || with_verb().any(|(tool, _)| tool.name == call.method)
             };
-            return calls.pop().filter(|call| calls.is_empty() && is_clear(call) && !leaves_texts_open(call, tools));
+            return calls.pop().filter(|call| {
+                calls.is_empty() && is_clear(call) && !leaves_texts_open(call, tools)
+            });
         }
     }
     None
@@ -208,7 +227,10 @@ pub fn direct(sentence: &Sentence, tools: &Tools) -> Option<Call> {
 /// Whether a call leaves out several free texts. Any of the tool's own words might be meant as one of them.
 fn leaves_texts_open(call: &Call, tools: &Tools) -> bool {
     let slots = tools.form(&call.method).into_iter().flat_map(Form::slots);
-    slots.filter(|slot| slot.takes == [Takes::Text] && call.params.get(&slot.path[0]).is_none()).count() > MOST_OPEN_TEXTS
+    slots
+        .filter(|slot| slot.takes == [Takes::Text] && call.params.get(&slot.path[0]).is_none())
+        .count()
+        > MOST_OPEN_TEXTS
 }
 
 impl Tools {

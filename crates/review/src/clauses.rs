@@ -53,13 +53,17 @@ impl Words {
     /// Whether a word names an action, and is not a noun such as the "list" of "the shopping list".
     fn may_order(&self, at: usize) -> bool {
         let word = &self[at];
-        word.actions().next().is_some() && (word.is_han || word.is_value || self.is_opening(at) || !word.means("kinds", "noun"))
+        word.actions().next().is_some()
+            && (word.is_han || word.is_value || self.is_opening(at) || !word.means("kinds", "noun"))
     }
 
     /// "…to save power", "…to let the van in".
     fn opens_a_purpose(&self, at: usize) -> bool {
-        let is_purpose = |verb: &Word| !verb.is_value && !verb.is_inflected && verb.means("kinds", "purpose");
-        self[at].text == "to" && self.after(at).is_some_and(is_purpose) && self.after(at + 1).is_some()
+        let is_purpose =
+            |verb: &Word| !verb.is_value && !verb.is_inflected && verb.means("kinds", "purpose");
+        self[at].text == "to"
+            && self.after(at).is_some_and(is_purpose)
+            && self.after(at + 1).is_some()
     }
 
     /// Whether a clause states how things are, by its subject and its verb.
@@ -87,10 +91,20 @@ impl Words {
             .iter()
             .skip(usize::from(!subject.is(Pronoun)))
             .any(|word| word.is_past() || (word.is_inflected && word.text.ends_with('s')));
-        let states = |at: usize| self[at].is(Statement) && self.after(at).is_some() && (at <= first || is_noun) && !self[at].is_verb() && !(at < first && self[at].is(Wish));
-        self.opens_a_purpose(first) || (!subject.is_verb() && clause.clone().any(states)) || (subject.is(Subject) && !rest.is_empty())
+        let states = |at: usize| {
+            self[at].is(Statement)
+                && self.after(at).is_some()
+                && (at <= first || is_noun)
+                && !self[at].is_verb()
+                && !(at < first && self[at].is(Wish))
+        };
+        self.opens_a_purpose(first)
+            || (!subject.is_verb() && clause.clone().any(states))
+            || (subject.is(Subject) && !rest.is_empty())
             || (is_noun && has_verb)
-            || (has_copula && (is_noun || subject.is_content() && (!subject.is_verb() || rest[0].is(Auxiliary))))
+            || (has_copula
+                && (is_noun
+                    || subject.is_content() && (!subject.is_verb() || rest[0].is(Auxiliary))))
     }
 }
 
@@ -108,7 +122,11 @@ fn is_aside(words: &Words, clause: &Range<usize>, account: &Account) -> bool {
         };
         // "It keeps crashing" and "the wrong size" say nothing of the order.
         let is_ongoing = words.after(at).is_some_and(|next| {
-            (word.stem == "keep" && next.text.ends_with("ing")) || (word.text == "wrong" && next.is_content() && !account.is_own(next) && !next.is(Comment))
+            (word.stem == "keep" && next.text.ends_with("ing"))
+                || (word.text == "wrong"
+                    && next.is_content()
+                    && !account.is_own(next)
+                    && !next.is(Comment))
         });
         let is_marked = word.is_any(&NOT_IN_AN_ASIDE)
             && !word.is_filler()

@@ -45,7 +45,14 @@ const OPPOSITES: &[(&str, &[&str])] = &[
 const WORKINGS: &[&str] = &["convert", "create", "add", "run", "submit", "merge", "split", "raise"];
 
 /// A thing that is sent, and an action that sends it.
-const SENDING: [(&str, &str); 6] = [("message", "message"), ("email", "email"), ("notification", "notify"), ("money", "pay"), ("money", "transfer"), ("transaction", "pay")];
+const SENDING: [(&str, &str); 6] = [
+    ("message", "message"),
+    ("email", "email"),
+    ("notification", "notify"),
+    ("money", "pay"),
+    ("money", "transfer"),
+    ("transaction", "pay"),
+];
 
 /// These change something by an amount.
 pub const STEPS: &[&str] = &["raise", "lower", "extend", "shorten"];
@@ -53,7 +60,21 @@ pub const STEPS: &[&str] = &["raise", "lower", "extend", "shorten"];
 pub const REPLACING: &[&str] = &["set", "update", "switch", "resize", "reschedule"];
 /// These do away with something, or take it from somewhere.
 pub const ENDING: &[&str] = &[
-    "delete", "remove", "clear", "cancel", "close", "stop", "off", "archive", "return", "refund", "uninstall", "unsubscribe", "unassign", "block", "disconnect",
+    "delete",
+    "remove",
+    "clear",
+    "cancel",
+    "close",
+    "stop",
+    "off",
+    "archive",
+    "return",
+    "refund",
+    "uninstall",
+    "unsubscribe",
+    "unassign",
+    "block",
+    "disconnect",
 ];
 pub const READ: &str = "read";
 
@@ -160,16 +181,21 @@ impl Effect {
             !(is_opposed || is_step && ["add", "remove"].contains(&action.as_str()))
         });
         if actions.is_empty()
-            || !named_actions.iter().all(|one| {
-                one == READ || WORKINGS.contains(&one.as_str()) || is_unlisted(one)
-            })
+            || !named_actions
+                .iter()
+                .all(|one| one == READ || WORKINGS.contains(&one.as_str()) || is_unlisted(one))
             || is_step
             || has_both_ways
         {
             actions.append(&mut named_actions);
         }
         // What is sent says how people ask for it: "text Ana", "pay Ana".
-        for word in name.iter().chain(opening).filter(|_| named_actions.iter().chain(&actions).any(|one| one == "send")).collect::<Vec<_>>() {
+        for word in name
+            .iter()
+            .chain(opening)
+            .filter(|_| named_actions.iter().chain(&actions).any(|one| one == "send"))
+            .collect::<Vec<_>>()
+        {
             let ways = SENDING.iter().filter(|(thing, _)| word.means("things", thing));
             actions.extend(ways.map(|(_, action)| (*action).to_owned()));
         }
@@ -263,7 +289,8 @@ fn verb_of_name(name: &Words, described: &[String], description: &[Word]) -> Opt
     let at_an_end = places().find(|at| {
         (*at == 0 || *at == last)
             && !is_report
-            && (described.iter().all(|action| is_unlisted(action)) || name[*at].means("actions", READ))
+            && (described.iter().all(|action| is_unlisted(action))
+                || name[*at].means("actions", READ))
     });
     // A first word that no list has is a verb, unless the description has it as a noun: `docker_prune`.
     let is_unlisted_verb = !described.is_empty()

@@ -139,8 +139,11 @@ impl Account<'_> {
                 has(&NOT_IN_A_NAME) && word.text.starts_with(char::is_alphabetic) || word.is(Order);
             let is_long = at >= first + LONGEST_NAME && !word.is_han;
             // "Jo's friend" is not Jo, and "temporarily" is no part of a name.
-            let is_adverb = at == last && at > first && word.text.len() > 6 && word.text.ends_with("ly");
-            let is_stray = is_link || is_adverb || (at < last && self.words.is_contraction(at))
+            let is_adverb =
+                at == last && at > first && word.text.len() > 6 && word.text.ends_with("ly");
+            let is_stray = is_link
+                || is_adverb
+                || (at < last && self.words.is_contraction(at))
                 || is_inner_determiner
                 || is_report
                 || is_long
@@ -159,8 +162,13 @@ impl Account<'_> {
             && word.keys("things").next().is_some()
             && self.words.before(at).is_some_and(|before| before.is(Determiner))
             && !self.words.after(at).is_some_and(|next| next.is_content() && self.is_own(next));
-        let is_one_word = slot.is_path() || param.name_words.last().is_some_and(|name| name.means("params", "identifier"));
-        is_one_word && self.proposal.learnt.is_none() && !word.is_han && ((has_gap && (self.changes() || slot.is_path())) || (is_common_noun && self.changes()))
+        let is_one_word = slot.is_path()
+            || param.name_words.last().is_some_and(|name| name.means("params", "identifier"));
+        is_one_word
+            && self.proposal.learnt.is_none()
+            && !word.is_han
+            && ((has_gap && (self.changes() || slot.is_path()))
+                || (is_common_noun && self.changes()))
     }
 
     fn reaches_the_end(&self, span: &Span, last: usize) -> bool {

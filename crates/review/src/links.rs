@@ -12,7 +12,10 @@ use crate::words::{Role, Word};
 const LINKS: [Role; 5] = [Role::Link, Role::To, Role::From, Role::By, Role::With];
 const BOUNDS: [Role; 4] = [Role::Least, Role::Most, Role::Older, Role::Newer];
 /// What these act on goes to a place, and "from" names another.
-const GIVING: &[&str] = &["send", "pay", "transfer", "forward", "share", "assign", "deploy", "publish", "push", "upload", "move", "add", "deposit", "set", "update", "switch"];
+const GIVING: &[&str] = &[
+    "send", "pay", "transfer", "forward", "share", "assign", "deploy", "publish", "push", "upload",
+    "move", "add", "deposit", "set", "update", "switch",
+];
 /// So many words may stand between a link and its value: "to the shopping list called …".
 const REACH: usize = 4;
 
@@ -53,8 +56,10 @@ impl<'a> Account<'a> {
         param.bounds.iter().any(|bound| word.is(*bound))
             || (word.is(Role::Older) && param.bounds.contains(&as_age[0]))
             || (word.is(Role::Newer) && param.bounds.contains(&as_age[1]))
-            || (word.is(as_age[0]) && param.bounds.contains(&Role::Older) && !word.is(Role::Condition))
-|| (word.is(Role::Least) && (is_named("start") || is_delay))
+            || (word.is(as_age[0])
+                && param.bounds.contains(&Role::Older)
+                && !word.is(Role::Condition))
+            || (word.is(Role::Least) && (is_named("start") || is_delay))
             || (word.is(Role::Most) && is_named("end"))
             || (word.is(Role::Newer) && param.bounds.is_empty() && !self.changes())
     }
@@ -86,11 +91,14 @@ impl<'a> Account<'a> {
             {
                 true
             }
-            Some((value, (slot, param))) => self.suits(word, value, slot, param) && !self.turns_aside(at, param),
+            Some((value, (slot, param))) => {
+                self.suits(word, value, slot, param) && !self.turns_aside(at, param)
+            }
             // A link with nothing after it belongs to the verb, and makes another of it: "check in".
             None => {
                 // An infinitive is no order: "about to delete it".
-                let leads_on = self.words.after(at).is_some_and(|next| !(word.text == "to" && next.is_verb()));
+                let leads_on =
+                    self.words.after(at).is_some_and(|next| !(word.text == "to" && next.is_verb()));
                 !word.is_any(&BOUNDS) && (leads_on || word.is_han || !self.changes())
             }
         }
@@ -104,14 +112,21 @@ impl<'a> Account<'a> {
             name.means("params", "identity") || nouns.iter().any(|noun| noun.stem == name.stem)
         });
         let before = self.words[..at].iter().rfind(|before| !before.is(Role::Pronoun));
-        let follows_the_verb = before.is_some_and(|before| before.is_verb() && self.words.opening_of(at).span == before.span)
-            && !self.does(GIVING)
+        let follows_the_verb = before.is_some_and(|before| {
+            before.is_verb() && self.words.opening_of(at).span == before.span
+        }) && !self.does(GIVING)
             && !self.does(REPLACING);
         let follows_its_kind = self.does(ENDING)
             && param.name.means("params", "identifier")
             && before.is_some_and(|before| nouns.iter().any(|noun| noun.stem == before.stem));
-        let is_own = self.profile.own.has(word) || self.has_learnt(&key(word)) || word.means("kinds", "naming") && !(follows_the_verb && word.is(Role::With));
-        self.changes() && is_the_thing && !word.is_han && !is_own && (follows_the_verb || follows_its_kind)
+        let is_own = self.profile.own.has(word)
+            || self.has_learnt(&key(word))
+            || word.means("kinds", "naming") && !(follows_the_verb && word.is(Role::With));
+        self.changes()
+            && is_the_thing
+            && !word.is_han
+            && !is_own
+            && (follows_the_verb || follows_its_kind)
     }
 
     fn suits(&self, word: &Word, value: &Traced, slot: &Slot, param: &Param) -> bool {
@@ -132,14 +147,19 @@ impl<'a> Account<'a> {
                 word.text == "up to" && self.does(REPLACING)
             }
             _ if !self.changes() => true,
-            _ if word.means("things", "nearby") || (word.means("kinds", "vague") && value.value.is_number()) => false,
+            _ if word.means("things", "nearby")
+                || (word.means("kinds", "vague") && value.value.is_number()) =>
+            {
+                false
+            }
             _ if param.name.means("params", "recipient") && self.is_text(value) && !word.is_han => {
                 (word.is(Role::To) && !is_plain) || self.profile.own.has(word)
             }
             // What is "in" a file is not the file.
-            _ if word.means("kinds", "inside") && self.does(ENDING) && slot.is_required => {
-                param.name_words.iter().any(|own| !own.means("kinds", "generic") && own.is_content())
-            }
+            _ if word.means("kinds", "inside") && self.does(ENDING) && slot.is_required => param
+                .name_words
+                .iter()
+                .any(|own| !own.means("kinds", "generic") && own.is_content()),
             _ if word.is(Role::By) => {
                 !value.value.is_number()
                     || is_step
@@ -152,7 +172,9 @@ impl<'a> Account<'a> {
                 slot.side() == Some(Side::From)
                     || param.name.means("params", "start")
                     || self.profile.own.has(word)
-                    || (self.stated.len() > 1 && !param.name.means("params", "recipient") && !self.does(GIVING))
+                    || (self.stated.len() > 1
+                        && !param.name.means("params", "recipient")
+                        && !self.does(GIVING))
                     || self.has_learnt(&key(word))
             }
             // "In ten minutes" and "at ten" say when, and not for how long.
@@ -208,7 +230,9 @@ impl<'a> Account<'a> {
             let param = self.value_at(at).and_then(|value| self.slot(value));
             param.is_some_and(|(_, param)| param.name.means("params", "recipient"))
                 && (self.words.is_opening(at) && self.words[at..].iter().any(Word::is_verb)
-                    || self.words.get(at + 1).is_some_and(|next| next.is_verb() && !next.is_han && !next.means("kinds", "noun")))
+                    || self.words.get(at + 1).is_some_and(|next| {
+                        next.is_verb() && !next.is_han && !next.means("kinds", "noun")
+                    }))
         };
         if self.changes() && places().any(is_the_subject) {
             return Some((Rule::Link, None));

@@ -189,7 +189,10 @@ impl Profile {
                 texts.flat_map(|text| errand_mentions::copies(&example.input, text)).collect();
             let words = Words::new(&example.input, &spans);
             let is_own = |word: &&Word| {
-                !word.is_value && word.is_content() && !word.is_capitalised && !word.text.starts_with(char::is_numeric)
+                !word.is_value
+                    && word.is_content()
+                    && !word.is_capitalised
+                    && !word.text.starts_with(char::is_numeric)
             };
             Example {
                 keys: keys(&words).collect(),

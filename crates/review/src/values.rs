@@ -77,7 +77,10 @@ impl<'a> Account<'a> {
     pub fn value_faults(&self) -> impl Iterator<Item = Fault> {
         let rules = [
             (Rule::OutOfRange, self.is_out_of_range()),
-            (Rule::TwoReadings, self.has_fit(Fit::Ambiguous) || self.mixes_durations() || self.has_a_stray_glob()),
+            (
+                Rule::TwoReadings,
+                self.has_fit(Fit::Ambiguous) || self.mixes_durations() || self.has_a_stray_glob(),
+            ),
             (Rule::UnstatedValue, self.call.values.iter().any(|value| self.is_made_up(value))),
         ];
         rules
@@ -85,7 +88,11 @@ impl<'a> Account<'a> {
             .filter(|(_, is_broken)| *is_broken)
             .map(|(rule, _)| (rule, None))
             .chain(self.unlinked())
-.chain((0..self.words.len()).filter(|at| self.confuses_count_and_name(*at)).map(|at| (Rule::OtherObject, Some(at))))
+            .chain(
+                (0..self.words.len())
+                    .filter(|at| self.confuses_count_and_name(*at))
+                    .map(|at| (Rule::OtherObject, Some(at))),
+            )
     }
 
     /// Whether nothing that was said or shown gives this value.
@@ -125,8 +132,11 @@ impl<'a> Account<'a> {
     /// No shell stands between a command and its tool, so `*.log` is only a name, unless the param takes a pattern.
     fn has_a_stray_glob(&self) -> bool {
         let is_stray = |value: &Traced| {
-            let is_name = |(slot, param): (&Slot, &Param)| slot.is_path() && !param.described.means("params", "pattern");
-            value.value.as_str().is_some_and(|text| text.contains('*')) && self.slot(value).is_some_and(is_name)
+            let is_name = |(slot, param): (&Slot, &Param)| {
+                slot.is_path() && !param.described.means("params", "pattern")
+            };
+            value.value.as_str().is_some_and(|text| text.contains('*'))
+                && self.slot(value).is_some_and(is_name)
         };
         self.changes() && self.call.values.iter().any(is_stray)
     }
@@ -136,17 +146,32 @@ impl<'a> Account<'a> {
         let word = &self.words[at];
         let param_of_number = |at: usize| {
             let value = self.value_at(at)?;
-            let is_bare = self.mention(&self.words[at])?.kind == Kind::Number && value.value.is_number();
-            self.slot(value).map(|(_, param)| param).filter(|param| is_bare && !param.name.has(word))
+            let is_bare =
+                self.mention(&self.words[at])?.kind == Kind::Number && value.value.is_number();
+            self.slot(value)
+                .map(|(_, param)| param)
+                .filter(|param| is_bare && !param.name.has(word))
         };
         let counts = |param: &Param| param.name.means("params", "count");
-        let names = |param: &Param| !counts(param) && (param.name.means("params", "identifier") || !param.bounds.is_empty());
+        let names = |param: &Param| {
+            !counts(param) && (param.name.means("params", "identifier") || !param.bounds.is_empty())
+        };
         let is_object = Vocabulary::of(&self.profile.effect.nouns).has(word);
         let is_counted = word.means("kinds", "counter") || (is_object && word.text.ends_with('s'));
-        let is_label = word.is_content() && !word.is_han && !word.is_verb() && word.keys("measures").next().is_none();
-        let is_in_a_phrase = self.words.before(at).is_some_and(|link| link.is(Role::Link)) || self.words.get(at + 2).is_some_and(|next| next.is_content() && !next.is_value && next.keys("units").next().is_none());
+        let is_label = word.is_content()
+            && !word.is_han
+            && !word.is_verb()
+            && word.keys("measures").next().is_none();
+        let is_in_a_phrase = self.words.before(at).is_some_and(|link| link.is(Role::Link))
+            || self.words.get(at + 2).is_some_and(|next| {
+                next.is_content() && !next.is_value && next.keys("units").next().is_none()
+            });
         let takes_no_name = |param: &Param| match self.does(&["set"]) {
-            true => is_in_a_phrase && !param.name.means("params", "identity") && !param.described.has(word),
+            true => {
+                is_in_a_phrase
+                    && !param.name.means("params", "identity")
+                    && !param.described.has(word)
+            }
             false => is_object && counts(param),
         };
         self.changes()
@@ -156,7 +181,7 @@ impl<'a> Account<'a> {
                 || (is_label && param_of_number(at + 1).is_some_and(takes_no_name)))
     }
 
-/// Params such as `hours` and `minutes` share one length of time, and all of it.
+    /// Params such as `hours` and `minutes` share one length of time, and all of it.
     fn mixes_durations(&self) -> bool {
         let durations = || self.sentence.mentions().iter().filter(|one| one.kind == Kind::Duration);
         let part = |value: &Traced| {

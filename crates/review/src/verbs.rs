@@ -70,7 +70,8 @@ impl Account<'_> {
             self.profile.effect.actions.iter().any(|own| actions.contains(&own.as_str()))
         };
         let is_step = |value: &Traced| self.slot(value).is_some_and(|(slot, _)| slot.is_step());
-        (does(STEPS) && !does(&["set"])) || self.call.values.iter().any(is_step)
+        let takes_a_level = self.filled().any(|param| param.name.means("params", "level"));
+        (does(STEPS) && !does(&["set"]) && !takes_a_level) || self.call.values.iter().any(is_step)
     }
 
     /// Whether a word stands where an order has its verb.
@@ -88,16 +89,26 @@ impl Account<'_> {
         let is_minded = word.text.contains("ing")
             && before.last().is_some_and(|polite| polite.text.ends_with("mind"));
         let wishes = |opening: &Word| {
-            opening.is(Role::Wish) || (opening.means("kinds", "carrier") && !opening.is_inflected && !opening.is_any(&[Role::Auxiliary, Role::Past]))
+            opening.is(Role::Wish)
+                || (opening.means("kinds", "carrier")
+                    && !opening.is_inflected
+                    && !opening.is_any(&[Role::Auxiliary, Role::Past]))
         };
         // In "the blinds open", the verb has a subject.
-        let has_subject = self.words.opening_of(at).means("kinds", "definite") && !word.is_value && !word.means("kinds", "particle") && !self.words.has(Role::Polite) && !self.words.has(Role::Wish);
+        let has_subject = self.words.opening_of(at).means("kinds", "definite")
+            && !word.is_value
+            && !word.means("kinds", "particle")
+            && !self.words.has(Role::Polite)
+            && !self.words.has(Role::Wish);
         let is_wished = word.is_past()
             && !self.words.is_opening(at)
             && before.iter().any(wishes)
             && self.words.after(at).is_none();
         let is_named_so = word.is_inflected && self.profile.effect.actions.contains(&word.text);
-        (!word.is_inflected && !word.is(Role::Past) && !has_subject) || is_minded || is_wished || is_named_so
+        (!word.is_inflected && !word.is(Role::Past) && !has_subject)
+            || is_minded
+            || is_wished
+            || is_named_so
     }
 
     /// Whether a word asks for the call's own action.
@@ -105,7 +116,9 @@ impl Account<'_> {
         let word = &self.words[at];
         // "A refund" asks for one only after "make" or "I want".
         let is_asked = |word: &Word| {
-            word.is(Role::Wish) || (word.means("kinds", "carrier") && !word.means("actions", "update")) || word.means("loose", "create")
+            word.is(Role::Wish)
+                || (word.means("kinds", "carrier") && !word.means("actions", "update"))
+                || word.means("loose", "create")
         };
         let is_noun = !word.is_han
             && self
@@ -365,13 +378,21 @@ impl Account<'_> {
             };
         let is_setting = |value: &Traced| match self.slot(value) {
             Some(_) if self.is_choice(value) => self.does(&["set"]),
-            Some((slot, _)) => !slot.takes.contains(&Takes::Text) || slot.is_prose() || slot.is_occasion() || !self.has_text(),
+            Some((slot, _)) => {
+                !slot.takes.contains(&Takes::Text)
+                    || slot.is_prose()
+                    || slot.is_occasion()
+                    || !self.has_text()
+            }
             None => false,
         };
         // "My 7 am alarm" only names one.
-        let is_named = words().find(|word| !word.is_filler()).is_some_and(|first| first.means("kinds", "definite") || first.is(Role::Link) && !first.is_han)
-            && !words().any(|word| word.is(Role::To));
-        let has_value = self.stated.iter().any(|(_, value)| is_setting(value) || words().any(|word| word.is(Role::Polite)) && !self.is_choice(value)) && !is_named;
+        let is_named = words().find(|word| !word.is_filler()).is_some_and(|first| {
+            first.means("kinds", "definite") || first.is(Role::Link) && !first.is_han
+        }) && !words().any(|word| word.is(Role::To));
+        let has_value = self.stated.iter().any(|(_, value)| {
+            is_setting(value) || words().any(|word| word.is(Role::Polite)) && !self.is_choice(value)
+        }) && !is_named;
         let has_noun =
             words().any(|word| !word.is_value && word.is_content()) || self.stated.len() > 1;
         let is_wished = words().any(|word| word.is(Role::Wish)) && !self.does(&["set", "start"]);

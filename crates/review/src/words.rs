@@ -98,9 +98,10 @@ impl Word {
 
     /// It is no sign and no word of grammar, and so means something.
     pub fn is_content(&self) -> bool {
-        let weak =
-            [Role::Comment, Role::Introducer, Role::Quoting].iter().fold(0, |all, role| all | 1 << *role as u8)
-| u64::from(!self.is_han) << Role::Statement as u8;
+        let weak = [Role::Comment, Role::Introducer, Role::Quoting]
+            .iter()
+            .fold(0, |all, role| all | 1 << *role as u8)
+            | u64::from(!self.is_han) << Role::Statement as u8;
         let has_meaning = self.keys("things").chain(self.actions()).next().is_some();
         (self.roles & !weak == 0 || has_meaning) && self.text.starts_with(char::is_alphanumeric)
     }
