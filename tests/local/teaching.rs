@@ -272,17 +272,13 @@ fn a_changed_tool_falls_through_and_an_added_choice_is_read() {
 }
 
 #[test]
-fn the_small_model_is_loaded_only_for_what_gets_past() {
+fn a_student_answers_alone_and_marks_what_it_passes_on() {
     let home = Home::new();
     let mut command = local(&home);
-    let output = command
-        .args(["--model", "./absent", "--student"])
-        .arg(stored())
-        .write_stdin("open the north vent\nwho won?")
-        .output()
-        .unwrap();
-    assert_eq!(line(&output)["tier"], "taught");
-    assert!(String::from_utf8_lossy(&output.stderr).contains("./absent"));
+    command.args(["--model", "./absent", "--student"]).arg(stored());
+    let [served, passed] = decide(&mut command, ["open the north vent", "who won?"]);
+    assert!(served["status"] == "ok" && served.get("passed").is_none(), "{served}");
+    assert!(passed["tier"] == "taught" && passed["passed"] == true, "{passed}");
 }
 
 #[test]

@@ -14,9 +14,9 @@ use serde_json::json;
 
 use crate::decider::Decider;
 use crate::decision::Options;
-use crate::intake::{Intake, Lines};
-use crate::taught::{Only, Students};
-use crate::{models, parser, serve, teach};
+use crate::intake::Lines;
+use crate::taught::Taught;
+use crate::{models, parser, serve, taught, teach};
 
 #[derive(Debug, clap::Parser)]
 #[command(name = "agent-local", version, disable_help_subcommand = true, long_about = None, about = tr!(
@@ -49,13 +49,13 @@ pub struct Arguments {
     ))]
     min_confidence: Option<f64>,
     #[arg(long, value_name = "STUDENT", help = tr!(
-        "Ask this student, which `teach` wrote, before the small model; may repeat",
-        "先询问这个由 `teach` 生成的学生模型，再交给小模型；可重复"
+        "Answer with this student, which `teach` wrote, in place of the small model; may repeat",
+        "用这个由 `teach` 生成的学生模型代替小模型作答；可重复"
     ))]
     student: Vec<PathBuf>,
     #[arg(long, value_name = "TIER", help = tr!(
-        "Answer with only the student, or only the small model",
-        "只用学生模型，或只用小模型作答"
+        "Who answers: the student, or the small model at the cut that the student has for it",
+        "由谁作答：学生模型，或采用学生模型所定阈值的小模型"
     ))]
     only: Option<Only>,
     /// For the router: take the catalogue from a line of stdin.
@@ -83,6 +83,12 @@ pub struct Arguments {
     events: bool,
     #[command(subcommand)]
     job: Option<Action>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Only {
+    Taught,
+    Local,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -130,16 +136,25 @@ pub(crate) fn run(arguments: Arguments) -> Result<Exit, Fatal> {
                 ));
             }
             let streams = arguments.events && output.is_json();
-            let min_confidence = arguments.min_confidence.or(arguments.require_call.then_some(0.0));
-            let options =
-                errand_student::Options { min_confidence, must_call: arguments.require_call };
             let lines = match arguments.routed {
                 true => Lines::from_router(),
                 false => Lines::read(requests(arguments.request), catalogues),
             };
-            let students =
-                Students::open(arguments.student, &library, names[0], options, arguments.only)?;
-            serve::serve(Intake::new(lines, students), load, min_confidence, streams, &mut output)?;
+            let Arguments { student, min_confidence, require_call, only, .. } = arguments;
+            if only.map_or(!student.is_empty(), |only| only == Only::Taught) {
+                let taught =
+                    Taught::new(student, library.clone(), &config, min_confidence, require_call);
+                taught.map_err(Fatal::usage)?.serve(lines, &mut output)?;
+            } else {
+                let student = student
+                    .first()
+                    .map(|file| taught::open(file))
+                    .transpose()
+                    .map_err(Fatal::usage)?;
+                let fitted = student.and_then(|student| student.cut_for(names[0]));
+                let min_confidence = min_confidence.or(require_call.then_some(0.0));
+                serve::serve(lines, load, min_confidence, fitted, streams, &mut output)?;
+            }
         }
         Some(Action::Teach(arguments)) => teach::run(arguments, &config, &library, &output)?,
         Some(Action::Parse) => output.decision(&parse(&config)?)?,

@@ -51,6 +51,7 @@ mod transcript;
 mod view;
 
 pub use model::Model;
+pub use taught::Taught;
 
 /// The whole program.
 pub fn main() -> std::process::ExitCode {

@@ -2,55 +2,52 @@
 
 use std::collections::VecDeque;
 
-use errand_command::{Decision, Event, Id, Tier};
+use errand_command::{Decision, Event, Id};
 use errand_config::local::DEFAULT_CUT;
 use errand_engine::Error;
 use errand_pipe::{Fatal, Output};
 
 use crate::decider::Decider;
-use crate::intake::{Arrival, Intake};
+use crate::intake::Lines;
 use crate::models::failure;
 use crate::task::{Progress, Task};
-use crate::taught::LocalCut;
 
 /// The most requests in a pass. With this many, arithmetic and not memory sets the pace.
 const MOST_JOBS: usize = 8;
 /// How far answers may run ahead of one that is slow.
 const MOST_WAITING: usize = 64;
 
-type Slot = (Progress, Option<LocalCut>);
-
-/// The models are loaded for the first request that needs them. If they cannot be had, each line
-/// that was waiting says so, and the next to arrive tries again.
+/// The models are loaded for the first request. If they cannot be had, each line that was waiting says
+/// so, and the next to arrive tries again. `fitted` is the cut that a student has for this model.
 pub fn serve(
-    mut intake: Intake,
+    lines: Lines,
     load: impl Fn() -> Result<Decider, Error>,
     min_confidence: Option<f64>,
+    fitted: Option<f64>,
     streams: bool,
     output: &mut Output,
 ) -> Result<(), Fatal> {
-    let mut slots = VecDeque::<Slot>::new();
+    let cut = min_confidence.or(fitted).unwrap_or(DEFAULT_CUT);
+    let mut slots = VecDeque::<Progress>::new();
     let mut loaded = None;
     let mut told = 0;
     loop {
-        let working = slots.iter().filter(|(slot, _)| matches!(slot, Progress::Working(_))).count();
+        let working = slots.iter().filter(|slot| matches!(slot, Progress::Working(_))).count();
         let has_room = working < MOST_JOBS && slots.len() < MOST_WAITING;
-        let next = if slots.is_empty() {
-            intake.wait()
-        } else {
-            has_room.then(|| intake.take()).flatten()
-        };
+        let mut next = has_room.then(|| lines.take()).flatten();
+        if next.is_none() && slots.is_empty() {
+            loaded.take_if(|loaded: &mut Result<_, _>| loaded.is_err());
+            next = lines.wait();
+        }
         match (next, &mut loaded) {
-            (Some(Arrival::Answered(decision)), _) => {
-                slots.push_back((Progress::Answered(decision), None));
-            }
-            (Some(Arrival::Passed(request, tools, cut)), loaded) => {
+            (Some(Err(refusal)), _) => slots.push_back(Progress::Answered(refusal)),
+            (Some(Ok((request, tools))), loaded) => {
                 slots.push_back(match loaded.get_or_insert_with(&load) {
-                    Ok(decider) => (Task::start(decider, &request, tools), cut),
+                    Ok(decider) => Task::start(decider, &request, tools),
                     Err(Error::Unsupported(message)) => return Err(Fatal::usage(message.as_str())),
                     Err(error) => {
                         let decision = Decision::error(failure(error.clone())).answering(&request);
-                        (Progress::Answered(Box::new(decision)), None)
+                        Progress::Answered(Box::new(decision))
                     }
                 });
             }
@@ -58,27 +55,19 @@ pub fn serve(
             (None, _) if slots.is_empty() => return Ok(()),
             (None, _) => {}
         }
-        if matches!(loaded, Some(Err(_))) && !intake.is_waiting() {
-            loaded = None;
-        }
-        while let Some((Progress::Answered(decision), cut)) = slots.front() {
+        while let Some(Progress::Answered(decision)) = slots.front() {
             if told > 0
                 && let Some(reply) = &decision.reply
             {
                 tell(output, &decision.id, reply, &mut told)?;
             }
-            // A student has applied its own cut, and may have one for the small model too.
-            let is_default = cut.is_none() && decision.tier == Some(Tier::Local);
-            let least = min_confidence.filter(|_| decision.tier == Some(Tier::Local));
-            let line = errand_review::cut(
-                Decision::clone(decision),
-                least.unwrap_or(if is_default { DEFAULT_CUT } else { 0.0 }),
-            );
-            output.decision(&cut.iter().fold(line, |line, cut| cut.apply(line)))?;
+            let mut line = errand_review::cut(Decision::clone(decision), cut);
+            line.cut = fitted;
+            output.decision(&line)?;
             slots.pop_front();
             told = 0;
         }
-        if streams && let Some((Progress::Working(task), _)) = slots.front() {
+        if streams && let Some(Progress::Working(task)) = slots.front() {
             tell(output, &task.job.request.id, task.job.generation.settled_words(), &mut told)?;
         }
     }
@@ -91,15 +80,14 @@ fn tell(output: &Output, id: &Option<Id>, reply: &str, told: &mut usize) -> Resu
     output.json(&Event::Text { id: id.clone(), text: text.to_owned() })
 }
 
-fn pass(decider: &mut Decider, slots: &mut VecDeque<Slot>) -> Result<(), Fatal> {
-    let working = slots.iter_mut().filter_map(|(slot, _)| {
+fn pass(decider: &mut Decider, slots: &mut VecDeque<Progress>) -> Result<(), Fatal> {
+    let working = slots.iter_mut().filter_map(|slot| {
         if let Progress::Working(task) = slot { Some(&mut task.job) } else { None }
     });
     decider
         .pass(&mut working.collect::<Vec<_>>())
         .map_err(|error| Fatal::failed(error.to_string()))?;
-    let mut go_on =
-        |slot| if let Progress::Working(task) = slot { task.go_on(decider) } else { slot };
-    *slots = std::mem::take(slots).into_iter().map(|(slot, cut)| (go_on(slot), cut)).collect();
+    let go_on = |slot| if let Progress::Working(task) = slot { task.go_on(decider) } else { slot };
+    *slots = std::mem::take(slots).into_iter().map(go_on).collect();
     Ok(())
 }

@@ -89,6 +89,11 @@ impl Student {
         Self::read(file, length)
     }
 
+    /// The cut that was fitted for a small model. One that was fitted for another means nothing.
+    pub fn cut_for(&self, model: &str) -> Option<f64> {
+        self.local_cut.as_ref().filter(|(own, _)| own == model).map(|(_, cut)| *cut)
+    }
+
     /// Whether a file starts as a student does, and so may be replaced by one.
     pub fn is_at(path: &Path) -> bool {
         let mut start = [0; MARK.len()];
