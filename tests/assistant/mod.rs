@@ -3,6 +3,7 @@
 mod asking_back;
 mod chat;
 mod correcting;
+pub mod guesses;
 mod languages;
 mod memory;
 #[cfg(feature = "local")]

@@ -126,3 +126,27 @@ fn a_correction_of_what_ran_says_so_and_asks_even_under_yes() {
     bot.send(ANN, &yes(&question));
     assert_eq!(bot.notes_after(ANN), "a.txt\nb.txt\n");
 }
+
+#[test]
+fn a_yes_to_a_guess_runs_it_and_teaches_its_wording() {
+    use crate::assistant::guesses::{USE_WORKER, WORKER, set_volume};
+    let mut bot = Bot::new(USE_WORKER);
+    let settings = bot.setup.read("errand.toml").replace(super::NO_LOCAL_MODEL, "");
+    bot.setup.home.write("errand.toml", settings);
+    bot.setup.home.write("worker.sh", WORKER);
+    bot.setup.home.write("tools.json", json!([set_volume("needs_confirm")]).to_string());
+    bot.start(&["--yes"]);
+    bot.pair(ANN);
+    bot.exchange(ANN, "do not set it to 5", "That says not to");
+    let refused = bot.send(ANN, "crank the volume to 9");
+    bot.gateway.reply(&refused, "Not understood: crank");
+    bot.send(ANN, "no");
+    bot.gateway.reply(&refused, "Best guess");
+
+    let request = bot.send(ANN, "whack the volume to 30");
+    bot.send(ANN, &yes(&bot.gateway.reply(&request, "set_volume(level: 30)")));
+    bot.gateway.reply(&request, "\n  30");
+    bot.exchange(ANN, "whack the volume to 45", "\n  45");
+    assert_eq!(bot.setup.read("notes"), "30\n45\n");
+    assert!(bot.setup.read("audit.jsonl").contains(r#""confirmed_by":"feishu:ou_a""#));
+}

@@ -35,10 +35,11 @@ pub(crate) fn question(line: &Decision, catalogue: &Catalogue) -> Option<String>
         .then(|| questions.join("\n"))
 }
 
-/// The line without what its question has already said.
-pub(crate) fn as_asked(line: &Decision) -> Decision {
+/// The line without what a question has already said: its own, or one about its guess.
+pub(crate) fn as_asked(line: &Decision, was_asked: bool) -> Decision {
     let mut line = line.clone();
-    if line.reason == Some(Reason::MissingParam) && line.reply.is_some() {
+    let is_question = line.reason == Some(Reason::MissingParam) && line.reply.is_some();
+    if is_question || was_asked {
         line.reason = None;
         line.guess.clear();
     }

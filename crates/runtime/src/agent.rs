@@ -4,7 +4,6 @@ use std::time::Instant;
 
 use errand_command::{Decision, Failure, OutcomeStatus, Status, Tier};
 use errand_text::tr;
-use serde_json::Value;
 
 use crate::execution::Execution;
 use crate::{Progress, plan};
@@ -67,10 +66,9 @@ fn run_rounds(execution: &mut Execution, line: &mut Decision) {
         }
         // The remote tier itself passes invalid calls back, and says how often it did.
         let is_corrected = round.repairs.iter().any(|repair| repair == "self_corrected");
-        let within_round =
-            round.other.get("corrections").and_then(Value::as_u64).unwrap_or(is_corrected.into());
+        let within_round = round.corrections.max(is_corrected.into());
         corrections = within_round.saturating_add(corrections);
-        line.other.shift_remove("corrections");
+        line.corrections = 0;
         let failed =
             line.results[finished..].iter().find(|result| result.status == OutcomeStatus::Failed);
         corrections = corrections.saturating_add(failed.is_some().into());

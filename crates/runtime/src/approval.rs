@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use errand_command::{Call, Command, Decision, Outcome, Permission, Tool};
+use errand_command::{Call, Command, Corrected, Decision, Outcome, Permission, Tool};
 use errand_privacy::{Outbound, Outlet};
 use errand_text::{excerpt, tr};
 use serde_json::Value;
 
 use crate::code::Code;
 use crate::ending::Stop;
-use crate::validators::Checked;
-use crate::{Cancellation, RunArguments};
+use crate::validators::{Checked, Validators};
+use crate::{Cancellation, Guess, RunArguments};
 
 /// A way to reach a person: a terminal, a chat or another program.
 pub trait Frontend {
@@ -20,6 +20,22 @@ pub trait Frontend {
 
     /// Shows the command and waits for an answer. It must give up once the question's turn is cancelled.
     fn ask(&mut self, question: &Question) -> Answer;
+
+    /// Whether a person is there to answer. Only a person is asked about a guess.
+    fn reaches_person(&self) -> bool {
+        false
+    }
+
+    /// Asks for a param that the request left out, if the front end does that within a turn. It
+    /// gives what the person typed, or `None` if they gave up.
+    fn ask_for_value(&mut self, _question: &str, _cancellation: &Cancellation) -> Option<String> {
+        None
+    }
+
+    /// The cure for having nobody to ask, where that is not a terminal or a flag.
+    fn how_to_approve(&self) -> Option<String> {
+        None
+    }
 
     /// A front end off the machine hears no more once the turn has met something private.
     fn progress(&mut self, _progress: &Progress) {}
@@ -44,15 +60,16 @@ impl Frontend for Nobody {
 }
 
 /// What the way in which a line came about means for its approval.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Consent {
     /// The catalogue, the flags and the person decide.
     #[default]
     Usual,
     /// The person typed the command itself, which is their yes.
     Typed,
-    /// It corrects a command that has run, or may have. Only a new yes approves what is not `safe`.
-    Correcting { method: String, has_run: bool },
+    /// It was a guess, and the person has said that it is what they meant. If they were shown each
+    /// command with its permission, that was their approval too.
+    Confirmed { is_approved: bool },
 }
 
 /// A command that needs a person's answer.
@@ -71,6 +88,8 @@ pub struct Question<'a> {
     pub refused_edit: Option<&'a str>,
     /// What the person should know first.
     pub warning: Option<String>,
+    /// Present if the command is only a guess, which needs a yes whatever its permission.
+    pub guess: Option<&'a Guess>,
     pub cancellation: &'a Cancellation,
 }
 
@@ -159,7 +178,12 @@ impl Approved {
 /// Whoever and whatever can approve a command.
 pub(crate) struct Approver<'a> {
     pub flags: &'a RunArguments,
-    pub consent: &'a Consent,
+    /// An edit goes through them again.
+    pub validators: &'a Validators,
+    pub scene: Option<&'a str>,
+    pub consent: Consent,
+    /// The command that this one corrects too late. Only a new yes then approves what is not `safe`.
+    pub corrects: Option<&'a Corrected>,
     /// The command was decided for a sentence, which it may have misread.
     pub offers_correction: bool,
     pub always: &'a mut BTreeSet<String>,
@@ -173,9 +197,11 @@ impl Approver<'_> {
     pub fn without_asking(&self, command: &Command) -> Option<String> {
         let name = command.method();
         let by = match (self.consent, command.tool().permission) {
-            (Consent::Typed, _) => return Some(self.frontend.person()),
+            (Consent::Typed | Consent::Confirmed { is_approved: true }, _) => {
+                return Some(self.frontend.person());
+            }
             (_, Permission::Safe) => "safe",
-            (Consent::Correcting { .. }, _) => return None,
+            _ if self.corrects.is_some() => return None,
             _ if self.flags.allow.iter().any(|allowed| allowed == name) => "--allow",
             (_, Permission::NeedsConfirm) if self.flags.yes => "--yes",
             (_, Permission::NeedsConfirm) if self.always.contains(name) => "always",
@@ -184,22 +210,21 @@ impl Approver<'_> {
         Some(by.to_owned())
     }
 
-    /// Approves by policy, or else asks. `check` puts edited params through the validators again.
-    pub fn approve(
-        self,
-        checked: Checked,
-        check: impl Fn(Value) -> Result<Checked, Stop>,
-    ) -> Result<Approved, Stop> {
-        let command = checked.command();
-        if let Some(by) = self.without_asking(command) {
-            return Ok(Approved { checked, by, is_edited: false, is_corrected: false });
+    /// Approves by policy, or else asks.
+    pub fn approve(self, checked: Checked) -> Result<Approved, Stop> {
+        match self.without_asking(checked.command()) {
+            Some(by) => Ok(Approved { checked, by, is_edited: false, is_corrected: false }),
+            None => self.ask(checked, None),
         }
-        let warning = match self.consent {
-            Consent::Correcting { method, has_run } => Some(too_late(method, *has_run)),
-            _ => None,
-        };
+    }
+
+    pub fn ask(self, checked: Checked, guess: Option<&Guess>) -> Result<Approved, Stop> {
+        let command = checked.command();
         let tool = command.tool();
-        let offers_always = tool.permission == Permission::NeedsConfirm && warning.is_none();
+        let warning = self.corrects.map(too_late);
+        let offers_always =
+            tool.permission == Permission::NeedsConfirm && warning.is_none() && guess.is_none();
+        let check = |params| self.validators.check(tool, params, self.scene, self.cancellation);
         let mut refusal: Option<String> = None;
         loop {
             let answer = self.frontend.ask(&Question {
@@ -210,6 +235,7 @@ impl Approver<'_> {
                 offers_correction: self.offers_correction,
                 refused_edit: refusal.as_deref().filter(|_| !self.outlet.leaves()),
                 warning: warning.clone(),
+                guess,
                 cancellation: self.cancellation,
             });
             let is_corrected = self.offers_correction && matches!(answer, Answer::Correct(_));
@@ -232,16 +258,18 @@ impl Approver<'_> {
                     Err(stop) => refusal = Some(stop.message()),
                 },
                 Answer::No | Answer::Always => return Err(said_no()),
-                Answer::Nobody => return Err(nobody_to_ask(command, warning)),
+                Answer::Nobody => {
+                    return Err(nobody_to_ask(command, warning, self.frontend.how_to_approve()));
+                }
             }
         }
         Ok(Approved { checked, by: self.frontend.person(), is_edited: false, is_corrected: false })
     }
 }
 
-fn too_late(method: &str, has_run: bool) -> String {
-    let method = excerpt(method, 200);
-    let state = match has_run {
+fn too_late(corrected: &Corrected) -> String {
+    let method = excerpt(&corrected.method, 200);
+    let state = match corrected.has_run {
         true => tr!("already ran", "已经运行"),
         false => tr!("may already have run", "可能已经运行"),
     };
@@ -255,8 +283,8 @@ pub(crate) fn said_no() -> Stop {
     Stop::new(Code::PersonSaidNo, tr!("the user denied this command", "用户拒绝了这条命令"))
 }
 
-fn nobody_to_ask(command: &Command, warning: Option<String>) -> Stop {
-    if let Some(warning) = warning {
+fn nobody_to_ask(command: &Command, warning: Option<String>, cure: Option<String>) -> Stop {
+    if let Some(warning) = warning.filter(|_| cure.is_none()) {
         let message = tr!(
             "{warning} Only a person can approve that; run it on a terminal, or give it as a new order",
             "{warning}只有用户本人才能批准；请在终端中运行，或作为新的请求提出"
@@ -270,9 +298,12 @@ fn nobody_to_ask(command: &Command, warning: Option<String>) -> Stop {
     } else {
         format!("--allow {name}")
     };
+    let cure = cure.unwrap_or_else(|| {
+        tr!("run it on a terminal, or pass {flag}", "请在终端中运行，或加上 {flag}")
+    });
     let message = tr!(
-        "`{name}` is {permission} and was denied, as there is nobody to ask; run it on a terminal, or pass {flag}",
-        "`{name}` 的权限为 {permission}，因无人可询问而被拒绝；请在终端中运行，或加上 {flag}"
+        "`{name}` is {permission} and was denied, as there is nobody to ask; {cure}",
+        "`{name}` 的权限为 {permission}，因无人可询问而被拒绝；{cure}"
     );
     Stop::new(Code::NeedsApproval, message)
 }

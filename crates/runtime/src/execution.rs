@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use errand_command::{
-    Call, Catalogue, Command, Decision, Outcome, OutcomeStatus, Permission, RESERVED_PREFIX,
-    Request, Source, Tool,
+    Call, Catalogue, Command, Corrected, Decision, Outcome, OutcomeStatus, Permission,
+    RESERVED_PREFIX, Request, Source, Tool,
 };
 use errand_privacy::Outlet;
 use errand_text::tr;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::approval::{self, Approved, Approver};
 use crate::code::Code;
@@ -17,7 +17,8 @@ use crate::ending::{Done, Ending, Stop, outcome, stops_the_rest};
 use crate::process::Limits;
 use crate::validators::Checked;
 use crate::{
-    Cancellation, Consent, Frontend, Host, Progress, Runner, Scope, SessionState, plan, registry,
+    Cancellation, Consent, Frontend, Guess, Host, Progress, Runner, Scope, SessionState, plan,
+    registry,
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
@@ -39,6 +40,7 @@ pub(crate) struct Execution<'a, 'gate> {
     state: &'a mut SessionState,
     frontend: &'a mut dyn Frontend,
     consent: Consent,
+    corrects: Option<Corrected>,
     /// The commands being run are all that the sentence was taken for: not a plan, nor a later round.
     offers_correction: bool,
     is_corrected: bool,
@@ -48,7 +50,11 @@ pub(crate) struct Execution<'a, 'gate> {
 }
 
 impl<'a, 'gate> Execution<'a, 'gate> {
-    pub fn new<'lent: 'a>(runner: &'a mut Runner, scope: Scope<'lent, 'gate>) -> Self {
+    pub fn new<'lent: 'a>(
+        runner: &'a mut Runner,
+        scope: Scope<'lent, 'gate>,
+        line: &Decision,
+    ) -> Self {
         Self {
             runner,
             catalogue: scope.catalogue,
@@ -60,6 +66,7 @@ impl<'a, 'gate> Execution<'a, 'gate> {
             state: scope.state,
             frontend: scope.frontend,
             consent: scope.consent,
+            corrects: line.corrects.clone(),
             is_remote: false,
             is_given: false,
             is_edited: false,
@@ -215,51 +222,88 @@ impl<'a, 'gate> Execution<'a, 'gate> {
             result.other.insert("edited".to_owned(), true.into());
         }
         let call = edited.as_ref().map_or_else(|| call.clone(), Command::to_call);
-        if !self.runner.flags.dry_run {
-            let fields = json!({
-                "status": result.status,
-                "code": result.other.get("code"),
-                "approved_by": approved.as_ref().map(Approved::by),
-                "edited": result.other.get("edited"),
-                "ms": start.elapsed().as_millis() as u64,
-            });
-            if let Err(problem) = self.runner.audit.record(self.request.id.as_ref(), &call, fields)
-            {
-                errand_pipe::warn(&problem);
-            }
-        }
-        self.outlet.note_result(&result);
-        self.tell(&Progress::Finished { call: &call, outcome: &result });
+        let fields = json!({
+            "approved_by": approved.as_ref().map(Approved::by),
+            "edited": result.other.get("edited"),
+            "ms": start.elapsed().as_millis() as u64,
+        });
+        self.finish(&call, &result, fields);
         (result, edited)
     }
 
-    fn admit(&mut self, call: &Call) -> Result<Approved, Stop> {
+    /// Records and shows how a call ended.
+    fn finish(&mut self, call: &Call, result: &Outcome, more: Value) {
+        let mut fields = json!({"status": result.status, "code": result.other.get("code")});
+        for (name, value) in more.as_object().into_iter().flatten() {
+            fields[name] = value.clone();
+        }
+        if !self.runner.flags.dry_run
+            && let Err(problem) = self.record(call, fields)
+        {
+            errand_pipe::warn(&problem);
+        }
+        self.outlet.note_result(result);
+        self.tell(&Progress::Finished { call, outcome: result });
+    }
+
+    fn record(&self, call: &Call, mut fields: Value) -> Result<(), String> {
+        if matches!(self.consent, Consent::Confirmed { .. }) {
+            fields["guess"] = true.into();
+            fields["confirmed_by"] = self.frontend.person().into();
+        }
+        self.runner.audit.record(self.request.id.as_ref(), call, fields)
+    }
+
+    /// Puts a call through the validators.
+    pub fn check(&mut self, call: &Call) -> Result<Checked, Stop> {
         self.may_go_on()?;
         let tool = self.find(&call.method)?;
         self.is_private |= tool.private;
-        let validators = &self.runner.validators;
-        let check =
-            |params| validators.check(&tool, params, self.scene.as_deref(), self.cancellation);
-        let checked = check(call.params.clone())?;
-        let approver = Approver {
+        let scene = self.scene.as_deref();
+        self.runner.validators.check(&tool, call.params.clone(), scene, self.cancellation)
+    }
+
+    fn approver(&mut self) -> Approver<'_> {
+        Approver {
             flags: &self.runner.flags,
-            consent: &self.consent,
+            validators: &self.runner.validators,
+            scene: self.scene.as_deref(),
+            consent: self.consent,
+            corrects: self.corrects.as_ref(),
             offers_correction: self.offers_correction,
             always: &mut self.state.always,
             frontend: self.frontend,
             outlet: self.outlet,
             cancellation: self.cancellation,
-        };
+        }
+    }
+
+    fn admit(&mut self, call: &Call) -> Result<Approved, Stop> {
+        let checked = self.check(call)?;
         if self.runner.flags.dry_run {
-            let approval = approver.without_asking(checked.command());
+            let approval = self.approver().without_asking(checked.command());
             return Err(self.dry_run(&checked, approval.as_deref()));
         }
         if self.refused.contains(call) {
             return Err(approval::said_no());
         }
-        approver.approve(checked, check).inspect_err(|stop| {
-            self.refused.extend((stop.code == Code::PersonSaidNo).then(|| call.clone()))
-        })
+        let approved = self.approver().approve(checked);
+        if approved.as_ref().is_err_and(|stop| stop.code == Code::PersonSaidNo) {
+            self.refused.push(call.clone());
+        }
+        approved
+    }
+
+    /// The command as the person accepted it. Anything but a yes is recorded as a refusal.
+    pub fn ask_about_guess(&mut self, checked: Checked, guess: &Guess) -> Option<Approved> {
+        let call = checked.command().to_call();
+        self.offers_correction = guess.teaches;
+        let refused = match self.approver().ask(checked, Some(guess)) {
+            Ok(approved) => return Some(approved),
+            Err(stop) => outcome(&call.method, Err(stop)),
+        };
+        self.finish(&call, &refused, json!({"guess": true}));
+        None
     }
 
     /// What `--dry-run` gives in the place of a result.
@@ -285,8 +329,7 @@ impl<'a, 'gate> Execution<'a, 'gate> {
         // This record outlasts a crash. A tool that changes things does not run without it.
         if tool.permission != Permission::Safe {
             let fields = json!({"status": "started", "approved_by": approved.by()});
-            let recorded =
-                self.runner.audit.record(self.request.id.as_ref(), &command.to_call(), fields);
+            let recorded = self.record(&command.to_call(), fields);
             recorded.map_err(|problem| Stop::new(Code::AuditFailed, problem))?;
         }
         tracing::debug!(method = command.method(), approved_by = approved.by(), "running");

@@ -27,7 +27,8 @@ pub trait Host {
     /// results on it.
     fn succeeded(&mut self, request: &Request, decision: &Decision);
 
-    /// Told of the commands that a person said the request meant, when they edited one.
+    /// Told of the commands that a person said the request meant, when they edited one or
+    /// confirmed a guess.
     fn corrected(&mut self, request: &Request, meant: &Decision);
 }
 

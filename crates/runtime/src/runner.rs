@@ -9,7 +9,7 @@ use crate::audit::AuditLog;
 use crate::execution::Execution;
 use crate::registry::Registry;
 use crate::validators::Validators;
-use crate::{Cancellation, Consent, Frontend, Host, RunArguments, SessionState, agent};
+use crate::{Cancellation, Consent, Frontend, Host, RunArguments, SessionState, agent, guess};
 
 /// All that one line runs within.
 pub struct Scope<'a, 'gate> {
@@ -50,7 +50,14 @@ impl Runner {
 
     /// Runs a request's first decision, and any further rounds of a remote model.
     pub fn run(&mut self, scope: Scope, first: Decision) -> Decision {
-        agent::run(Execution::new(self, scope), first)
+        agent::run(Execution::new(self, scope, &first), first)
+    }
+
+    /// Asks a person about a declined line's guess, and gives the line as they accepted it, to be
+    /// run. With `teaches`, the host is told that this is what the sentence means.
+    pub fn confirm(&mut self, scope: Scope, line: &Decision, teaches: bool) -> Option<Decision> {
+        let may_ask = scope.frontend.reaches_person() && !self.flags.dry_run;
+        may_ask.then(|| guess::confirm(Execution::new(self, scope, line), line, teaches))?
     }
 
     /// Runs what is not yet `done` of a line that was decided elsewhere. No model is asked.
@@ -61,7 +68,7 @@ impl Runner {
             let last_done =
                 line.results.iter().rposition(|result| result.status == OutcomeStatus::Done);
             let start = last_done.filter(|_| line.exchanges.len() > 1).unwrap_or(0);
-            let mut execution = Execution::new(self, scope);
+            let mut execution = Execution::new(self, scope, &line);
             execution.is_given = true;
             execution.run_line(&mut line, start);
         }

@@ -6,6 +6,8 @@ use std::os::fd::AsFd;
 use std::sync::OnceLock;
 
 use errand_command::{OutcomeStatus, Permission};
+use errand_language::lexicon::answers;
+use errand_language::{fold, is_among};
 use errand_pipe::readable;
 use errand_text::{excerpt, tr, visible_line};
 use nix::poll::{PollFd, PollFlags};
@@ -14,13 +16,16 @@ use nix::unistd::{getpgrp, tcgetpgrp};
 use serde_json::{Map, Value};
 
 use crate::process::wait_for;
-use crate::{Answer, Cancellation, Frontend, Progress, Question};
+use crate::{Answer, Cancellation, Frontend, Guess, Progress, Question};
 
 /// The front end of a filter. With no terminal, questions find nobody and a plan's progress goes to stderr.
 #[derive(Debug, Default)]
 pub struct Terminal {
     device: OnceLock<Option<File>>,
     margin: &'static str,
+    /// The person has already said no to a guess, so a long file may have many more.
+    has_refused_guess: bool,
+    skips_guesses: bool,
 }
 
 impl Terminal {
@@ -46,6 +51,11 @@ impl Terminal {
     }
 
     fn show(&self, question: &Question) {
+        if let Some(reason) = question.refused_edit {
+            self.say(&tr!("The edit was refused: {reason}", "修改被拒绝：{reason}"));
+        }
+        let preamble = question.guess.map(Guess::preamble).unwrap_or_default();
+        preamble.iter().chain(&question.warning).for_each(|line| self.say(line));
         let tool = question.tool;
         self.say(&format!(
             "{} ({})  {}",
@@ -59,6 +69,7 @@ impl Terminal {
         if let Some(argv) = question.argv {
             self.say(&tr!("  runs {}", "  将运行 {}", Value::from(argv)));
         }
+        question.guess.and_then(Guess::consequence).inspect(|line| self.say(line));
     }
 
     /// One line of the person's, or `None` at the end of input or on cancellation.
@@ -127,39 +138,52 @@ impl Frontend for Terminal {
             .map_or_else(|_| "terminal".to_owned(), |user| format!("terminal:{user}"))
     }
 
+    fn reaches_person(&self) -> bool {
+        !self.skips_guesses && self.device().is_some()
+    }
+
     fn ask(&mut self, question: &Question) -> Answer {
         let Some(device) = self.device() else { return Answer::Nobody };
-        if question.tool.permission == Permission::Dangerous {
+        if question.tool.permission == Permission::Dangerous || question.guess.is_some() {
             // A `y` that was typed before the question showed is no answer to it.
             tcflush(device, FlushArg::TCIFLUSH).ok();
         }
-        if let Some(reason) = question.refused_edit {
-            self.say(&tr!("The edit was refused: {reason}", "修改被拒绝：{reason}"));
-        }
-        question.warning.iter().for_each(|warning| self.say(warning));
         self.show(question);
-        let choices = if question.offers_always {
-            tr!(
-                "Run it? [y]es, [N]o, [a]lways, [e]dit: ",
-                "运行吗？[y]是，[N]否，[a]总是，[e]修改："
-            )
-        } else {
-            tr!("Run it? [y]es, [N]o, [e]dit: ", "运行吗？[y]是，[N]否，[e]修改：")
+        let offers_skipping = question.guess.is_some() && self.has_refused_guess;
+        let more = match (question.offers_always, offers_skipping) {
+            (true, _) => tr!("[a]lways, ", "[a]总是，"),
+            (_, true) => tr!("[s]kip all guesses, ", "[s]跳过所有猜测，"),
+            _ => String::new(),
         };
+        let choices =
+            tr!("Run it? [y]es, [N]o, {more}[e]dit: ", "运行吗？[y]是，[N]否，{more}[e]修改：");
         while let Some(line) = self.prompt(&choices, question.cancellation) {
-            match errand_text::fold(line.trim()).as_str() {
-                "y" | "yes" | "是" | "好" => return Answer::Yes,
-                "" | "n" | "no" | "否" | "不" => break,
-                "a" | "always" | "总是" if question.offers_always => return Answer::Always,
-                "e" | "edit" | "修改" => {
-                    if let Some(answer) = self.edit(question) {
-                        return answer;
-                    }
-                }
-                _ => self.say(&tr!("That is not one of the choices.", "没有这个选项。")),
+            let word = fold(line.trim());
+            let says = |words| is_among(&word, words);
+            if word.is_empty() || says(answers::NO) {
+                break;
+            } else if says(answers::YES) {
+                return Answer::Yes;
+            } else if says(answers::ALWAYS) && question.offers_always {
+                return Answer::Always;
+            } else if says(answers::SKIP) && offers_skipping {
+                self.skips_guesses = true;
+                break;
+            } else if !says(answers::EDIT) {
+                self.say(&tr!("That is not one of the choices.", "没有这个选项。"));
+            } else if let Some(answer) = self.edit(question) {
+                return answer;
             }
         }
+        self.has_refused_guess |= question.guess.is_some();
         Answer::No
+    }
+
+    fn ask_for_value(&mut self, question: &str, cancellation: &Cancellation) -> Option<String> {
+        tcflush(self.device()?, FlushArg::TCIFLUSH).ok();
+        question.lines().for_each(|line| self.say(line));
+        let prompt = tr!("Answer, or press Enter to give up: ", "请回答，或按回车放弃：");
+        self.prompt(&prompt, cancellation).filter(|answer| !answer.trim().is_empty())
     }
 
     fn progress(&mut self, progress: &Progress) {

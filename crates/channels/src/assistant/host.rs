@@ -44,7 +44,7 @@ fn model_tool(method: &str) -> Option<Arc<Tool>> {
 }
 
 /// What joins a request on its way to a model.
-pub(super) struct Added {
+pub(super) struct PromptAdditions {
     pub background: Arc<Background>,
     pub session: Option<String>,
     /// The model will see its calls' results, so it gets the loop's rules and tools.
@@ -52,7 +52,7 @@ pub(super) struct Added {
     pub saves_memories: bool,
 }
 
-impl Additions for Added {
+impl Additions for PromptAdditions {
     fn sources(&self, request: &Request) -> Sources {
         let rules = self.runs.then_some(LOOP_RULES);
         Sources { rules, ..self.background.sources(request, self.session.as_deref()) }
@@ -174,8 +174,10 @@ impl Host for TurnHost<'_> {
             request.history = self.assistant.background.latest_turns(session);
             request.history.pop_if(|last| last.input == request.input && last.results.is_empty());
         }
-        if let Err(why) = self.assistant.router().correct(&request, meant.calls()) {
-            errand_pipe::warn(&tr!("no correction was kept: {why}", "未保留纠正：{why}"));
+        if let Err(why) =
+            self.assistant.router().keep_correction(self.caller, &request, meant.calls())
+        {
+            errand_pipe::warn(&tr!("no lesson was kept: {why}", "未保留经验：{why}"));
         }
     }
 }

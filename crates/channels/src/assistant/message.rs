@@ -22,6 +22,8 @@ pub enum Decided {
     Here(Decision),
     /// By the person, who typed the command. That approves it, and it joins no history.
     Typed(Decision),
+    /// Declined in an earlier turn, with a guess that the person has now told us to run.
+    Confirmed(Decision),
     /// By another process. The line grants itself nothing, and no model carries on after it.
     Elsewhere(Decision),
 }
@@ -62,6 +64,7 @@ impl Message<'_> {
         let mut request = Request::new(&line.input);
         request.id.clone_from(&line.id);
         request.meta.clone_from(&line.meta);
+        request.long_meta.clone_from(&line.long_meta);
         request.deadline.clone_from(&line.deadline);
         Self { decided: Some(Decided::Elsewhere(line)), ..Self::new(request, Commands::Run) }
     }

@@ -3,6 +3,7 @@
 mod background;
 mod host;
 mod message;
+mod missing;
 mod session;
 mod shared;
 

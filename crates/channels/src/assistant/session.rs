@@ -6,15 +6,16 @@ use errand_command::{Catalogue, Decision, Failure, RESERVED_PREFIX, Reason, Requ
 use errand_context::history;
 use errand_context::summary::summarise_results;
 use errand_privacy::{Gate, Outbound, Outlet, Place};
-use errand_route::{Caller, Corrected};
-use errand_runtime::{Consent, Frontend, Scope, SessionState};
+use errand_route::Caller;
+use errand_runtime::{Consent, Frontend, Host, Scope, SessionState, confirmed, is_worth_asking};
 use errand_store::StoreError;
 use errand_text::tr;
 use serde_json::json;
 
 use super::background::{LATEST_TURNS, now};
-use super::host::{Added, TurnHost};
+use super::host::{PromptAdditions, TurnHost};
 use super::message::{Commands, Decided, Message};
+use super::missing;
 use super::shared::Assistant;
 use crate::asking;
 
@@ -71,14 +72,18 @@ impl Session {
         request.scene = request.scene.or_else(|| self.scene()).or_else(|| router.scene());
 
         let is_given = matches!(decided, Some(Decided::Elsewhere(_)));
-        let is_typed = matches!(decided, Some(Decided::Typed(_)));
+        let mut consent = Consent::Usual;
         let (mut line, may_store) = match decided {
-            Some(Decided::Elsewhere(line)) => {
-                let is_readable = line.status == Status::Ok;
-                (line, is_readable)
-            }
+            Some(Decided::Elsewhere(line)) => (line, true),
             Some(Decided::Here(line)) => (line.answering(&request), true),
-            Some(Decided::Typed(line)) => (line.answering(&request), false),
+            Some(Decided::Confirmed(line)) => {
+                consent = Consent::Confirmed { is_approved: false };
+                (self.accept(line, &request, &caller), true)
+            }
+            Some(Decided::Typed(line)) => {
+                consent = Consent::Typed;
+                (line.answering(&request), false)
+            }
             None => match self.prepared(request.clone(), &mut caller, &gate) {
                 Ok(prepared) => {
                     request = prepared;
@@ -88,49 +93,98 @@ impl Session {
             },
         };
 
-        let is_person = commands == Commands::RunOnTakeover;
-        if is_person && line.reason == Some(Reason::MissingParam) {
+        let is_conversation = commands == Commands::RunOnTakeover;
+        if is_conversation && line.reason == Some(Reason::MissingParam) {
             line.reply = asking::question(&line, &router.catalogue()).or(line.reply);
         }
         // Otherwise nothing could turn takeover back on from here.
-        let is_control = line.calls().iter().all(|call| call.method.starts_with(RESERVED_PREFIX));
-        let runs = (self.runs(commands) || (is_person && is_control)) && !request.show_prompt;
-        let runs = runs && line.status == Status::Ok;
+        let is_control = line.status == Status::Ok
+            && line.calls().iter().all(|call| call.method.starts_with(RESERVED_PREFIX));
+        let may_run =
+            (self.runs(commands) || (is_conversation && is_control)) && !request.show_prompt;
+        let may_ask = may_run
+            && line.status == Status::Declined
+            && !channel.flags.dry_run
+            && frontend.reaches_person();
         // A big catalogue is read only as far as a cheap answer needs it.
-        let needs_tools = runs || channel.place == Place::Elsewhere;
+        let needs_tools =
+            may_ask || (may_run && line.status == Status::Ok) || channel.place == Place::Elsewhere;
         let catalogue = if needs_tools { router.catalogue() } else { Catalogue::default() };
-        let mut outlet = Outlet::new(&gate, &catalogue, channel.place, &line);
-        if runs && let Some(Err(failure)) = before_running.map(|tell| tell(&line)) {
-            return outlet.decision(Decision::error(failure).answering(&request));
+        let mut host =
+            TurnHost { assistant: &assistant, caller: &caller, is_private: line.private };
+
+        if may_ask {
+            // Values that were asked for are not in the sentence, so it cannot be a lesson for them.
+            let teaches = line.reason != Some(Reason::MissingParam);
+            line = missing::ask(line, &request, &host, frontend, &cancellation);
+            if is_worth_asking(&line) {
+                let scope = Scope {
+                    catalogue: &catalogue,
+                    request: &request,
+                    state: &mut self.state,
+                    host: &mut host,
+                    frontend,
+                    outlet: &mut Outlet::for_turn(
+                        &gate,
+                        &catalogue,
+                        channel.place,
+                        &request,
+                        &line,
+                    ),
+                    cancellation: &cancellation,
+                    consent,
+                };
+                if let Some(accepted) =
+                    assistant.with_runner(|runner| runner.confirm(scope, &line, teaches))
+                {
+                    consent = Consent::Confirmed { is_approved: true };
+                    line = accepted;
+                }
+            }
         }
-        if runs {
+
+        let mut outlet = Outlet::for_turn(&gate, &catalogue, channel.place, &request, &line);
+        if may_run && line.status == Status::Ok {
+            if let Some(Err(failure)) = before_running.map(|tell| tell(&line)) {
+                return outlet.decision(Decision::error(failure).answering(&request));
+            }
             let scope = Scope {
                 catalogue: &catalogue,
                 request: &request,
                 state: &mut self.state,
-                host: &mut TurnHost {
-                    assistant: &assistant,
-                    caller: &caller,
-                    is_private: line.private,
-                },
+                host: &mut host,
                 frontend,
                 outlet: &mut outlet,
                 cancellation: &cancellation,
-                consent: match Corrected::of(&line) {
-                    Some(Corrected { method, has_run }) => Consent::Correcting { method, has_run },
-                    None if is_typed => Consent::Typed,
-                    None => Consent::Usual,
-                },
+                consent,
             };
-            line = assistant.with_runner(|runner| match is_given {
+            // After a guess no model carries on, and the lesson has the place of a cache entry.
+            let runs_alone = is_given || matches!(consent, Consent::Confirmed { .. });
+            line = assistant.with_runner(|runner| match runs_alone {
                 true => runner.run_given(scope, line),
                 false => runner.run(scope, line),
             });
         }
+        let may_store = may_store && (!is_given || line.status == Status::Ok);
         if may_store && !channel.flags.dry_run && !request.show_prompt {
             self.store(&mut line, &gate);
         }
         if commands == Commands::Propose { outlet.proposal(line) } else { outlet.decision(line) }
+    }
+
+    /// The line with its guess as its commands. That is kept as a lesson, if a question about it
+    /// would have been.
+    fn accept(&self, line: Decision, request: &Request, caller: &Caller) -> Decision {
+        let assistant = &*self.assistant;
+        let teaches = is_worth_asking(&line) && !assistant.channel.flags.dry_run;
+        let catalogue = assistant.router().catalogue();
+        let commands = line.guess.iter().map(|call| catalogue.validate(call.clone()));
+        let accepted = commands.collect::<Result<Vec<_>, _>>().map(|all| confirmed(line, &all));
+        let line = accepted.unwrap_or_else(Decision::error).answering(request);
+        if teaches && line.status == Status::Ok {
+            TurnHost { assistant, caller, is_private: line.private }.corrected(request, &line);
+        }
+        line
     }
 
     fn runs(&self, commands: Commands) -> bool {
@@ -153,7 +207,7 @@ impl Session {
         caller.explain = channel.explains;
         caller.wants_words = message.commands == Commands::RunOnTakeover;
         caller.runs_commands = runs && !channel.flags.dry_run;
-        caller.additions = Some(Arc::new(Added {
+        caller.additions = Some(Arc::new(PromptAdditions {
             background: Arc::clone(&self.assistant.background),
             session: self.name.clone(),
             runs,
@@ -219,6 +273,7 @@ impl Session {
         // Half of a secret would no longer be recognised.
         kept.private |= kept.results != line.results && gate.line_holds_secret(line);
         kept.explain.clear();
+        kept.long_meta = None;
         let line_kept = json!(kept).to_string();
         let turn = errand_store::Turn { unix_seconds: now(), scene: self.scene(), line: line_kept };
         if let Err(error) = self.assistant.store().add_turn(name, &turn) {

@@ -2,10 +2,11 @@
 //! Those that change something are controls, which run like any other command.
 
 use errand_command::{Call, Command, Decision, Failure, Tier};
+use errand_language::fold;
 use errand_pipe::Fatal;
 use errand_route::{CLEAN_UP, Caller, FORGET, REMEMBER, control_tool};
 use errand_store::{Layer, Memory, Search, StoreError};
-use errand_text::{closest, excerpt, fold, tr, visible_line};
+use errand_text::{closest, excerpt, tr, visible_line};
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 

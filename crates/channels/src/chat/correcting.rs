@@ -1,12 +1,14 @@
 //! `/wrong`: the last request meant something else.
 
-use errand_command::{Call, Decision, OutcomeStatus, Request, Tier};
+use errand_command::{Call, Decision, OutcomeStatus, Request, Status, Tier};
+use errand_language::lexicon::answers;
+use errand_language::{fold, is_among};
 use errand_pipe::{Fatal, readable};
 use errand_route::lessons::read_calls;
-use errand_text::{excerpt, fold, tr};
+use errand_text::{excerpt, tr};
 
 use super::Chat;
-use crate::{Commands, Decided};
+use crate::{Commands, Decided, Message};
 
 /// The last thing that the person asked for in their own words.
 pub(super) struct Asked {
@@ -26,8 +28,13 @@ impl Chat<'_> {
         Ok(())
     }
 
-    pub(super) fn run_offer(&mut self, offer: Decision) -> Result<(), Fatal> {
-        let ran = self.turn(&offer.input.clone(), Some(Decided::Here(offer)), Commands::Run)?;
+    pub(super) fn run_offer(&mut self, mut offer: Decision) -> Result<(), Fatal> {
+        let input = offer.input.clone();
+        // They have been shown.
+        offer.reply = None;
+        offer.explain.clear();
+        let decided = if offer.status == Status::Ok { Decided::Here } else { Decided::Confirmed };
+        let ran = self.turn(&input, Some(decided(offer)), Commands::Run)?;
         self.keep_rewording("/run", &ran)
     }
 
@@ -47,14 +54,14 @@ impl Chat<'_> {
         let has_params = rest.contains(['=', '{']);
         let is_call = meant.starts_with(['{', '['])
             || (catalogue.get(first).is_some() && (rest.is_empty() || has_params));
-        let calls = match fold(meant).as_str() {
-            "none" | "nothing" | "无" | "没有" => Ok(Vec::new()),
-            _ if is_call => read_calls(meant, &catalogue),
-            _ => {
-                asked.is_reworded = true;
-                let ran = self.turn(meant, None, Commands::RunOnTakeover)?;
-                return self.keep_rewording(line, &ran);
-            }
+        let calls = if is_among(&fold(meant), answers::NOTHING) {
+            Ok(Vec::new())
+        } else if is_call {
+            read_calls(meant, &catalogue)
+        } else {
+            asked.is_reworded = true;
+            let ran = self.turn(meant, None, Commands::RunOnTakeover)?;
+            return self.keep_rewording(line, &ran);
         };
         let validate = |call: Call| catalogue.validate(call).map_err(|invalid| invalid.to_string());
         let commands = calls.and_then(|calls| calls.into_iter().map(validate).collect());
@@ -100,7 +107,9 @@ impl Chat<'_> {
         } else {
             calls.join("; ")
         };
-        let said = match self.assistant.router().correct(&asked.request, meant.calls()) {
+        let caller = self.session.caller(&Message::new(Request::default(), Commands::Run));
+        let router = self.assistant.router();
+        let said = match router.keep_correction(&caller, &asked.request, meant.calls()) {
             Ok(true) => Ok(tr!(
                 "From now on, \"{sentence}\" means {meaning}.",
                 "从现在起，“{sentence}”表示 {meaning}。"

@@ -12,10 +12,11 @@ use std::time::Instant;
 
 use correcting::Asked;
 use editor::{Editor, Typed};
-use errand_command::{Decision, Reason, Request, Tier};
+use errand_command::{Call, Decision, Reason, Request};
+use errand_language::lexicon::answers;
+use errand_language::{fold, is_among};
 use errand_pipe::{Exit, Fatal, Output};
-use errand_route::Corrected;
-use errand_runtime::Cancellation;
+use errand_runtime::{Cancellation, is_worth_asking};
 use errand_store::Layer;
 use errand_text::{tr, visible_line};
 use screen::Screen;
@@ -35,7 +36,7 @@ struct Chat<'a> {
     name: String,
     /// The user named the session, so it outlasts this chat.
     is_named: bool,
-    /// What `/run` would run, and the request that it answers.
+    /// The line whose commands or guess `/run` would run.
     offer: Option<Decision>,
     /// What `/wrong` would correct.
     asked: Option<Asked>,
@@ -105,6 +106,7 @@ impl Chat<'_> {
                 }
                 Typed::End => return Ok(()),
             };
+            let line = if self.takes_yes(&line) { "/run".to_owned() } else { line };
             match commands::split(line.trim()) {
                 _ if line.trim().is_empty() => {}
                 Some(("quit" | "exit", _)) => return Ok(()),
@@ -176,7 +178,7 @@ impl Chat<'_> {
         line.usage.get_or_insert_default().ms =
             start.elapsed().saturating_sub(screen.time_asking()).as_millis() as u64;
         if !is_typed {
-            self.offer = self.offer_in(&line);
+            self.offer = (!screen.has_asked() && self.can_run(&line)).then(|| line.clone());
         }
         screen.finish(&line, self.offer.is_some() && !is_typed, self.interrupted.load(SeqCst))?;
         if is_typed {
@@ -193,23 +195,18 @@ impl Chat<'_> {
         if self.output.is_json() { self.output.decision(&line) } else { Ok(()) }
     }
 
-    /// Commands that were only proposed, or the local model's guess if it is whole.
-    fn offer_in(&self, line: &Decision) -> Option<Decision> {
+    /// Whether `/run` could run the line: commands that were only proposed, or a guess that is whole.
+    fn can_run(&self, line: &Decision) -> bool {
         let is_guess = matches!(line.reason, Some(Reason::Unsure | Reason::Privacy));
         let calls = if is_guess { &line.guess[..] } else { line.calls() };
-        if calls.is_empty() || !line.results.is_empty() {
-            return None;
-        }
-        let catalogue = self.assistant.router().catalogue();
-        let commands: Result<Vec<_>, _> =
-            calls.iter().map(|call| catalogue.validate(call.clone())).collect();
-        let mut offer = Decision::ok(&commands.ok()?);
-        offer.input = line.input.clone();
-        offer.model = line.model.clone();
-        offer.tier = line.tier.or(Some(Tier::Local));
-        offer.private = line.private;
-        offer.exchanges.clone_from(&line.exchanges);
-        Corrected::of(line).inspect(|corrected| corrected.mark(&mut offer));
-        Some(offer)
+        let is_valid =
+            |call: &Call| self.assistant.router().catalogue().validate(call.clone()).is_ok();
+        !calls.is_empty() && line.results.is_empty() && calls.iter().all(is_valid)
+    }
+
+    /// Where no question could be put, a plain yes answers the guess that was shown.
+    fn takes_yes(&self, line: &str) -> bool {
+        self.offer.as_ref().is_some_and(is_worth_asking)
+            && is_among(&fold(line.trim()), answers::YES)
     }
 }

@@ -25,6 +25,7 @@ pub(super) struct Screen {
     state: Arc<Mutex<State>>,
     terminal: Terminal,
     time_asking: Duration,
+    has_asked: bool,
     /// Dropping it ends the thread that ticks.
     _ticking: Sender<()>,
 }
@@ -37,7 +38,8 @@ struct State {
     /// The text of this round that has been shown.
     streamed: String,
     is_mid_line: bool,
-    has_open_card: bool,
+    /// The call at the head of the card that is open.
+    open_card: Option<Call>,
     has_shown_card: bool,
     is_asking: bool,
     is_spinning: bool,
@@ -94,7 +96,8 @@ impl State {
     }
 
     fn open_card(&mut self, call: &Call) {
-        if !std::mem::replace(&mut self.has_open_card, true) {
+        if self.open_card.is_none() {
+            self.open_card = Some(call.clone());
             self.line(&format!("┌ {}", excerpt(&readable::call(call), CARD_LINE_CHARACTERS)));
         }
         self.has_shown_card = true;
@@ -102,7 +105,8 @@ impl State {
 
     fn close_card(&mut self, call: &Call, outcome: &Outcome) {
         self.open_card(call);
-        if outcome.other.contains_key("edited") {
+        if self.open_card.as_ref().is_some_and(|shown| shown.method == call.method && shown != call)
+        {
             self.line(&tr!("│ edited: {}", "│ 已修改：{}", readable::call(call)));
         }
         let output = readable::value(&outcome.output);
@@ -118,7 +122,7 @@ impl State {
             OutcomeStatus::Skipped => tr!("└ skipped", "└ 已跳过"),
             _ => tr!("└ failed", "└ 失败"),
         });
-        self.has_open_card = false;
+        self.open_card = None;
         self.streamed.clear();
     }
 }
@@ -130,7 +134,7 @@ impl Screen {
             waiting: None,
             streamed: String::new(),
             is_mid_line: false,
-            has_open_card: false,
+            open_card: None,
             has_shown_card: false,
             is_asking: false,
             is_spinning: false,
@@ -147,6 +151,7 @@ impl Screen {
             state,
             terminal: Terminal::with_margin("│ "),
             time_asking: Duration::ZERO,
+            has_asked: false,
             _ticking: ticking,
         }
     }
@@ -161,6 +166,11 @@ impl Screen {
     /// The person's own time, which is no part of the answer's.
     pub fn time_asking(&self) -> Duration {
         self.time_asking
+    }
+
+    /// Whether the person has been asked anything in this turn.
+    pub fn has_asked(&self) -> bool {
+        self.has_asked
     }
 
     /// Shows whatever of the line has not been shown, then its tier and time.
@@ -191,7 +201,7 @@ impl Screen {
         {
             state.line(reply.trim());
         }
-        let mut remarks = readable::remarks(&as_asked(line));
+        let mut remarks = readable::remarks(&as_asked(line, self.has_asked));
         if was_interrupted {
             remarks =
                 [tr!("Cancelled.", "已取消。")].into_iter().chain(readable::footer(line)).collect();
@@ -211,7 +221,12 @@ impl Frontend for Screen {
         self.terminal.person()
     }
 
+    fn reaches_person(&self) -> bool {
+        self.terminal.reaches_person()
+    }
+
     fn ask(&mut self, question: &Question) -> Answer {
+        self.has_asked = true;
         let mut state = lock(&self.state);
         state.open_card(&question.call);
         state.clear_spinner();

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use errand_command::{Decision, Request, Status};
 use errand_pipe::readable;
 use errand_privacy::Outbound;
-use errand_runtime::{Answer, Cancellation, Frontend, Progress, Question};
+use errand_runtime::{Answer, Cancellation, Frontend, Guess, Progress, Question};
 use errand_text::tr;
 
 use super::incoming::Incoming;
@@ -116,9 +116,9 @@ impl Conversation {
             }
             let mut message = Message::new(Request::new(text), Commands::RunOnTakeover);
             message.cancellation = cancellation;
-            let mut asker =
-                Asker { conversation: self, incoming: &incoming, has_said_it_runs: false };
-            let decision = lock(&self.session).turn(message, &mut asker);
+            let mut frontend =
+                SenderFrontend { conversation: self, incoming: &incoming, has_said_it_runs: false };
+            let decision = lock(&self.session).turn(message, &mut frontend);
             if bot.is_paired(&incoming.sender) != Ok(false) {
                 bot.send(&incoming, &decision.map(report));
             }
@@ -127,7 +127,7 @@ impl Conversation {
 }
 
 fn report(decision: &Decision) -> String {
-    let text = readable::decision(&as_asked(decision));
+    let text = readable::decision(&as_asked(decision, false));
     if decision.status == Status::Ok && decision.results.is_empty() {
         return tr!(
             "Proposed only, as takeover is off:\n{text}",
@@ -138,13 +138,13 @@ fn report(decision: &Decision) -> String {
 }
 
 /// Asks the sender of one request.
-struct Asker<'a> {
+struct SenderFrontend<'a> {
     conversation: &'a Conversation,
     incoming: &'a Incoming,
     has_said_it_runs: bool,
 }
 
-impl Asker<'_> {
+impl SenderFrontend<'_> {
     fn say(&self, text: &str) -> Option<Vec<String>> {
         self.conversation.bot.say(self.incoming, text)
     }
@@ -159,13 +159,18 @@ impl Asker<'_> {
             tr!(" mention me and", " @我并")
         };
         let warning = question.warning.as_ref().map(|text| format!("{text}\n")).unwrap_or_default();
+        let preamble = question.guess.map(Guess::preamble).unwrap_or_default();
+        let preamble: String = preamble.iter().map(|line| format!("{line}\n")).collect();
+        let warning = preamble + &warning;
+        let consequence = question.guess.and_then(Guess::consequence);
+        let consequence = consequence.map(|line| line + "\n").unwrap_or_default();
         let heading = tr!(
             "{warning}Run this {permission} command?",
             "{warning}运行这条 {permission} 命令吗？"
         );
         let how = tr!(
-            "Within {seconds} s,{mention} send \"yes {number}\" or \"no\".",
-            "请在 {seconds} 秒内{mention}发送“同意 {number}”或“拒绝”。"
+            "{consequence}Within {seconds} s,{mention} send \"yes {number}\" or \"no\".",
+            "{consequence}请在 {seconds} 秒内{mention}发送“同意 {number}”或“拒绝”。"
         );
         Outbound::lines(&[
             bot.notice(&heading),
@@ -175,7 +180,7 @@ impl Asker<'_> {
     }
 
     /// A yes must name its question, by number or by replying to it: a late or doubled one would approve the next.
-    fn put(&self, question: &Question, answers: &Receiver<YesOrNo>) -> Option<Answer> {
+    fn ask_and_wait(&self, question: &Question, answers: &Receiver<YesOrNo>) -> Option<Answer> {
         let bot = &self.conversation.bot;
         let number = random_digits(QUESTION_DIGITS).ok()?;
         // Nobody can approve what they were not shown whole.
@@ -207,9 +212,13 @@ impl Asker<'_> {
     }
 }
 
-impl Frontend for Asker<'_> {
+impl Frontend for SenderFrontend<'_> {
     fn person(&self) -> String {
         format!("{SERVICE}:{}", self.incoming.sender)
+    }
+
+    fn reaches_person(&self) -> bool {
+        true
     }
 
     fn ask(&mut self, question: &Question) -> Answer {
@@ -219,7 +228,7 @@ impl Frontend for Asker<'_> {
         }
         let (sender, answers) = channel();
         lock(state).question = Some(sender);
-        let answer = self.put(question, &answers);
+        let answer = self.ask_and_wait(question, &answers);
         lock(state).question = None;
         answer.unwrap_or(Answer::Nobody)
     }

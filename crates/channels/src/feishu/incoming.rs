@@ -1,5 +1,7 @@
 //! Reading a message out of an event, and the few things in it that are said to the bot itself.
 
+use errand_language::lexicon::answers;
+use errand_language::{fold, is_among};
 use serde_json::Value;
 
 use super::PAIRING_DIGITS;
@@ -163,21 +165,22 @@ pub(super) enum Intent {
 
 impl Intent {
     pub fn of(text: &str) -> Self {
-        let folded = errand_text::fold(text);
+        let folded = fold(text);
         let bare = folded.trim_end_matches(['.', '!', '。']);
         let word =
             bare.trim_end_matches(|character: char| character.is_ascii_digit() || character == ' ');
         let number = bare[word.len()..].replace(' ', "");
-        match word {
-            "" | "pair" | "/pair" | "配对" if number.len() == PAIRING_DIGITS as usize => {
-                Self::Pair { code: number }
-            }
-            "pair" | "/pair" | "配对" => Self::Pair { code: number },
-            "y" | "yes" | "是" | "好" | "同意" => Self::Answer { is_yes: true, number },
-            "n" | "no" | "否" | "不" | "拒绝" => Self::Answer { is_yes: false, number },
-            "/stop" | "/停止" => Self::Stop,
-            "" | "/help" | "/帮助" if number.is_empty() => Self::Help,
-            _ => Self::Request,
+        let says = |words| is_among(word, words);
+        if says(answers::PAIR) || (word.is_empty() && number.len() == PAIRING_DIGITS as usize) {
+            Self::Pair { code: number }
+        } else if says(answers::YES) || says(answers::NO) {
+            Self::Answer { is_yes: says(answers::YES), number }
+        } else if says(answers::STOP) {
+            Self::Stop
+        } else if number.is_empty() && (word.is_empty() || says(answers::HELP)) {
+            Self::Help
+        } else {
+            Self::Request
         }
     }
 }

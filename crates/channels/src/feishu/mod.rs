@@ -1,16 +1,16 @@
 //! The Feishu and Lark bot: a front end over the long connection.
 //!
-//! `connection` keeps the WebSocket up and acknowledges each event. `reception` decides whether an event is a new
+//! `connection` keeps the WebSocket up and acknowledges each event. `dispatcher` decides whether an event is a new
 //! message from a paired sender, and hands it to that sender's `conversation`, which asks the assistant. All that goes
 //! back passes through `api`.
 
 mod api;
 mod connection;
 mod conversation;
+mod dispatcher;
 pub mod frame;
 mod incoming;
 mod outgoing;
-mod reception;
 
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -26,8 +26,8 @@ use errand_text::tr;
 
 use crate::{Assistant, Channel};
 use api::Api;
+use dispatcher::Dispatcher;
 use incoming::Incoming;
-use reception::Reception;
 
 /// The name of this service in the store, in sessions and in the audit log.
 pub const SERVICE: &str = "feishu";
@@ -67,8 +67,8 @@ impl Bot {
     pub fn serve(self) -> Fatal {
         let bot = Arc::new(self);
         let (events, waiting) = mpsc::sync_channel::<Vec<u8>>(MAX_WAITING_EVENTS);
-        let mut reception = Reception::new(Arc::clone(&bot));
-        std::thread::spawn(move || waiting.iter().for_each(|event| reception.receive(&event)));
+        let mut dispatcher = Dispatcher::new(Arc::clone(&bot));
+        std::thread::spawn(move || waiting.iter().for_each(|event| dispatcher.receive(&event)));
         bot.api.wait_for(connection::keep_up(&bot.api, &events))
     }
 

@@ -17,7 +17,7 @@ const MAX_WAITING_NOTICES: usize = 32;
 /// A stranger hears how to pair at most this often, so that strangers cannot use up the rate limit.
 const STRANGER_PAUSE: Duration = Duration::from_secs(60);
 
-pub(super) struct Reception {
+pub(super) struct Dispatcher {
     bot: Arc<Bot>,
     own_id: Option<String>,
     /// By session name.
@@ -34,12 +34,12 @@ fn help() -> String {
     )
 }
 
-impl Reception {
+impl Dispatcher {
     pub fn new(bot: Arc<Bot>) -> Self {
         let (notices, waiting) = sync_channel::<(Incoming, String)>(MAX_WAITING_NOTICES);
-        let courier = Arc::clone(&bot);
+        let sending = Arc::clone(&bot);
         std::thread::spawn(move || {
-            waiting.iter().for_each(|(to, text)| drop(courier.say(&to, &text)))
+            waiting.iter().for_each(|(to, text)| drop(sending.say(&to, &text)))
         });
         Self {
             bot,
@@ -57,7 +57,7 @@ impl Reception {
         if !message.is_direct && !self.is_mentioned(&message) {
             return tracing::debug!(message.id, "not mentioned");
         }
-        match self.hear(&message) {
+        match self.handle(&message) {
             Ok(None) => {}
             Ok(Some(notice)) => drop(self.notices.try_send((message, notice))),
             Err(error) => errand_pipe::warn(&tr!(
@@ -81,7 +81,7 @@ impl Reception {
     }
 
     /// Deals with a message that is meant for the bot, and gives what to say at once.
-    fn hear(&mut self, message: &Incoming) -> Result<Option<String>, StoreError> {
+    fn handle(&mut self, message: &Incoming) -> Result<Option<String>, StoreError> {
         // The record comes first: a crash may lose a message, but never runs one twice.
         if !self.bot.assistant.store().claim_message(
             SERVICE,
@@ -97,7 +97,7 @@ impl Reception {
         }
         let text = message.text(self.own_id.as_deref());
         if !is_paired {
-            return self.hear_stranger(&message.sender, text.as_deref().map(Intent::of));
+            return self.handle_stranger(&message.sender, text.as_deref().map(Intent::of));
         }
         let Some(text) = text else {
             return Ok(Some(tr!("I can read only text.", "我只能读懂文字。")));
@@ -132,7 +132,7 @@ impl Reception {
         })
     }
 
-    fn hear_stranger(
+    fn handle_stranger(
         &mut self,
         sender: &str,
         intent: Option<Intent>,
