@@ -1,12 +1,16 @@
 //! `calculate`: exact arithmetic by `fend`, from the notations and words that people and models use.
 
+use std::cmp::Reverse;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use errand_language::fold;
+use errand_language::lexicon::builtins::{ASKING_HOW_MUCH, OPERATORS};
 use errand_mentions::{Kind, Sentence};
-use errand_text::{excerpt, fold, tr};
+use errand_text::{excerpt, tr};
 use jiff::ZonedDateTime;
 use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::Cancellation;
 use crate::cancellation::TICK;
@@ -19,25 +23,16 @@ const MAX_TIME: Duration = Duration::from_secs(3);
 /// `fend` recurses for each bracket and sign.
 const STACK_BYTES: usize = 256 << 20;
 
-/// Spellings and what they mean, longer ones first.
-const SPELLINGS: &[(&str, &str)] = &[
-    ("math.", ""),
-    ("**", "^"),
-    ("×|·|⋅|乘以|乘|multiplied by|times", "*"),
-    ("÷|⁄|除以|divided by", "/"),
-    ("−|–|减去|减|minus", "-"),
-    ("加上|加|plus", "+"),
-    ("to the power of", "^"),
-    ("the square root of|square root of|√|根号", " sqrt "),
-    ("的平方根", "^(1/2)"),
-    ("的平方|squared", "^2"),
-    ("的立方|cubed", "^3"),
-    ("的阶乘", "!"),
-    ("percent", "%"),
-    ("π", " pi "),
-    ("[|{", "("),
-    ("]|}", ")"),
-    ("等于多少|等於多少|是多少钱|是多少|多少钱|等于几|等于|how much is|what is|$|¥|€|£", ""),
+/// Each sign of `fend`'s, and the other ways to write it.
+const SIGNS: &[(&str, &str)] = &[
+    ("", "math.|$|¥|€|£"),
+    ("^", "**"),
+    ("*", "×|·|⋅"),
+    ("/", "÷"),
+    ("sqrt", "√"),
+    ("pi", "π"),
+    ("(", "[|{"),
+    (")", "]|}"),
 ];
 
 /// Patterns that need the text around them. Each is compiled only if its first text occurs.
@@ -65,7 +60,7 @@ fn pattern(pattern: &str) -> Regex {
 }
 
 fn normalise(expression: &str) -> String {
-    // Folding would make 5² into 52.
+    // NFKC spells out powers and fractions, and would make 5² into 52.
     let mut text = String::new();
     let mut is_raised = false;
     for character in expression.chars() {
@@ -75,9 +70,15 @@ fn normalise(expression: &str) -> String {
         text.push(character);
     }
     // Folding leaves no full-width sign, so one can stand for the prefix until its digits have been read.
-    text = fold(&text).replace("百分之", "％");
-    for (spellings, meaning) in SPELLINGS {
-        text = spellings.split('|').fold(text, |text, spelling| text.replace(spelling, meaning));
+    text = fold(&text.nfkc().collect::<String>()).replace("百分之", "％");
+    let asking = [("", ASKING_HOW_MUCH)];
+    let rows = SIGNS.iter().chain(OPERATORS).chain(&asking);
+    let mut spellings: Vec<_> =
+        rows.flat_map(|(sign, all)| all.split('|').map(move |one| (one, *sign))).collect();
+    spellings.sort_by_key(|(spelling, _)| Reverse(spelling.len()));
+    for (spelling, sign) in spellings {
+        let gap = if sign.starts_with(char::is_alphabetic) { " " } else { "" };
+        text = text.replace(spelling, &[gap, sign, gap].concat());
     }
     for (sign, from, to) in REWRITES {
         if text.contains(sign) {

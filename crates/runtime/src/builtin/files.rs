@@ -4,9 +4,12 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::time::Instant;
 
+use errand_language::lexicon::builtins::{FOLDER, THIS_FOLDER};
+use errand_language::{fold, is_among};
 use errand_privacy::{CUT_MARGIN, Gate};
 use errand_text::{excerpt, tr};
 
+use super::without_endings;
 use crate::code::Code;
 use crate::ending::{Done, Ending, Stop};
 use crate::process::Limits;
@@ -66,26 +69,12 @@ impl Folder {
     }
 
     pub fn list(&self, path: &str) -> Ending {
-        let words = path.trim().to_lowercase();
-        let words = ["folder", "directory", "dir", "目录", "文件夹"]
-            .iter()
-            .fold(words.as_str(), |words, noun| {
-                words.strip_suffix(noun).unwrap_or(words).trim_matches([' ', '_'])
-            });
-        let means_here = [
-            "",
-            "here",
-            "this",
-            "current",
-            "the current",
-            "current working",
-            "当前",
-            "这个",
-            "这里",
-        ];
-        let folder = self.resolve(path).or_else(|stop| {
-            if means_here.contains(&words) { Ok(self.0.clone()) } else { Err(stop) }
-        })?;
+        let words = fold(path.trim());
+        let words = without_endings(&words, FOLDER);
+        let means_here = words.is_empty() || is_among(words, THIS_FOLDER);
+        let folder = self
+            .resolve(path)
+            .or_else(|stop| if means_here { Ok(self.0.clone()) } else { Err(stop) })?;
         let entries = folder.read_dir().map_err(|error| cannot_read(path, error))?.flatten();
         let name = |entry: std::fs::DirEntry| {
             shown(entry.file_name().as_ref(), entry.file_type().is_ok_and(|kind| kind.is_dir()))

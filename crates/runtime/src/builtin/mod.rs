@@ -43,12 +43,15 @@ pub(crate) fn run(
     }
 }
 
-/// The entry for a name in a table whose keys are alternatives separated by `|`.
-fn look_up(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
-    table
-        .iter()
-        .find(|(names, _)| names.split('|').any(|known| known == name))
-        .map(|(_, meaning)| *meaning)
+/// The text without each of a list's words in turn, where it ends in that word.
+fn without_endings<'a>(text: &'a str, endings: &str) -> &'a str {
+    endings.split('|').fold(text, |text, ending| {
+        let is_cut = |rest: &&str| {
+            ending.is_ascii() && rest.ends_with(|last: char| last.is_ascii_alphabetic())
+        };
+        let rest = text.strip_suffix(ending).filter(|rest| !is_cut(rest));
+        rest.unwrap_or(text).trim_end_matches([' ', '_'])
+    })
 }
 
 #[cfg(test)]

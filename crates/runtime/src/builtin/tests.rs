@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use errand_language::lexicon::{units, zones};
 use serde_json::{Value, json};
 
 use super::*;
@@ -136,6 +137,9 @@ fn units_by_every_name() {
         (3.0, "亩", "平方米", "2000 平方米"),
         (1.0, "square feet", "cm²", "929.0304 cm²"),
         (2.0, "GB", "mb", "2000 mb"),
+        (1.0, "MB", "Mb", "8 Mb"),
+        (8.0, "Mbps", "MB/s", "1 MB/s"),
+        (2.0, "立方厘米", "ml", "2 ml"),
         (1.0, "mm", "miles", "0.00000062137 miles"),
         (180.0, "degrees", "radians", "3.1416 radians"),
     ];
@@ -146,7 +150,9 @@ fn units_by_every_name() {
     for (from, to) in [("kg", "m"), ("USD", "EUR"), ("blorp", "m"), ("", "m"), ("celsius", "kg")] {
         assert!(convert(1.0, from, to).unwrap_err().starts_with("cannot convert"), "{from} {to}");
     }
-    for name in units::UNITS.iter().filter_map(|(names, _)| names.split('|').next()) {
+    let rows = units::NAMES.iter().chain(units::NAMES_ALONE);
+    let measures = rows.filter(|(key, _)| !key.contains("money") && !key.contains("percent"));
+    for name in measures.filter_map(|(_, names)| names.split('|').next()) {
         assert_eq!(convert(2.0, name, name), Ok(json!(format!("2 {name}"))));
     }
 }
@@ -169,7 +175,7 @@ fn time_by_city_zone_or_offset() {
     assert!(
         call("current_time", json!({"timezone": "Atlantis"})).unwrap_err().contains("Atlantis")
     );
-    assert!(clock::PLACES.iter().all(|(_, zone)| jiff::tz::db().get(zone).is_ok()));
+    assert!(zones::PLACES.iter().all(|(zone, _)| jiff::tz::db().get(zone).is_ok()));
 }
 
 #[test]

@@ -1,122 +1,59 @@
 //! `convert_units`: units as people name them, in `fend`'s spelling.
 
-use errand_text::{excerpt, fold, tr};
+use errand_language::fold;
+use errand_language::lexicon::builtins::{AFTER_UNIT, BEFORE_UNIT, DEGREES, PER};
+use errand_mentions::unit_definition;
+use errand_text::{excerpt, tr};
 use serde_json::Value;
 
 use super::arithmetic::evaluate;
-use super::look_up;
 use crate::code::Code;
 use crate::ending::Stop;
 use crate::process::Limits;
 
-/// Names in lower case, and the unit that each means in everyday use.
-pub(super) const UNITS: &[(&str, &str)] = &[
-    ("c|°c|celsius|centigrade|摄氏|摄氏度", "celsius"),
-    ("f|°f|fahrenheit|华氏|华氏度", "fahrenheit"),
-    ("k|kelvin|kelvins|开|开尔文|开氏度", "kelvin"),
-    ("纳米", "nm"),
-    ("微米", "micrometer"),
-    ("毫米", "mm"),
-    ("cm|厘米|公分", "cm"),
-    ("分米", "dm"),
-    ("m|米|公尺", "m"),
-    ("km|kms|千米|公里", "km"),
-    ("in|\"|英寸", "inch"),
-    ("ft|'|英尺", "foot"),
-    ("码", "yard"),
-    ("mi|英里", "mile"),
-    ("nmi|nautical mile|nautical miles|海里", "(1852 m)"),
-    ("light year|light years|light-year|light-years|光年", "ly"),
-    ("li|里|华里", "(500 m)"),
-    ("丈", "(10 m / 3)"),
-    ("尺|市尺", "(1 m / 3)"),
-    ("寸|市寸", "(1 m / 30)"),
-    ("毫克", "mg"),
-    ("g|克", "gram"),
-    ("kg|kgs|kilo|kilos|千克|公斤", "kg"),
-    ("jin|斤|市斤", "(500 gram)"),
-    ("liang|两", "(50 gram)"),
-    ("t|metric ton|metric tons|吨|公吨", "tonne"),
-    ("lb|lbs|磅|英磅", "lb"),
-    ("oz|盎司", "oz"),
-    ("st", "stone"),
-    ("克拉", "carat"),
-    ("ml|毫升", "mL"),
-    ("l|升|公升", "liter"),
-    ("gal|us gallon|us gallons|加仑", "gallon"),
-    ("imperial gallon|imperial gallons|uk gallon|uk gallons", "(4.54609 liter)"),
-    ("fl oz|fl. oz.|fl. oz|fluid ounce|fluid ounces|液量盎司", "floz"),
-    ("品脱", "pint"),
-    ("夸脱", "quart"),
-    ("杯", "cup"),
-    ("汤匙", "tablespoon"),
-    ("茶匙", "teaspoon"),
-    ("平|平米|平方|sqm", "(m^2)"),
-    ("sqft", "(foot^2)"),
-    ("立方", "(m^3)"),
-    ("mu|亩", "(2000 m^2 / 3)"),
-    ("公顷", "hectare"),
-    ("英亩", "acre"),
-    ("毫秒", "ms"),
-    ("秒|秒钟", "second"),
-    ("mins|分|分钟", "minute"),
-    ("h|hrs|时|小时", "hour"),
-    ("天|日", "day"),
-    ("周|星期", "week"),
-    ("月|个月", "month"),
-    ("年", "year"),
-    ("kph|kmh|kmph", "(km/hour)"),
-    ("mph|迈", "(mile/hour)"),
-    ("节", "knot"),
-    ("字节", "byte"),
-    ("比特", "bit"),
-    ("千字节", "kB"),
-    ("兆|兆字节", "MB"),
-    ("焦|焦耳", "joule"),
-    ("kj|千焦", "kJ"),
-    ("卡|卡路里", "calorie"),
-    ("千卡|大卡", "kcal"),
-    ("kwh|kilowatt hour|kilowatt hours|kilowatt-hours|千瓦时|度电", "kWh"),
-    ("w|瓦|瓦特", "watt"),
-    ("kw|千瓦", "kW"),
-    ("马力", "(735.49875 watt)"),
-    ("帕|帕斯卡", "Pa"),
-    ("kpa|千帕", "kPa"),
-    ("巴", "bar"),
-    ("大气压|标准大气压", "atm"),
-    ("度|角度", "degree"),
-    ("弧度", "radian"),
-];
+/// Powers that are written with signs.
+const POWERS: &[(&str, &str)] = &[("2", "^2|2|²"), ("3", "^3|3|³")];
 
-/// Written in one case, these mean bytes. `Mb` keeps its meaning of megabits.
-const BYTES: &[(&str, &str)] = &[("kb|KB", "kB"), ("mb", "MB"), ("gb", "GB"), ("tb", "TB")];
+/// A word as it stands beside others: between spaces, unless its script has none.
+fn spaced(word: &str) -> String {
+    if word.is_ascii() { format!(" {word} ") } else { word.to_owned() }
+}
+
+/// Whether a symbol is written in a case that gives it its meaning: `Mb` is bits, and `Mm` no millimetre.
+fn depends_on_case(name: &str) -> bool {
+    let is_mixed = name.contains(char::is_uppercase) && name.contains(char::is_lowercase);
+    let is_data = ["kb", "mb", "gb", "tb"].iter().any(|prefix| fold(name).starts_with(prefix));
+    (is_mixed && is_data) || ["Mm", "Mg", "mHz", "Nm"].contains(&name)
+}
+
+fn listed(name: &str) -> Option<String> {
+    match unit_definition(name).filter(|(_, base)| !matches!(*base, "money" | "percent"))? {
+        ("1", base) if !base.contains(['^', '/']) => Some(base.to_owned()),
+        (size, base) => Some(format!("(({size}) * (1 {base}))")),
+    }
+}
 
 fn unit(name: &str) -> String {
     let name = name.trim();
-    let folded: String =
-        fold(name).replace('_', " ").chars().map(errand_mentions::simplify).collect();
-    let bare =
-        ["degrees ", "degree ", "deg ", "° "].iter().find_map(|word| folded.strip_prefix(word));
-    if let Some(known) = look_up(BYTES, name).or_else(|| look_up(UNITS, bare.unwrap_or(&folded))) {
-        return known.to_owned();
+    let folded = fold(name).replace('_', " ");
+    let after = |word| folded.strip_prefix(spaced(word).trim_start());
+    let scale = DEGREES.split('|').chain(["°"]).find_map(after).unwrap_or(&folded);
+    if let Some(known) = listed(scale).filter(|_| !depends_on_case(name)) {
+        return known;
     }
-    if let Some((above, below)) =
-        ["/", " per ", " an ", "每"].iter().find_map(|word| folded.split_once(word))
-    {
-        // Symbols keep their case, as in MB/s.
-        let (above, below) = name.split_once('/').unwrap_or((above, below));
+    // Symbols keep their case, as in MB/s.
+    let in_words = || PER.split('|').find_map(|word| folded.split_once(&spaced(word)));
+    if let Some((above, below)) = name.split_once('/').or_else(in_words) {
         return format!("({} / {})", unit(above), unit(below));
     }
-    for (power, prefixes, suffixes) in [
-        (2, ["square ", "sq ", "平方"], ["^2", "2", " squared"]),
-        (3, ["cubic ", "cu ", "立方"], ["^3", "3", " cubed"]),
-    ] {
-        let base = prefixes.iter().find_map(|prefix| folded.strip_prefix(prefix));
-        if let Some(base) =
-            base.or_else(|| suffixes.iter().find_map(|suffix| folded.strip_suffix(suffix)))
-        {
-            return format!("({}^{power})", unit(base));
-        }
+    let prefixed =
+        BEFORE_UNIT.iter().map(|(power, words)| (power, words.split('|').find_map(after)));
+    let suffixed = AFTER_UNIT
+        .iter()
+        .chain(POWERS)
+        .map(|(power, words)| (power, words.split('|').find_map(|word| folded.strip_suffix(word))));
+    if let Some((power, Some(base))) = prefixed.chain(suffixed).find(|(_, base)| base.is_some()) {
+        return format!("({}^{power})", unit(base));
     }
     // Case tells mW from MW, but means nothing in a word.
     if name.len() > 4 { folded } else { name.to_owned() }
