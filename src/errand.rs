@@ -1,13 +1,12 @@
 //! A session whose front end is the caller's closures.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 
 use errand_channels::{Assistant, Background, Channel, Commands, Message, Session};
-use errand_command::{Call, Catalogue, Command, Decision, Request, Status, Tool};
+use errand_command::{Call, Catalogue, Command, Decision, Request, Source, Status, Tool};
 use errand_config::{Config, Flags};
 use errand_privacy::Place;
-use errand_route::Options;
 use errand_runtime::{Answer, Frontend};
 use serde_json::Value;
 
@@ -16,8 +15,9 @@ use crate::in_process;
 
 /// Decides requests against one catalogue, and runs their commands.
 ///
-/// It keeps the scene that a tool entered, and a cache of what succeeded, in memory. For a
-/// conversation, pass earlier decisions in a request's `history`.
+/// It keeps the scene that a tool entered, and a cache of what succeeded, in memory. It shares
+/// lessons, students and earned trust with `agent-route`. For a conversation, pass earlier decisions
+/// in a request's `history`.
 pub struct Errand<'a> {
     session: Session,
     catalogue: Catalogue,
@@ -66,10 +66,13 @@ impl<'a> Errand<'a> {
         let mut channel = Channel::new("library");
         channel.place = Place::OnMachine;
         channel.is_embedded = true;
-        channel.deciders.in_process = Some(in_process::model);
+        channel.deciders = in_process::deciders();
         let background = Background::in_memory(&config);
-        let options =
-            Options { catalogue: Some(catalogue.clone()), ..background.router_options(&config) };
+        let mut options = background.router_options(&config);
+        // Lessons and proof are in the user's own store, which is made only once there is one to keep.
+        options.scratch = options.store.take();
+        options.files = files_of(&catalogue);
+        options.catalogue = Some(catalogue.clone());
         let assistant = Assistant::with(config, channel, background, options);
         Ok(Self {
             session: Session::new(&assistant.map_err(Error::at_start)?, None),
@@ -93,6 +96,7 @@ impl<'a> Errand<'a> {
     }
 
     /// Has `approver` say whether each command that is not `safe` may run. Without one, none does.
+    /// It is never asked about a guess.
     pub fn approve_with(&mut self, approver: impl FnMut(&Question) -> bool + Send + 'a) {
         self.closures.approver = Box::new(approver);
     }
@@ -118,6 +122,20 @@ impl<'a> Errand<'a> {
             None => Ok(decision),
         }
     }
+}
+
+/// The files that the catalogue was loaded from, unless a program made any of its tools. They name
+/// it as they do for the binaries, so the two share its lessons, its student and its proof.
+fn files_of(catalogue: &Catalogue) -> Option<Vec<PathBuf>> {
+    let mut files = BTreeSet::new();
+    for tool in catalogue.tools() {
+        match &tool.source {
+            Source::File(file) => drop(files.insert(file.clone())),
+            Source::Builtin => {}
+            _ => return None,
+        }
+    }
+    (!files.is_empty() || catalogue.servers().is_empty()).then(|| files.into_iter().collect())
 }
 
 impl Frontend for Closures<'_> {

@@ -1,4 +1,4 @@
-//! The two models in this process. Only here do they meet, and only as deciders.
+//! The models in this process. Only here do they meet, and only as deciders.
 
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock};
@@ -7,26 +7,46 @@ use std::time::Instant;
 use errand_command::{Decision, Failure, Request, Tier};
 use errand_config::Config;
 use errand_privacy::{Outbound, Place};
-use errand_route::{Decider, Heard, Side, Wait};
+use errand_route::{Decider, Deciders, Heard, Side, Wait};
 use errand_text::tr;
 
 /// A model that has been loaded.
 type Loaded = Box<dyn FnMut(&Request) -> Decision>;
-type Load = fn(&Config) -> Result<Loaded, Failure>;
+type Load = Arc<dyn Fn() -> Result<Loaded, Failure> + Send + Sync>;
 
 /// A model on a thread of its own, which starts with the first request and ends when this is
 /// dropped. The local model cannot move between threads, and the remote one must not wait on an
 /// async thread of the caller's.
 struct OnThread {
-    config: Config,
     load: Load,
     place: Place,
     queue: OnceLock<Sender<(Request, Sender<Decision>)>>,
 }
 
-pub(crate) fn model(config: &Config, side: Side, place: Place) -> Arc<dyn Decider> {
+fn model(config: &Config, side: Side, place: Place) -> Arc<dyn Decider> {
     let load = if side == Side::Local { load_local } else { load_remote };
-    Arc::new(OnThread { config: config.clone(), load, place, queue: OnceLock::new() })
+    let config = config.clone();
+    OnThread::decider(place, Arc::new(move || load(&config)))
+}
+
+#[cfg(feature = "local")]
+fn student(config: &Config, file: &std::path::Path) -> Arc<dyn Decider> {
+    let (config, file) = (config.clone(), file.to_owned());
+    let load = move || {
+        let opened = errand_local::Taught::open(&config, &file);
+        let mut student = opened.map_err(|fault| Failure::new("student_unusable", fault))?;
+        Ok(with_tools(move |request, tools| student.decide(request, tools)))
+    };
+    OnThread::decider(Place::OnMachine, Arc::new(load))
+}
+
+pub(crate) fn deciders() -> Deciders {
+    Deciders {
+        in_process: Some(model),
+        #[cfg(feature = "local")]
+        student_in_process: Some(student),
+        ..Deciders::default()
+    }
 }
 
 /// Warnings and progress are for the binaries' stderr.
@@ -47,11 +67,19 @@ pub(crate) fn leave_out_absent_models(config: &mut Config) {
 fn load_local(config: &Config) -> Result<Loaded, Failure> {
     let loaded = errand_local::Model::load(config);
     let mut model = loaded.map_err(|error| Failure::new("model_unavailable", error.to_string()))?;
+    Ok(with_tools(move |request, tools| model.decide(request, tools)))
+}
+
+/// A request's tools are read once, so that a model can keep its work on them.
+#[cfg(feature = "local")]
+fn with_tools(
+    mut decide: impl FnMut(&Request, Arc<errand_command::Catalogue>) -> Decision + 'static,
+) -> Loaded {
     let catalogues = errand_pipe::Catalogues::new(Default::default(), None);
-    Ok(Box::new(move |request| match catalogues.for_request(request) {
-        Ok(tools) => model.decide(request, tools),
+    Box::new(move |request| match catalogues.for_request(request) {
+        Ok(tools) => decide(request, tools),
         Err(failure) => Decision::error(failure),
-    }))
+    })
 }
 
 #[cfg(not(feature = "local"))]
@@ -71,15 +99,18 @@ fn load_remote(config: &Config) -> Result<Loaded, Failure> {
 }
 
 impl OnThread {
+    fn decider(place: Place, load: Load) -> Arc<dyn Decider> {
+        Arc::new(Self { load, place, queue: OnceLock::new() })
+    }
+
     fn start(&self) -> Sender<(Request, Sender<Decision>)> {
         let (queue, requests) = channel::<(Request, Sender<Decision>)>();
-        let config = self.config.clone();
-        let load = self.load;
+        let load = Arc::clone(&self.load);
         std::thread::spawn(move || {
             let mut loaded = None;
             for (request, answer) in requests {
                 // A model that fails to load is tried again for the next request.
-                let decision = match loaded.take().map_or_else(|| load(&config), Ok) {
+                let decision = match loaded.take().map_or_else(&*load, Ok) {
                     Ok(model) => loaded.insert(model)(&request),
                     Err(failure) => Decision::error(failure),
                 };

@@ -3,7 +3,7 @@
 
 use std::sync::Mutex;
 
-use errand::{Catalogue, Errand, Error, OutcomeStatus, Reason, Request, Status};
+use errand::{Catalogue, Errand, Error, OutcomeStatus, Reason, Request, Status, Tier};
 use serde_json::json;
 
 use crate::remote::endpoint::{Endpoint, Reply};
@@ -12,7 +12,7 @@ use crate::support::{Home, repository};
 const INSIDE: &str = "LIBRARY_TEST_PROGRAM";
 
 /// Runs `program` in a new process of this test, which has no binary of errand's beside it.
-fn as_a_program(test: &str, program: impl FnOnce()) {
+fn with_a_store(test: &str, program: impl FnOnce()) {
     if std::env::var_os(INSIDE).is_some() {
         return program();
     }
@@ -27,7 +27,14 @@ fn as_a_program(test: &str, program: impl FnOnce()) {
         matches!(printed[..], ["running 1 test", ".", _]) && output.status.success(),
         "{stdout}"
     );
-    assert!(!home.path().join("errand.db").exists());
+}
+
+/// The same, for a program that has nothing to keep.
+fn as_a_program(test: &str, program: impl FnOnce()) {
+    with_a_store(test, || {
+        program();
+        assert!(!std::fs::exists("errand.db").unwrap());
+    });
 }
 
 fn lamp() -> Catalogue {
@@ -108,10 +115,84 @@ fn the_local_model_decides_in_the_same_process() {
         let mut request = Request::new("set the brightness to 35 percent");
         request.now = Some("2026-03-01T22:00:00+08:00".to_owned());
         let decision = Errand::new(lamp()).unwrap().decide(request.clone()).unwrap();
-        assert_eq!(decision.tier, Some(errand::Tier::Local));
+        assert_eq!(decision.tier, Some(Tier::Local));
         assert_eq!(json!(decision.calls()), json!([{"method": "dim", "params": {"level": 35}}]));
 
         let absent = configured("local.model = './absent'").unwrap().decide(request);
         assert!(matches!(absent, Err(Error::Model(_))), "{absent:?}");
+    });
+}
+
+/// `agent-route`, in the home of the program that calls it.
+fn route(arguments: &[&str]) -> Vec<serde_json::Value> {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_agent-route"));
+    let output = command.args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    crate::support::lines(&output)
+}
+
+#[test]
+fn lessons_are_shared_with_the_binaries() {
+    with_a_store("lessons_are_shared_with_the_binaries", || {
+        let tools = format!("--tools={}", repository("examples/lamp.toml").display());
+        route(&["lessons", "add", &tools, "whack the lamp to 30", "dim level=30"]);
+        let endpoint = Endpoint::scripted([Reply::call("dim", json!({"level": 12}))]);
+        let remote =
+            remote(&endpoint).replace("route.mode = 'remote'", "route.keep_lessons = true");
+        let mut errand =
+            configured(&format!("route.tiers = ['cache', 'remote']\n{remote}")).unwrap();
+        let served = errand.decide(Request::new("whack the lamp to 45")).unwrap();
+        assert_eq!(
+            (served.tier, &served.calls()[0].params),
+            (Some(Tier::Cache), &json!({"level": 45}))
+        );
+
+        errand.decide(Request::new("a glow of 12 would be nice")).unwrap();
+        let kept = route(&["lessons", "export", &tools]);
+        assert!(kept.iter().any(|one| one["input"] == "a glow of 12 would be nice"), "{kept:?}");
+    });
+}
+
+#[test]
+fn a_local_model_earns_trust_and_keeps_it() {
+    with_a_store("a_local_model_earns_trust_and_keeps_it", || {
+        let answer =
+            json!({"status": "ok", "confidence": 0.99, "commands": [{"method": "get_brightness"}]});
+        let worker = json!(["sh", "-c", format!("while read -r line; do echo '{answer}'; done")]);
+        let endpoint = Endpoint::scripted([Reply::call("get_brightness", json!({}))]);
+        let settings = remote(&endpoint).replace(
+            "route.mode = 'remote'",
+            &format!("route.local_worker = {{ command = {worker}, on_machine = true }}"),
+        );
+        let served_locally = |count| {
+            let mut errand = configured(&settings).unwrap();
+            let mut tier = || errand.decide(Request::new("get the brightness")).unwrap().tier;
+            (0..count).filter(|_| tier() == Some(Tier::Local)).count()
+        };
+        assert_eq!(served_locally(20), 0);
+        served_locally(280);
+        assert!(served_locally(40) > 10);
+    });
+}
+
+#[cfg(feature = "local")]
+#[test]
+fn a_student_answers_in_the_same_process() {
+    as_a_program("a_student_answers_in_the_same_process", || {
+        let decide = |student: &std::path::Path| {
+            let settings = format!("route = {{ tiers = ['taught'], student = {student:?} }}");
+            std::fs::write("settings.toml", settings).unwrap();
+            let tools = Catalogue::load(&[repository("fixtures/student/tools.json")]).unwrap();
+            Errand::with_config(tools, "settings.toml")?.decide(Request::new("open the north vent"))
+        };
+        let decision = decide(&repository("fixtures/student/format-1.student")).unwrap();
+        assert_eq!(decision.tier, Some(Tier::Taught));
+        assert_eq!(decision.calls()[0].params, json!({"bay": "north"}));
+        assert!(matches!(decide("absent".as_ref()), Err(Error::Config(_))));
+        let damaged = decide("settings.toml".as_ref());
+        assert!(
+            matches!(&damaged, Err(Error::Model(failure)) if failure.code == "student_unusable"),
+            "{damaged:?}"
+        );
     });
 }
