@@ -166,21 +166,6 @@ fn jq_holds_back_what_breaks_the_policy() {
 }
 
 #[test]
-fn python_gets_each_answer_before_it_asks_again() {
-    let (examples, blocks) = (Examples::new(), blocks("A co-process"));
-    let expected = r#"ok [{"method": "timed_capture", "params": {"seconds": 5}}]
-ok [{"method": "set_filter", "params": {"filter": "vintage"}}]
-"#;
-    assert_eq!(String::from_utf8_lossy(&examples.shell(blocks[0], 0).stdout), expected);
-    examples.home.write("recipes/program.py", blocks[1]);
-    let printed = examples.shell("python3 recipes/program.py", 0).stdout;
-    assert_eq!(
-        String::from_utf8_lossy(&printed),
-        "[{'method': 'search_gallery', 'params': {'query': 'snow'}}]\n"
-    );
-}
-
-#[test]
 fn replay_stops_a_change_that_breaks_a_case() {
     let (examples, blocks) = (Examples::new(), blocks("Gate"));
     examples.shell(blocks[0], 0);

@@ -205,6 +205,8 @@ pub(crate) enum Subcommand {
     },
     #[command(about = tr!("List and check the catalogue", "列出并检查工具目录"))]
     Tools,
+    #[command(hide = true)]
+    PythonWorker,
     #[command(about = tr!("List, forget or reuse what the cache has learnt", "列出、遗忘或复用缓存学到的内容"))]
     Cache {
         #[command(subcommand)]

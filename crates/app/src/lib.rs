@@ -15,6 +15,7 @@ mod lessons;
 mod mcp;
 mod memory;
 mod print;
+mod python;
 mod replay;
 mod report;
 mod running;
@@ -63,6 +64,7 @@ fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
         Some(Subcommand::Feishu(feishu)) => feishu::run(arguments, feishu),
         Some(Subcommand::Mcp(mcp)) => mcp::run(arguments, mcp),
         Some(Subcommand::Serve(serve)) => serve::run(arguments, serve),
+        Some(Subcommand::PythonWorker) => python::run(arguments),
         Some(Subcommand::Tools) => tools::run(arguments),
         Some(Subcommand::Cache { action }) => cache::run(arguments, action.as_ref()),
         Some(Subcommand::Config { action }) => config::run(arguments, action.as_ref()),

@@ -11,6 +11,7 @@ mod assistant;
 pub mod chat;
 pub mod feishu;
 pub mod mcp;
+pub mod python;
 pub mod serve;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

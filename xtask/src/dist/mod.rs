@@ -1,9 +1,10 @@
-//! A tarball and a .deb for each architecture, made with GNU `tar`, `gzip` and `dpkg-deb`.
+//! A tarball, a wheel and a .deb for each architecture, made with GNU `tar`, `gzip`, Python and `dpkg-deb`.
 
 mod contents;
 mod debian;
 mod notices;
 mod platform;
+mod wheel;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -58,8 +59,8 @@ fn package(binaries: &Path, out: &Path) -> Result<()> {
     let stage = tempfile::tempdir_in(out)?;
     let (prefix, time) = (stage.path().join(&name), release_time());
     contents::write(&paths, &prefix)?;
-    let notices = notices::text(&platform.architecture.target())?;
-    fs::write(prefix.join(contents::DOCUMENTS).join("THIRD-PARTY-LICENSES"), notices)?;
+    let notices = prefix.join(contents::DOCUMENTS).join("THIRD-PARTY-LICENSES");
+    fs::write(&notices, notices::text(&platform.architecture.target())?)?;
 
     let tarball = out.join(format!("{name}.tar.gz"));
     let mut tar = Command::new("tar");
@@ -67,6 +68,11 @@ fn package(binaries: &Path, out: &Path) -> Result<()> {
     tar.arg(format!("--mtime=@{time}")).arg("--file").arg(&tarball);
     run_program(tar.arg("--directory").arg(stage.path()).arg(&name))?;
     println!("{}", tarball.display());
+
+    let built = wheel::build(binaries, &platform, &notices, &time, stage.path())?;
+    let wheel = out.join(built.file_name().ok_or("a wheel has a name")?);
+    fs::rename(built, &wheel)?;
+    println!("{}", wheel.display());
 
     let deb = out.join(format!("errand_{VERSION}_{}.deb", platform.architecture.debian_name));
     let tree = stage.path().join("deb");

@@ -72,6 +72,13 @@ impl Background {
         Self::with(config, Arc::new(store), Some(config.folders.config.join("skills")))
     }
 
+    /// The user's own store, for a program whose users must not get the user's memories or skills.
+    pub fn without_memories(config: &Config) -> Arc<Self> {
+        let mut config = config.clone();
+        config.settings.context.memories = 0;
+        Self::with(&config, Arc::new(Sqlite::in_folder(&config.folders.state)), None)
+    }
+
     /// One that starts empty, has no skills and keeps nothing on disk.
     pub fn in_memory(config: &Config) -> Arc<Self> {
         Self::with(config, Arc::new(InMemory::default()), None)
