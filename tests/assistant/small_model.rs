@@ -14,7 +14,7 @@ while read -r line; do
     *'"tools":[]'*) echo '{"status":"reply","reply":"Small talk."}' ;;
     'start a timer '*) declined missing_param unstated ',"missing":["seconds"],"guess":[{"method":"start_timer"}]' ;;
     'do not '*) declined no_tool prohibition ;;
-    'later '*) echo '{"status":"ok","commands":[{"method":"lamp_on"}],"confidence":0.1,"doubt":"deferred"}' ;;
+    'later '*) declined unsure deferred ',"guess":[{"method":"lamp_on"}]' ;;
     'what is 6'*) echo '{"status":"reply","reply":"Small talk."}' ;;
     *) declined no_tool unrelated ;;
   esac

@@ -29,9 +29,6 @@ pub struct Decision {
     /// The cut that `teach` fitted for the small model, when the request's tools have a student.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cut: Option<f64>,
-    /// From a local worker: the cause to give if its commands turn out to be below the cut.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    doubt: Option<String>,
     /// From a student's worker: it leaves the request to the small model.
     #[serde(default, skip_serializing_if = "is_false")]
     pub passed: bool,
@@ -312,7 +309,6 @@ impl Decision {
             commands: Vec::new(),
             confidence: None,
             cut: None,
-            doubt: None,
             passed: false,
             reply: None,
             label: None,
@@ -418,17 +414,6 @@ impl Decision {
         self.unexplained.clear();
         self.held_back.clear();
         Self { reason: None, cause: None, rule: None, ..self }
-    }
-
-    /// Notes what most speaks against the commands, for whoever applies the cut.
-    #[doc(hidden)]
-    pub fn set_doubt(&mut self, cause: Cause) {
-        self.doubt = Some(cause.as_str().to_owned());
-    }
-
-    #[doc(hidden)]
-    pub fn take_doubt(&mut self) -> Option<Cause> {
-        Cause::named(&self.doubt.take()?)
     }
 
     /// The line's `commands` as written. A line that was read may hold anything: see [`Decision::commands`].

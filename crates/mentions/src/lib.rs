@@ -28,7 +28,7 @@ mod zone;
 
 pub use align::*;
 pub use arithmetic::arithmetic;
-pub use errand_language::{Span, simplify};
+pub use errand_language::Span;
 pub use form::Form;
 pub use offer::{Fit, Offer};
 pub use purpose::Side;

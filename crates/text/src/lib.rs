@@ -6,7 +6,6 @@
 mod decode;
 mod language;
 pub mod line;
-pub mod rank;
 mod terminal;
 
 pub use decode::{TextReader, decode, read_text};
@@ -16,16 +15,6 @@ pub use terminal::{excerpt, visible, visible_line};
 /// Whether a character is Han, and so a word or part of one with no spaces around it.
 pub fn is_han(character: char) -> bool {
     matches!(character, '\u{3007}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
-}
-
-/// The text in lower case and with full-width forms made narrow.
-pub fn fold(text: &str) -> String {
-    use unicode_normalization::UnicodeNormalization;
-    if text.is_ascii() {
-        text.to_ascii_lowercase()
-    } else {
-        text.nfkc().flat_map(char::to_lowercase).collect()
-    }
 }
 
 /// The text with each letter and its accents as one character, however it was typed.

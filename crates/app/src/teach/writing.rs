@@ -8,11 +8,13 @@ use std::sync::Arc;
 
 use errand_command::{Call, Catalogue, Command, Decision, Failure, Id, Reason, Request};
 use errand_config::Config;
+use errand_language::lexicon::answers::YES;
+use errand_language::{fold, is_among};
 use errand_pipe::{BulkArguments, Case, Earlier, Fatal, Lines, positive};
 use errand_privacy::Place;
 use errand_route::lessons::{Teacher, doubt, may_be_for_another};
 use errand_route::{Caller, Router, Students, ToolSet};
-use errand_text::{Language, fold, is_han, tr, visible_line};
+use errand_text::{Language, is_han, tr, visible_line};
 use serde_json::json;
 
 use super::case_file::CaseFile;
@@ -185,7 +187,7 @@ fn is_agreed() -> bool {
     }
     write!(std::io::stderr(), "{}", tr!("Send them? [y]es, [N]o: ", "发送吗？[y]是，[N]否：")).ok();
     let answer = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-    matches!(fold(answer.trim()).as_str(), "y" | "yes" | "是" | "好")
+    is_among(&fold(answer.trim()), YES)
 }
 
 impl Writer<'_> {

@@ -13,7 +13,7 @@ mod tables;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use errand_text::{fold, tr};
+use errand_text::{composed, tr};
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
@@ -157,7 +157,12 @@ impl Secrets {
         }
         // An accent may have been typed apart from its letter.
         let is_missed = !text.is_ascii() && !found.iter().any(|(kind, _)| *kind == Kind::Pattern);
-        if is_missed && self.patterns.iter().any(|pattern| pattern.is_match(&fold(unescaped))) {
+        if is_missed
+            && self
+                .patterns
+                .iter()
+                .any(|pattern| pattern.is_match(&composed(unescaped).to_lowercase()))
+        {
             found.push((Kind::Pattern, 0..text.len()));
         }
         found
