@@ -88,7 +88,10 @@ impl Account<'_> {
         let has_occasion = self.call.form.slots().iter().any(Slot::is_occasion);
         if !self.changes() && (slot.is_prose() || self.proposal.learnt.is_some()) {
             return (word.is(Negation) && at == 0).then_some(Rule::Negation);
-        } else if slot.is_prose() && is_introduced && !opens {
+        } else if !opens
+            && ((slot.is_prose() && is_introduced)
+                || self.proposal.messages.contains(&&*value.param))
+        {
             let is_taken_back = word.is(Retraction) && at > first && at + 2 > last;
             let is_timed = has_occasion && (word.is(Repetition) || ends_in_time);
             return is_taken_back

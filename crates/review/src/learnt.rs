@@ -158,6 +158,9 @@ impl Learnt {
         let keys = words
             .iter()
             .filter(|word| !word.is_any(&NEVER_LEARNT))
+            .filter(|word| {
+                !(words.is_question() && word.is_any(&[Question, Explanation, Auxiliary]))
+            })
             .flat_map(|word| [key(word), verb_key(word)]);
         self.0.entry(tool.to_owned()).or_default().extend(keys);
     }

@@ -52,6 +52,8 @@ pub struct Proposal<'a> {
     pub context: &'a [Value],
     /// A phrase or a confirmed sentence has every word outside the values.
     pub spelled_out: bool,
+    /// The params whose text a phrase gives as somebody's own words, which may then say anything.
+    pub messages: &'a [&'a str],
     /// The calls sort a text, and act on none of its words.
     pub classifies: bool,
 }

@@ -2,7 +2,9 @@
 
 use errand_command::{Catalogue, Command, Decision, Request};
 use errand_mentions::{Aligned, Form, Sentence, Support};
-use errand_review::{Learnt, Proposal, Tools, Verdict, review};
+use errand_review::{Learnt, Proposal, Tools, Verdict, changes, review};
+
+use crate::template::text_kind::TextKind;
 
 /// Looks at commands beside the sentence that they were decided for.
 pub(crate) fn with_aligned<T>(
@@ -25,8 +27,22 @@ fn tools_of(calls: &[Aligned]) -> Tools {
 /// A person has spelt out each word, in a phrase or by confirming the sentence.
 fn spelled_out(request: &Request, commands: &[Command]) -> Verdict {
     with_aligned(request, commands, |sentence, calls| {
-        review(sentence, &tools_of(calls), &Proposal { spelled_out: true, ..Proposal::of(calls) })
+        let messages: Vec<&str> = calls.iter().flat_map(messages).collect();
+        let proposal = Proposal { spelled_out: true, messages: &messages, ..Proposal::of(calls) };
+        review(sentence, &tools_of(calls), &proposal)
     })
+}
+
+/// The params whose text may say anything: a message, and what is only looked for.
+fn messages<'a>(call: &'a Aligned) -> impl Iterator<Item = &'a str> {
+    let (tool, slots) = (call.form.tool(), call.form.slots());
+    let is_message = move |slot| match TextKind::of(tool, slots, slot) {
+        TextKind::Message => true,
+        TextKind::Query => !changes(tool),
+        TextKind::Title | TextKind::Name => false,
+    };
+    let values = call.values.iter().filter(move |value| value.slot.is_some_and(is_message));
+    values.map(|value| value.param.as_str())
 }
 
 /// The decision for a command that one of its tool's phrases gave.
