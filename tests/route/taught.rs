@@ -75,6 +75,41 @@ fn the_tiers_the_mode_and_a_chosen_cut_hold_for_a_student() {
 }
 
 #[test]
+fn a_running_student_is_given_an_edited_catalogue_and_each_requests_scene() {
+    let rig = greenhouse(Rig::new("route.student = 'stored'"));
+    let mut router = rig.start(&["--tiers", "taught"]);
+    assert_eq!(gist(&router.ask("open the north vent")), "taught ok");
+    let mut tools: Value = serde_json::from_str(&rig.read("tools.json")).unwrap();
+    tools[0]["scenes"] = json!(["summer"]);
+    rig.home.write("tools.json", tools.to_string());
+    assert_eq!(router.ask("open the north vent")["status"], "declined");
+    let in_summer = json!({"input": "open the north vent", "scene": "summer"});
+    assert_eq!(gist(&router.ask(&in_summer.to_string())), "taught ok");
+}
+
+#[test]
+fn a_proven_student_serves_on_while_its_successor_has_proved_nothing() {
+    let reply = Reply::call("open_vent", json!({"bay": "north"}));
+    let rig = greenhouse(Rig::with_remote("", [reply]).unproven());
+    let set = rig.ask(&["lessons", "add", "hello", "--no-tool"])["set"].take();
+    let adopt = |file: &str| {
+        let students = rig.home.path().join("students");
+        std::fs::create_dir_all(&students).unwrap();
+        let adopted = students.join(format!("{}.student", set.as_str().unwrap()));
+        std::fs::rename(rig.home.path().join(file), adopted).unwrap();
+    };
+    let hosted_answers_before_a_taught_one = || {
+        let mut router = rig.start(&["--tiers", "taught,remote"]);
+        (0..1000).position(|_| gist(&router.ask("open the north vent")) == "taught ok").unwrap()
+    };
+    adopt("stored");
+    assert!(hosted_answers_before_a_taught_one() > 50);
+    rig.home.write("successor", "a student that will never prove anything");
+    adopt("successor");
+    assert!(hosted_answers_before_a_taught_one() < 50);
+}
+
+#[test]
 fn a_named_student_that_is_absent_or_damaged_is_an_error() {
     let rig = greenhouse(Rig::new(""));
     let absent = rig.run(&["--student", "absent", VENT]);

@@ -30,6 +30,8 @@ pub struct Launch {
     cache: PathBuf,
     pub(crate) place: Place,
     pub(crate) timeout: Duration,
+    /// It writes nothing once it has answered, so nobody need wait for it to end.
+    pub(crate) is_student: bool,
     outlasts_interrupts: bool,
     /// The settings that marked the endpoint as on this machine, which the worker will read again for itself.
     marked_by: Option<Box<Config>>,
@@ -47,6 +49,7 @@ impl Launch {
             cache: config.folders.cache.clone(),
             place: Place::OnMachine,
             timeout: Duration::from_secs(route.worker_timeout_s.get()),
+            is_student: false,
             outlasts_interrupts: false,
             marked_by: None,
         };
@@ -122,6 +125,7 @@ impl Launch {
     /// A worker that answers with one student, and nothing else.
     pub(crate) fn student(config: &Config, student: &Path) -> Self {
         let mut launch = Self::agent_local(config).with("--only=taught", true);
+        launch.is_student = true;
         let mut named = OsString::from("--student=");
         named.push(student);
         launch.arguments.push(named);

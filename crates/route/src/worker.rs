@@ -143,8 +143,13 @@ impl Decider for Worker {
         state.is_closed = true;
         let grace = if state.waiting.is_empty() { Duration::from_secs(2) } else { Duration::ZERO };
         state.waiting.clear();
-        if let Some(process) = state.process.take() {
-            process.end(grace);
+        match state.process.take() {
+            // Giving back the encoder's memory would be a good part of a one-shot process's time.
+            Some(process) if self.0.launch.is_student && !grace.is_zero() => {
+                drop(std::thread::spawn(move || process.end(grace)))
+            }
+            Some(process) => drop(process.end(grace)),
+            None => {}
         }
     }
 }
