@@ -107,10 +107,16 @@ fn events_spell_out_the_reply_before_its_decision() {
 
 #[test]
 fn what_the_request_leaves_out_is_named_and_not_invented() {
-    let requests =
-        ["Start a timer", "转账给小王", "change the oven temperature", "start navigation"];
+    let requests = [
+        "Start a timer",
+        "给小王转账",
+        "转账给小王",
+        "change the oven temperature",
+        "start navigation",
+    ];
     let decisions = decide(&mut with_household(&Home::new()), requests);
-    for (decision, missing) in decisions.iter().zip(["minutes", "amount", "degrees", "destination"])
+    for (decision, missing) in
+        decisions.iter().zip(["minutes", "amount", "amount", "degrees", "destination"])
     {
         assert_eq!(
             (&decision["reason"], &decision["missing"]),

@@ -182,21 +182,14 @@ fn what_only_looks_like_a_trap_is_served() {
         [
             ("could you open the north gate?", "open_gate", json!({"gate": "north"})),
             ("可以帮我把草坪的喷头关掉吗", "sprinkler_off", json!({"zone": "lawn"})),
+            ("打開果園的噴頭", "sprinkler_on", json!({"zone": "orchard"})),
+            ("打开果园的喷头", "sprinkler_on", json!({"zone": "orchard"})),
             ("關掉果園的噴頭", "sprinkler_off", json!({"zone": "orchard"})),
             (&format!("play {song}"), "play_song", json!({"title": song})),
         ],
     );
     let note = "never sign anything if it is blank";
     serves(&office(), [(&format!("add a note: {note}"), "add_note", json!({"text": note}))]);
-}
-
-/// 打开 is both "open" and "turn on", and the small model leans to the first.
-#[test]
-fn a_verb_that_suits_the_wrong_tool_never_gets_it_past_the_cut() {
-    let meant = json!([{"method": "sprinkler_on", "params": {"zone": "orchard"}}]);
-    for decision in route(&garden(), ["打開果園的噴頭", "打开果园的喷头"]) {
-        assert!(decision["status"] == "declined" || decision["commands"] == meant, "{decision}");
-    }
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! agent-local, through the built binary and with the real model.
 
+mod corpus;
 mod deciding;
 mod hub;
+mod meaning;
 mod models;
 mod replies;
 mod stream;
 mod teaching;
-mod trust;
 
 use serde_json::{Value, json};
 
