@@ -142,6 +142,16 @@ fn each_provider_takes_the_request_after_a_local_call() {
 }
 
 #[test]
+fn a_protocol_can_be_added_to_a_preset_and_is_adapted_too() {
+    let endpoint = provider("any");
+    let config = "remote.provider = 'deepseek'\nremote.apis = ['chat_completions', 'responses']";
+    let server = Plan::new(&format!("{config}\nremote.base_url = '{}'", endpoint.url())).start();
+    let input = json!([{"role": "developer", "content": "Be brief."}, user("hi")]);
+    assert_eq!(server.post(RESPONSES, json!({"input": input})).gist(), "200 remote");
+    assert_eq!(endpoint.received()[0].body["input"][0]["role"], "system");
+}
+
+#[test]
 fn agent_remote_signs_another_tiers_call_for_gemini() {
     let (home, endpoint) = (Home::new(), provider("gemini"));
     let call = json!({"method": "dim", "params": {"level": 3}});

@@ -37,6 +37,12 @@ pub fn extra_fields(
 /// Changes the body only where the provider would refuse or ignore it.
 pub fn adapt(body: &mut Map<String, Value>, api: Api, settings: &Settings) {
     let provider = &settings.endpoint.provider;
+    let conversation = if api == Api::Responses { "input" } else { "messages" };
+    for message in messages(body, conversation) {
+        if message["role"] == "developer" && !provider.developer_role {
+            message["role"] = "system".into();
+        }
+    }
     match api {
         Api::ChatCompletions => {
             // Of an endpoint that is no preset, only the client may know which name it takes.
@@ -44,9 +50,8 @@ pub fn adapt(body: &mut Map<String, Value>, api: Api, settings: &Settings) {
             if let Some(name) = provider.max_tokens_field.as_deref().or(usual) {
                 rename_token_limit(body, name);
             }
-            let messages = body.get_mut("messages").and_then(Value::as_array_mut);
-            let messages = messages.into_iter().flatten().filter(|message| message.is_object());
-            messages.for_each(|message| adapt_chat_message(message, settings));
+            let answers = messages(body, conversation).filter(|one| one["role"] == "assistant");
+            answers.for_each(|message| adapt_assistant_message(message, settings));
         }
         // The model's name can bring a user here whose settings were written for Chat Completions.
         Api::Responses => {
@@ -71,14 +76,15 @@ fn rename_token_limit(body: &mut Map<String, Value>, name: &str) {
     }
 }
 
-fn adapt_chat_message(message: &mut Value, settings: &Settings) {
+fn messages<'a>(
+    body: &'a mut Map<String, Value>,
+    field: &str,
+) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+    body.get_mut(field).and_then(Value::as_array_mut).into_iter().flatten()
+}
+
+fn adapt_assistant_message(message: &mut Value, settings: &Settings) {
     let provider = &settings.endpoint.provider;
-    if message["role"] == "developer" && !provider.developer_role {
-        message["role"] = "system".into();
-    }
-    if message["role"] != "assistant" {
-        return;
-    }
     // An empty string counts as none.
     if provider.needs_reasoning && message["reasoning_content"].as_str().is_none_or(str::is_empty) {
         message["reasoning_content"] = " ".into();
