@@ -106,7 +106,8 @@ pub fn judge(
     };
     let written = calls.iter().flat_map(|call| scalars(&call.params)).map(|(_, value)| value);
     let context: Vec<Value> = offered.chain(written.filter(is_told)).cloned().collect();
-    let proposal = Proposal { context: &context, classifies, ..Proposal::of(&calls) };
+    let earlier = selection.input.earlier_calls.first().map(|call| call.method.as_str());
+    let proposal = Proposal { context: &context, earlier, classifies, ..Proposal::of(&calls) };
     let verdict = review(sentence, &judges.toolset.tools, &proposal);
     let evidence = Settled {
         selection,

@@ -323,6 +323,8 @@ impl<'a> Account<'a> {
             || (word.means("things", "recent")
                 && !self.changes()
                 && self.value_at(at + 1).is_some())
+            || (word.means("kinds", "likewise") && self.continues())
+            || (!self.changes() && self.profile.own.has_derived(word))
             || (word.means("kinds", "final") && self.does(ENDING))
             || (word.means("kinds", "rest") && self.words.has(Role::Exception));
         (!is_explained).then_some(Rule::UnknownWord)

@@ -129,17 +129,24 @@ impl Account<'_> {
         } else {
             let is_link = has(&[Link, To, From, With, By, Least, Most, Older, Newer])
                 && word.text != "of"
+                && !value.value.as_str().is_some_and(|text| text.contains('_'))
                 && word.text.starts_with(char::is_alphabetic);
             let is_inner_determiner =
                 has(&[Determiner, All]) && at > first && !self.words[at - 1].is(Link);
+            let is_described = self
+                .slot(value)
+                .is_some_and(|(_, param)| word.is(All) && param.described.has(word));
             let is_pronoun = first == last
+                && !is_described
                 && (word.is_any(&[Pronoun, All])
                     || self.profile.effect.nouns.iter().any(|noun| {
                         noun.stem == word.stem || word.is_han && noun.is_synonym_of(word)
                     }));
             let is_report = opens && at < last && word.is_past();
-            let is_no_name =
-                has(&NOT_IN_A_NAME) && word.text.starts_with(char::is_alphabetic) || word.is(Order);
+            let is_no_name = has(&NOT_IN_A_NAME)
+                && word.text.starts_with(char::is_alphabetic)
+                && !word.is_content()
+                || word.is(Order);
             let is_long = at >= first + LONGEST_NAME && !word.is_han;
             // "Jo's friend" is not Jo, and "temporarily" is no part of a name.
             let is_adverb =

@@ -50,6 +50,8 @@ pub struct Proposal<'a> {
     pub learnt: Option<&'a Learnt>,
     /// The values of earlier turns and of examples, which a call may have though its sentence does not state them.
     pub context: &'a [Value],
+    /// The tool that the turn before called. "And the hall too" asks for it again.
+    pub earlier: Option<&'a str>,
     /// A phrase or a confirmed sentence has every word outside the values.
     pub spelled_out: bool,
     /// The params whose text a phrase gives as somebody's own words, which may then say anything.

@@ -363,6 +363,13 @@ impl Account<'_> {
         is_named_after_it && !param.described.has(word) && !self.profile.name.has(word)
     }
 
+    /// Whether the sentence has no verb, and asks for the last turn's tool again: "same for the hall".
+    pub fn continues(&self) -> bool {
+        self.proposal.earlier == Some(&self.call.form.tool().name)
+            && !self.words.has_verb()
+            && self.words.iter().any(|word| word.means("kinds", "likewise"))
+    }
+
     pub fn is_asked_for(&self, places: &[usize]) -> bool {
         let words = || places.iter().map(|at| &self.words[*at]);
         let has = |own: &Word| words().any(|word| word.stem == own.stem);
@@ -398,6 +405,7 @@ impl Account<'_> {
         let is_wished = words().any(|word| word.is(Role::Wish)) && !self.does(&["set", "start"]);
         places.iter().any(|at| self.says_the_action(*at))
             || (self.does(MAKING) && has_noun && (has_value || is_wished))
+            || (self.continues() && !self.stated.is_empty())
             || self.has_learnt(NO_VERB)
             || self.profile.examples.iter().any(is_like_example)
     }
