@@ -163,7 +163,16 @@ fn examples(catalogue: &Catalogue) -> Vec<PlacedCase> {
             let mut request = Request::new(&example.input);
             request.scene = tool.scenes.first().cloned();
             let place = tr!("an example of `{}`", "`{}` 的示例", tool.name);
-            PlacedCase { place, case: Case { request, group: None, expect } }
+            PlacedCase {
+                place,
+                case: Case {
+                    request,
+                    group: None,
+                    expect,
+                    has_context: false,
+                    is_model_written: false,
+                },
+            }
         };
         tool.examples.iter().map(case).collect::<Vec<_>>()
     };
