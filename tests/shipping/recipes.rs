@@ -1,4 +1,4 @@
-//! Runs the blocks of docs/recipes.md as they are written, in a copy of the examples.
+//! Runs the blocks of docs/recipes.md and docs/replay.md as they are written, in a copy of the examples.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -50,7 +50,8 @@ fn program_folder(package: &str, program: &str, version_start: &str) -> PathBuf 
 
 /// The code blocks under a heading.
 fn blocks(heading: &str) -> Vec<&'static str> {
-    let mut sections = include_str!("../../docs/recipes.md").split("\n## ");
+    let pages = [include_str!("../../docs/recipes.md"), include_str!("../../docs/replay.md")];
+    let mut sections = pages.iter().flat_map(|page| page.split("\n## "));
     let section = sections.find(|section| section.starts_with(heading)).unwrap();
     section.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap().1).collect()
 }
@@ -167,7 +168,7 @@ fn jq_holds_back_what_breaks_the_policy() {
 
 #[test]
 fn replay_stops_a_change_that_breaks_a_case() {
-    let (examples, blocks) = (Examples::new(), blocks("Gate"));
+    let (examples, blocks) = (Examples::new(), blocks("Gating"));
     examples.shell(blocks[0], 0);
     examples.shell(blocks[1], 0);
     let catalogue = std::fs::read_to_string(repository("examples/camera/camera.toml")).unwrap();
