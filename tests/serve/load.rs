@@ -33,6 +33,17 @@ fn a_body_of_too_many_values_is_refused_unless_they_are_its_meta() {
 }
 
 #[test]
+fn small_bodies_of_many_values_count_as_large_ones() {
+    let server = Plan::new("serve.max_body_mb = 1").start();
+    let body = with(asking("wait"), "numbers", vec![0; 20_000].into());
+    let waiting: Vec<_> = (0..8).map(|_| server.begin(CHAT, &body)).collect();
+    server.wait_for_metric(r#"errand_refusals_total{code="busy"} 1"#);
+    server.home.write("go", "");
+    let answered = waiting.into_iter().map(Answer::read).filter(|answer| answer.status == 200);
+    assert_eq!(answered.count(), 7);
+}
+
+#[test]
 fn a_full_queue_refuses_at_once_and_answers_what_it_took() {
     let server = Plan::new("serve.max_requests = 2").start();
     let waiting = [server.begin("/v1/decide", "wait"), server.begin(CHAT, asking("wait"))];

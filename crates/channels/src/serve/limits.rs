@@ -20,9 +20,10 @@ const LARGEST_BODIES: usize = 8;
 /// Each run may start MCP servers of its own.
 const MOST_RUNS: usize = 8;
 
-/// A value that is read takes a hundred bytes, however short its text. A conversation that fills the
-/// largest context has a fifth as many.
+/// A conversation that fills the largest context has a fifth as many JSON values.
 const MOST_VALUES: usize = 250_000;
+/// What a value takes once it is parsed, however short its text.
+const BYTES_PER_VALUE: usize = 100;
 
 pub(super) type Permit = OwnedSemaphorePermit;
 
@@ -104,18 +105,6 @@ impl Drop for CancelOnDrop {
     }
 }
 
-/// Refuses JSON that would take far more memory than its text. `unread` is a part that stays text.
-pub(super) fn check_values(json: &str, unread: &str) -> Result<(), Refusal> {
-    if json.len() <= MOST_VALUES || count_values(json) <= MOST_VALUES + count_values(unread) {
-        return Ok(());
-    }
-    let message = tr!(
-        "the body has over {MOST_VALUES} JSON values; send fewer, or put data in a string",
-        "请求体的 JSON 值超过 {MOST_VALUES} 个；请减少数量，或把数据放在字符串中"
-    );
-    Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message))
-}
-
 fn count_values(json: &str) -> usize {
     let (mut count, mut is_in_string, mut bytes) = (0, false, json.bytes());
     while let Some(byte) = bytes.next() {
@@ -192,6 +181,19 @@ impl Limits {
         let message = tr!(
             "the body is over the limit of {most} MiB; send less, or raise `serve.max_body_mb`",
             "请求体超过 {most} MiB 的上限；请减少内容，或调高 `serve.max_body_mb`"
+        );
+        Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message))
+    }
+
+    /// Room for the JSON as it will be once parsed. `unread` is a part that stays text.
+    pub fn room_to_parse(&self, json: &str, unread: &str) -> Result<Permit, Refusal> {
+        let values = count_values(json).saturating_sub(count_values(unread));
+        if values <= MOST_VALUES {
+            return self.body_bytes.take((values * BYTES_PER_VALUE).min(self.largest_body));
+        }
+        let message = tr!(
+            "the body has over {MOST_VALUES} JSON values; send fewer, or put data in a string",
+            "请求体的 JSON 值超过 {MOST_VALUES} 个；请减少数量，或把数据放在字符串中"
         );
         Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message))
     }

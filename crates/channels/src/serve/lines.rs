@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::task::spawn_blocking;
 
-use super::limits::{CancelOnDrop, check_values};
+use super::limits::{CancelOnDrop, Limits, Permit};
 use super::refusal::{Refusal, json_response};
 use super::state::Server;
 use crate::{Commands, Message, Session, session_name};
@@ -51,9 +51,10 @@ async fn answer(
     let received = limits.receive(body).await?;
     let start = Instant::now();
     let deciding = limits.deciding.enter()?;
+    let reader = Arc::clone(server);
     let reading = spawn_blocking(move || {
-        let (text, body_bytes) = received.into_text();
-        Ok((read(text?.trim())?, body_bytes))
+        let (text, mut body_bytes) = received.into_text();
+        Ok((read(text?.trim(), &reader.limits, &mut body_bytes)?, body_bytes))
     });
     let (read, body_bytes) = reading.await.map_err(|_| Refusal::crashed())??;
     let (request, session) = match read {
@@ -104,7 +105,7 @@ fn respond(server: &Server, route: &'static str, line: &Decision, start: Instant
 /// A request and the session that it names, or the decision that answers a line which is neither.
 type Addressed = Result<(Request, Option<String>), Box<Decision>>;
 
-fn read(line: &str) -> Result<Addressed, Refusal> {
+fn read(line: &str, limits: &Limits, body_bytes: &mut Permit) -> Result<Addressed, Refusal> {
     #[derive(Default, Deserialize)]
     struct Unread<'a> {
         #[serde(borrow)]
@@ -114,7 +115,7 @@ fn read(line: &str) -> Result<Addressed, Refusal> {
     }
     let Unread { session, meta } = serde_json::from_str(line).unwrap_or_default();
     if line.starts_with('{') {
-        check_values(line, meta.map_or("", RawValue::get))?;
+        body_bytes.merge(limits.room_to_parse(line, meta.map_or("", RawValue::get))?);
     }
     let name = session.map(|name| serde_json::from_str::<String>(name.get()).unwrap_or_default());
     Ok(Request::from_line(line, 1).and_then(|request| {

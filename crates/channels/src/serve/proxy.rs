@@ -18,7 +18,7 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use super::limits::{CancelOnDrop, Permit, check_values};
+use super::limits::{CancelOnDrop, Permit};
 use super::models::REMOTE_MODEL;
 use super::passing::{Passed, Passing, failed};
 use super::plain;
@@ -66,14 +66,16 @@ pub(super) async fn answer(
     let cancellation = waiting.cancellation();
     let (response, responded) = oneshot::channel();
     tokio::task::spawn_blocking(move || {
-        let (text, _body_bytes) = received.into_text();
-        let read = read_headers(&headers)
-            .and_then(|options| Ok((options, read_body(&text?, &*protocol)?)));
+        let (text, mut body_bytes) = received.into_text();
+        let read = text.and_then(|text| {
+            body_bytes.merge(server.limits.room_to_parse(&text, "")?);
+            Ok((read_headers(&headers)?, read_body(&text, &*protocol)?))
+        });
         let (options, body) = match read {
             Ok(read) => read,
             Err(refusal) => return drop(response.send(refusal.into_response())),
         };
-        let client = Client { response, body, outgoing: None, deciding, _body_bytes };
+        let client = Client { response, body, outgoing: None, deciding, _body_bytes: body_bytes };
         let client = Mutex::new(Some(client));
         let proxied =
             Proxied { server, protocol, headers, start, client, learning: Mutex::default() };
@@ -110,7 +112,6 @@ fn read_headers(headers: &HeaderMap) -> Result<Options, Refusal> {
 }
 
 fn read_body(text: &str, protocol: &dyn Protocol) -> Result<Value, Refusal> {
-    check_values(text, "")?;
     let mut body = serde_json::from_str(text).map_err(|error| {
         Refusal::bad_request(tr!("the body is not JSON: {error}", "请求体不是 JSON：{error}"))
     })?;
