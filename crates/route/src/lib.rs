@@ -57,7 +57,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use caller::{Additions, Caller, OnText, Relay, Relayed};
 pub use control::{CLEAN_UP, FORGET, REMEMBER, control_tool};
 pub use decider::{Decider, Deciders, Heard, InProcess, Side, StudentInProcess, Wait, too_late};
-pub use errand_command::Corrected;
 pub use launch::Launch;
 pub use router::{Options, Router, StartError};
 pub use sets::{Definition, ToolSet};

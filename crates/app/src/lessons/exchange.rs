@@ -7,7 +7,7 @@ use std::path::Path;
 use errand_command::{Catalogue, Id, Request};
 use errand_config::Config;
 use errand_pipe::{Case, Expected, Fatal, Line, Output};
-use errand_route::lessons::{Teacher, calls_of};
+use errand_route::lessons::{Author, calls_of};
 use errand_route::{Definition, Router, ToolSet};
 use errand_store::{Lesson, Lessons, Sqlite, StoredSet};
 use errand_text::tr;
@@ -136,8 +136,8 @@ impl Importer<'_> {
                  或把这类用例交给 `agent-route teach`"
             )));
         }
-        let teacher = if by == Some(By::Model) { Teacher::Model } else { Teacher::Person };
-        let lesson = self.router.lesson(&set, &request, &cases::meeting(&expect), teacher);
+        let author = if by == Some(By::Model) { Author::Model } else { Author::Person };
+        let lesson = self.router.lesson(&set, &request, &cases::meeting(&expect), author);
         let mut lesson = lesson.map_err(|why| at_line(&why))?;
         let time = time.and_then(|time| time.parse().ok()).map(jiff::Timestamp::as_second);
         lesson.unix_seconds = time.unwrap_or(lesson.unix_seconds);

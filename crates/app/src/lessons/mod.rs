@@ -9,7 +9,7 @@ use errand_command::{Catalogue, Request};
 use errand_config::Config;
 use errand_pipe::{Exit, Fatal, Output};
 use errand_route::cache::normalise;
-use errand_route::lessons::{NotKept, Teacher, holds_at_once, read_calls, wording_of};
+use errand_route::lessons::{Author, NotKept, holds_at_once, read_calls, wording_of};
 use errand_store::{Lesson, Lessons, Sqlite};
 use errand_text::{excerpt, tr};
 use exchange::Imported;
@@ -160,7 +160,7 @@ fn add(
         words => read_calls(&words.join(" "), &set.catalogue).map_err(Fatal::usage)?,
     };
     let router = sets::router(all, config.clone(), Catalogue::default())?;
-    let mut lesson = router.lesson(&set, request, &calls, Teacher::Person).map_err(not_kept)?;
+    let mut lesson = router.lesson(&set, request, &calls, Author::Person).map_err(not_kept)?;
     lesson.wording = wording_of(&lesson, &set);
     lesson.id = router.keep_lessons(&[&set], std::slice::from_ref(&lesson)).map_err(not_kept)?[0];
     if !holds_at_once(&lesson, &set) {

@@ -12,7 +12,7 @@ use errand_language::lexicon::answers::YES;
 use errand_language::{fold, is_among};
 use errand_pipe::{BulkArguments, Case, Earlier, Fatal, Lines, positive};
 use errand_privacy::Place;
-use errand_route::lessons::{Teacher, doubt, may_be_for_another};
+use errand_route::lessons::{Author, doubt, may_be_for_another};
 use errand_route::{Caller, Router, Students, ToolSet};
 use errand_text::{Language, is_han, tr, visible_line};
 use serde_json::json;
@@ -299,7 +299,7 @@ impl Writer<'_> {
 
     /// The case, if it could be a lesson and its sentence bears it out.
     fn check(&self, request: &Request, calls: &[Call]) -> Result<Case, String> {
-        let lesson = self.router.lesson(self.set, request, calls, Teacher::Model);
+        let lesson = self.router.lesson(self.set, request, calls, Author::Model);
         let lesson = lesson.map_err(|why| why.to_string())?;
         // The router's tools have no bound params, which no sentence states.
         let tools = self.router.catalogue();

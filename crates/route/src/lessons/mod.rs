@@ -31,7 +31,7 @@ const MAX_SET_BYTES: usize = 1 << 20;
 
 /// Who says what a sentence means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Teacher {
+pub enum Author {
     Model,
     Person,
 }
@@ -98,10 +98,10 @@ fn has_context(request: &Request) -> bool {
 fn draws_on_context(
     request: &Request,
     commands: &[Command],
-    teacher: Teacher,
+    author: Author,
     memories: &[String],
 ) -> bool {
-    let is_model = teacher == Teacher::Model;
+    let is_model = author == Author::Model;
     let last_calls =
         request.history.last().into_iter().flat_map(|last| last.calls().iter().chain(&last.guess));
     let repeats_tool =
@@ -131,7 +131,7 @@ impl Router {
         set: &ToolSet,
         request: &Request,
         calls: &[Call],
-        teacher: Teacher,
+        author: Author,
     ) -> Result<Lesson, NotKept> {
         let validate = |call: &Call| set.catalogue.validate(call.clone());
         let commands: Vec<Command> = calls.iter().map(validate).collect::<Result<_, _>>()?;
@@ -144,7 +144,7 @@ impl Router {
         if self.gate().holds_secret(&json!([request.input, request.scene, calls])) {
             return Err(NotKept::Secret);
         }
-        if draws_on_context(request, &commands, teacher, &[]) {
+        if draws_on_context(request, &commands, author, &[]) {
             return Err(NotKept::Context);
         }
         let is_timely = depends_on_clock(&request.input) || depends_on_date(request, &commands);
@@ -156,7 +156,7 @@ impl Router {
             now: is_timely.then(|| request.clock().strftime("%FT%T%:z").to_string()),
             commands: written,
             choice: set.choice(),
-            is_correction: teacher == Teacher::Person,
+            is_correction: author == Author::Person,
             is_private: request.private || commands.iter().any(|command| command.tool().private),
             has_context: has_context(request),
             unix_seconds: jiff::Timestamp::now().as_second(),
@@ -193,7 +193,7 @@ impl Router {
         let routing = Routing::new(request.clone(), caller, self.setup(), self.watch.for_models());
         let set = self.set_of(&routing);
         let kept =
-            self.lesson(&set, &routing.request, calls, Teacher::Person).and_then(|mut lesson| {
+            self.lesson(&set, &routing.request, calls, Author::Person).and_then(|mut lesson| {
                 lesson.session.clone_from(&caller.session);
                 lesson.wording = wording_of(&lesson, &set);
                 self.keep_lessons(&[&set], std::slice::from_ref(&lesson))?;
@@ -204,10 +204,6 @@ impl Router {
             self.scratch.forget(&key(&request.input))?;
         }
         kept
-    }
-
-    pub fn correct(&self, request: &Request, calls: &[Call]) -> Result<bool, NotKept> {
-        self.keep_correction(&Caller::new(""), request, calls)
     }
 
     /// Keeps a hosted model's first answer to a request, if the settings ask for that.
@@ -232,12 +228,12 @@ impl Router {
         if set.catalogue.tools().is_empty()
             || (finds_no_tool && is_uninformed())
             || (!memories.is_empty()
-                && draws_on_context(request, &commands, Teacher::Model, &memories))
+                && draws_on_context(request, &commands, Author::Model, &memories))
         {
             return;
         }
         let kept =
-            self.lesson(&set, request, decision.calls(), Teacher::Model).and_then(|mut lesson| {
+            self.lesson(&set, request, decision.calls(), Author::Model).and_then(|mut lesson| {
                 lesson.is_private |= decision.private;
                 lesson.session.clone_from(&routing.caller.session);
                 self.keep_lessons(&[&set], &[lesson])
