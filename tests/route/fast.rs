@@ -113,7 +113,12 @@ fn a_users_own_phrase_wins() {
 #[test]
 fn what_can_you_do_lists_each_tool_with_an_example() {
     let rig = Rig::new("");
-    for question in ["What can you do?", "hi, what can you help me with", "你能做什么？"] {
+    for question in [
+        "What can you do?",
+        "hi, what can you help me with",
+        "what are you able to do",
+        "你能做什么？",
+    ] {
         let decision = rig.ask(&[question]);
         let reply = decision["reply"].as_str().unwrap();
         assert!(

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use errand_command::Decision;
-use errand_language::fold;
-use errand_text::{excerpt, is_han, read_text, tr};
+use errand_language::lexicon::skills::{FILLERS, JOINS, NO_REFUSALS, NOUNS, REFUSALS};
+use errand_language::{Class, Tokens, fold, is_among};
+use errand_text::{excerpt, read_text, tr};
 
 /// The tool with which a model asks for a skill.
 pub const LOAD_TOOL: &str = "errand_load_skill";
@@ -73,32 +74,19 @@ fn read(file: &Path, folder: &Path) -> Result<Skill, String> {
 
 /// The text as words with one space around each, where a Han character is a word, and a break in the sentence is `|`.
 fn spaced(text: &str) -> String {
-    let mut spaced = String::new();
-    for character in fold(text).chars() {
-        match character {
-            ',' | '.' | ';' | '!' | '?' | '。' | '\n' => spaced.push_str(" | "),
-            _ if is_han(character) => spaced.extend([' ', character, ' ']),
-            _ if character.is_alphanumeric() => spaced.push(character),
-            _ => spaced.push(' '),
-        }
-    }
-    spaced.split_whitespace().fold(" ".to_owned(), |all, word| all + word + " ")
+    let tokens = Tokens::new(&fold(text).replace('\n', ";"));
+    let words = tokens.cursors().filter_map(|cursor| match cursor.is(Class::Sign) {
+        true => is_among(cursor.word(), ",|.|;|!|?|。").then_some("|"),
+        false => Some(cursor.word()),
+    });
+    words.fold(" ".to_owned(), |all, word| all + word + " ")
 }
 
 /// Whether the words just before a skill's name turn it down.
 fn refuses(before: &str) -> bool {
-    let fillers = [
-        "use", "using", "load", "apply", "the", "my", "your", "to", "need", "使", "用", "要", "再",
-        "需", "加", "载",
-    ];
-    let mut words = before.split_whitespace().rev().skip_while(|word| fillers.contains(word));
-    match words.next() {
-        Some("别") => !matches!(words.next(), Some("分" | "特")),
-        word => word.is_some_and(|word| {
-            ["not", "t", "dont", "never", "without", "stop", "no", "不", "勿", "无", "停"]
-                .contains(&word)
-        }),
-    }
+    let mut words = before.split_whitespace().rev().skip_while(|word| is_among(word, FILLERS));
+    let (last, earlier) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    is_among(last, REFUSALS) && !is_among(&[earlier, last].concat(), NO_REFUSALS)
 }
 
 impl Skill {
@@ -176,25 +164,17 @@ impl Skills {
         if self.all.is_empty() {
             return Vec::new();
         }
-        let mut text =
-            spaced(text).replace(" 这 个 技 能 ", " skill ").replace(" 技 能 ", " skill ");
-        text = text
-            .replace(" skills ", " skill ")
-            .replace(" skill called ", " skill ")
-            .replace(" skill named ", " skill ");
+        let as_skill = |text: String, noun: &str| text.replace(&spaced(noun), " skill ");
+        let mut text = NOUNS.split('|').fold(spaced(text), as_skill);
         let mut names: Vec<_> =
             self.all.iter().flat_map(|skill| skill.names().map(|name| (name, skill))).collect();
         // "The code review skill" is not also "the review skill".
         names.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
         let mut named = Vec::new();
         // A name that is found is taken out, so the later forms find the first of "the a and b skills".
-        for (before, after) in [
-            ("", "skill "),
-            (" skill", ""),
-            ("", "and skill "),
-            ("", "和 skill "),
-            ("", "与 skill "),
-        ] {
+        let joined = JOINS.split('|').map(|join| ("", format!("{join} skill ")));
+        let alone = [("", "skill ".to_owned()), (" skill", String::new())];
+        for (before, after) in alone.into_iter().chain(joined) {
             for (name, skill) in names.iter().filter(|(name, _)| !name.trim().is_empty()) {
                 let name = name.strip_suffix("skill ").filter(|rest| *rest != " ").unwrap_or(name);
                 let form = format!("{before}{name}{after}");
