@@ -17,7 +17,8 @@ const TIME_TO_COMPARE: Duration = Duration::from_millis(100);
 pub(super) type Mark = [u8; 2];
 
 pub(super) fn mark(token: &Token) -> Mark {
-    [token.kind, (token.hash >> 40) as u8]
+    // The product spreads every bit into the top byte, so that "10:01" and "10:02" differ there.
+    [token.kind, (token.hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8]
 }
 
 /// An earlier prompt, lined up with the new one.
