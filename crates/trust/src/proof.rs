@@ -124,7 +124,7 @@ impl Proof {
             record.asked += u32::from(is_sampled);
             let Some(proposal) = &check.proposal else { continue };
             let agrees = proposal.agrees_with(hosted);
-            record.count(proposal, agrees, is_sampled, precision);
+            record.count(proposal, hosted, is_sampled, precision);
             agreed = agreed.or(agrees.then_some(proposal));
             if check.is_audit && record.proven.is_some() {
                 audit = Some((agrees, record.audit(proposal, agrees, precision)));

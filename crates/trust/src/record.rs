@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use errand_command::Call;
 use errand_text::tr;
 use serde::{Deserialize, Serialize};
 
@@ -101,6 +102,8 @@ impl Alarm {
 pub(crate) struct ToolRecord {
     pub effect: Effect,
     pub checks: ByCut,
+    /// Whether the hosted model called the tool at all, when it was proposed with any confidence.
+    calls: Tally,
     alarm: Alarm,
     /// Its audits went bad, so it needs a full record even if it only reads.
     pub was_withdrawn: bool,
@@ -116,9 +119,11 @@ impl ToolRecord {
     }
 
     pub fn is_bad(&self, cut: usize, precision: f64) -> bool {
-        let tally = self.checks[cut];
-        (tally.misses >= 2 && !tally.reaches(1, 2.0 * precision - 1.0))
-            || (self.was_withdrawn && !self.has_own_record(cut, precision))
+        let is_poor = |tally: Tally| tally.misses >= 2 && !tally.reaches(1, 2.0 * precision - 1.0);
+        // A student is seldom sure of a tool that is often refused, so the checks at a cut are too
+        // few to show a hidden policy.
+        let is_suspect = self.was_withdrawn || is_poor(self.calls);
+        is_poor(self.checks[cut]) || (is_suspect && !self.has_own_record(cut, precision))
     }
 
     /// The loosest cut from which the tool is served, if its model is proved down to `proven`.
@@ -128,7 +133,10 @@ impl ToolRecord {
             Effect::Dangerous => {
                 self.checks[proven].proves(precision.max(DANGEROUS_PRECISION)).then_some(proven)
             }
-            _ => (0..=proven).rev().find(|cut| self.has_own_record(*cut, precision)),
+            // A record that takes in less sure proposals too is no weaker for that.
+            _ => (0..CUTS.len())
+                .rfind(|cut| self.has_own_record(*cut, precision))
+                .map(|cut| cut.min(proven)),
         }
     }
 }
@@ -184,7 +192,14 @@ impl Record {
 
     /// Counts a check. Only those of the random sample are pooled: the rest are mostly the hard
     /// requests, which no model served.
-    pub fn count(&mut self, proposal: &Proposal, agrees: bool, is_sampled: bool, precision: f64) {
+    pub fn count(
+        &mut self,
+        proposal: &Proposal,
+        hosted: &[Call],
+        is_sampled: bool,
+        precision: f64,
+    ) {
+        let agrees = proposal.agrees_with(hosted);
         for cut in cuts_reached(proposal.confidence) {
             // A tool is left out for its record before this check. To leave out, afterwards, the
             // tools that did worst would flatter the rest.
@@ -194,6 +209,9 @@ impl Record {
                 is_pooled &= !own.is_bad(cut, precision);
                 own.effect = *effect;
                 own.checks[cut].count(agrees);
+                if cut == LOOSEST {
+                    own.calls.count(hosted.iter().any(|call| call.method == *tool));
+                }
             }
             self.proposed[cut] += u32::from(is_sampled);
             if is_pooled {

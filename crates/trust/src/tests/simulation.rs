@@ -106,6 +106,14 @@ fn a_tool_that_is_refused_one_time_in_four_stays_hosted_and_the_others_do_not() 
 }
 
 #[test]
+fn refusals_of_unsure_proposals_keep_the_sure_ones_of_that_tool_hosted() {
+    let mut stream = Stream::new(5);
+    stream.repeat(200, &sure("get_time"), 1.0);
+    stream.repeat(60, &proposal(0.7, "get_salary", json!({})), 0.75);
+    assert_eq!(stream.repeat(30, &sure("get_salary"), 1.0), 0);
+}
+
+#[test]
 fn a_tool_that_changes_something_needs_its_own_record_and_a_dangerous_one_a_longer() {
     let mut stream = Stream::new(2);
     stream.repeat(200, &sure("get_time"), 1.0);
