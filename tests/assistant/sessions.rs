@@ -66,6 +66,20 @@ fn sessions_are_listed_shown_exported_and_deleted() {
 }
 
 #[test]
+fn what_was_learnt_only_from_a_session_is_deleted_with_it() {
+    let rig = Rig::replying([Reply::call("lamp_on", json!({}))]);
+    rig.configure("route.keep_lessons = true");
+    rig.ask(&["--run", "--session", "a", "light the lamp for Gwendolyn"]);
+    rig.ask(&["--run", "--session", "b", "light the lamp for Bo"]);
+    let deleted = rig.ask(&["sessions", "delete", "a"]);
+    assert_eq!([&deleted["cache_entries"], &deleted["lessons"]], [1, 1]);
+    assert_holds(&deleted["note"], "The audit log stays");
+    let store = std::fs::read(rig.setup.home.path().join("errand.db")).unwrap();
+    let store = String::from_utf8_lossy(&store).to_lowercase();
+    assert!(!store.contains("gwendolyn") && store.contains("lamp for bo"));
+}
+
+#[test]
 fn the_fast_path_tells_of_sessions_and_no_model_hears_it() {
     let rig = Rig::new();
     rig.ask(&["--run", "--session", "garage", "turn the lamp on"]);
