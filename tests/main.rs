@@ -13,5 +13,4 @@ mod serve;
 mod shell;
 mod shipping;
 mod support;
-#[cfg(feature = "local")]
 mod trust;
