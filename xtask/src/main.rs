@@ -11,6 +11,7 @@ mod programs;
 mod remote;
 mod route;
 mod serve;
+mod trust;
 mod workspace;
 
 use clap::Parser;
@@ -38,6 +39,10 @@ enum Job {
     BenchOpenapi,
     /// Measure agent-route serve against the filter
     BenchServe(serve::Arguments),
+    /// Measure how trust is earned and withdrawn, in front of a stand-in for a hosted model
+    BenchTrust(trust::Arguments),
+    /// Watch errand teach itself and earn trust, with no key
+    Demo(trust::Stream),
 }
 
 fn main() -> std::process::ExitCode {
@@ -51,6 +56,8 @@ fn main() -> std::process::ExitCode {
         Job::BenchMemory => memory::bench(),
         Job::BenchOpenapi => openapi::bench(),
         Job::BenchServe(arguments) => serve::bench(&arguments),
+        Job::BenchTrust(arguments) => trust::bench(&arguments),
+        Job::Demo(arguments) => trust::demo(&arguments),
     };
     result.inspect_err(|error| eprintln!("error: {error}")).map_or(1, |()| 0).into()
 }
