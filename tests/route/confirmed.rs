@@ -50,6 +50,28 @@ fn a_confirmed_wording_serves_other_values_in_the_next_process() {
 }
 
 #[test]
+fn in_a_conversation_a_wording_serves_unless_it_points_back_outside_its_message() {
+    let rig = Rig::new("");
+    let text = json!({"type": "string"});
+    let tools = json!([{"name": "send", "parameters": {"properties": {"to": text, "body": text}}}]);
+    rig.home.write("tools.json", tools.to_string());
+    rig.ask(&[
+        "lessons",
+        "add",
+        "ping Bo that lunch is ready",
+        "send",
+        "to=Bo",
+        "body=lunch is ready",
+    ]);
+    let history = json!([{"input": "hello", "status": "reply", "reply": "Hi."}]);
+    for (input, status) in [("ping Ana that it is here", "ok"), ("ping Ana that again", "declined")]
+    {
+        let request = json!({"input": input, "history": history});
+        assert_eq!(rig.ask_line(&["--tiers", "template"], &request)["status"], status, "{input}");
+    }
+}
+
+#[test]
 fn a_taught_no_command_holds_in_every_tier() {
     let rig = with_tools(Rig::with_remote("", [Reply::call("kill_port", json!({"port": 4242}))]));
     rig.ask(&["lessons", "add", "kill process 4242", "--no-tool"]);

@@ -6,14 +6,48 @@ use errand_language::lexicon::follow_ups::POINTERS;
 use errand_mentions::{
     Aligned, Form, Kind, Mention, Sentence, Span, Support, Takes, Traced, copies, overlap,
 };
-use errand_review::Words;
+use errand_review::{Role, Word, Words};
 use serde_json::{Value, json};
 
-use crate::review::with_aligned;
+use crate::review::{messages, tools_of, with_aligned};
 
-/// Whether the sentence could point at an earlier turn.
-pub(crate) fn may_point_back(request: &Request) -> bool {
-    !request.history.is_empty() && Tokens::new(&request.input).has(POINTERS)
+/// A shorter message may itself be a pointer: "note that".
+const LEAST_MESSAGE_WORDS: usize = 3;
+
+/// Whether the sentence could point at an earlier turn. The words of the commands' messages do not.
+pub(crate) fn may_point_back(request: &Request, commands: &[Command]) -> bool {
+    if request.history.is_empty() {
+        return false;
+    }
+    let messages = with_aligned(request, commands, message_spans);
+    let tokens = Tokens::new(&request.input);
+    let mut pointers = tokens.cursors().filter(|cursor| cursor.sees(POINTERS));
+    pointers.any(|pointer| !messages.iter().any(|span| span.contains(&pointer.offset())))
+}
+
+/// Where each message is, with the "that" which introduces it.
+fn message_spans(sentence: &Sentence, calls: &[Aligned]) -> Vec<Span> {
+    let words = Words::new(sentence.text(), &[]);
+    let introduced = |span: Span| {
+        let length = words.iter().filter(|word| overlap(&word.span, &span)).count();
+        let before = words.iter().rfind(|word| word.span.end <= span.start);
+        let introducer = before.filter(|word| word.is(Role::Introducer));
+        let start = introducer.map_or(span.start, |word| word.span.start);
+        (length >= LEAST_MESSAGE_WORDS).then_some(start..span.end)
+    };
+    let spans = calls.iter().flat_map(messages).filter_map(|value| value.span.clone());
+    spans.filter_map(introduced).collect()
+}
+
+/// Whether the sentence may have a verb that no list and no tool has, as "whack the volume to 30" does.
+pub(crate) fn may_have_new_verb(request: &Request, commands: &[Command]) -> bool {
+    with_aligned(request, commands, |sentence, calls| {
+        let spans: Vec<Span> = calls.iter().flat_map(|call| call.spans()).cloned().collect();
+        let (words, tools) = (Words::new(sentence.text(), &spans), tools_of(calls));
+        let is_known = |word: &Word| calls.iter().any(|call| tools.knows(call.form.tool(), word));
+        !words.first().is_some_and(|word| word.is(Role::Join))
+            && words.iter().any(|word| word.is_content() && !word.is_value && !is_known(word))
+    })
 }
 
 /// Whether the sentence has no verb, and so takes the last turn's: "and the hall".

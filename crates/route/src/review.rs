@@ -1,7 +1,7 @@
 //! Putting the cheap tiers' commands to the review. They differ only in what vouches for their words.
 
 use errand_command::{Catalogue, Command, Decision, Request};
-use errand_mentions::{Aligned, Form, Sentence, Support};
+use errand_mentions::{Aligned, Form, Sentence, Support, Traced};
 use errand_review::{Learnt, Proposal, Tools, Verdict, changes, review};
 
 use crate::template::text_kind::TextKind;
@@ -20,29 +20,29 @@ pub(crate) fn with_aligned<T>(
     look(&sentence, &calls)
 }
 
-fn tools_of(calls: &[Aligned]) -> Tools {
+pub(crate) fn tools_of(calls: &[Aligned]) -> Tools {
     Tools::new(&calls.iter().map(|call| call.form.tool().clone()).collect::<Catalogue>())
 }
 
 /// A person has spelt out each word, in a phrase or by confirming the sentence.
 fn spelled_out(request: &Request, commands: &[Command]) -> Verdict {
     with_aligned(request, commands, |sentence, calls| {
-        let messages: Vec<&str> = calls.iter().flat_map(messages).collect();
+        let messages: Vec<&str> =
+            calls.iter().flat_map(messages).map(|value| value.param.as_str()).collect();
         let proposal = Proposal { spelled_out: true, messages: &messages, ..Proposal::of(calls) };
         review(sentence, &tools_of(calls), &proposal)
     })
 }
 
-/// The params whose text may say anything: a message, and what is only looked for.
-fn messages<'a>(call: &'a Aligned) -> impl Iterator<Item = &'a str> {
+/// The values that may say anything: a message, and what is only looked for.
+pub(crate) fn messages<'a>(call: &'a Aligned) -> impl Iterator<Item = &'a Traced> {
     let (tool, slots) = (call.form.tool(), call.form.slots());
     let is_message = move |slot| match TextKind::of(tool, slots, slot) {
         TextKind::Message => true,
         TextKind::Query => !changes(tool),
         TextKind::Title | TextKind::Name => false,
     };
-    let values = call.values.iter().filter(move |value| value.slot.is_some_and(is_message));
-    values.map(|value| value.param.as_str())
+    call.values.iter().filter(move |value| value.slot.is_some_and(is_message))
 }
 
 /// The decision for a command that one of its tool's phrases gave.

@@ -42,7 +42,7 @@ impl Router {
     /// What a person said that the sentence means, or else what ran for it before.
     pub(crate) fn ask_cache(&self, routing: &Routing, sentence: &Normalised) -> Asked {
         let request = &routing.request;
-        let points_back = may_point_back(request);
+        let points_back = may_point_back(request, &[]);
         match self.corrected_answer(routing, sentence) {
             Some(line)
                 if line.guess.is_empty() && line.calls().is_empty() && line.rule.is_none() =>

@@ -15,7 +15,7 @@ pub use typed::read_calls;
 use crate::caller::Caller;
 use crate::dependence::{
     depends_on_clock, depends_on_date, has_unstated_value, is_elliptical, is_from_context,
-    may_point_back, unstated,
+    may_have_new_verb, may_point_back, unstated,
 };
 use crate::normalised::{Normalised, key};
 use crate::review::{decided_before, with_aligned};
@@ -111,8 +111,9 @@ fn draws_on_context(
     let is_suspect = |(value, is_closed): &(_, bool)| {
         (is_for_someone && !is_closed) || is_from_context(value, request, memories)
     };
-    may_point_back(request)
-        || (is_elliptical(request) && (is_model || repeats_tool()))
+    may_point_back(request, commands)
+        || (is_elliptical(request)
+            && (is_model || (repeats_tool() && !may_have_new_verb(request, commands))))
         || unstated(request, commands).iter().any(is_suspect)
 }
 

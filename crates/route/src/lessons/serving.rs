@@ -62,7 +62,8 @@ impl Routing {
             .all(|param| now.contains(param));
         let mut line = confirmed(&self.request, &commands, (&earlier, &confirmed_commands));
         line.private |= lesson.is_private;
-        (is_alike && self.may_use(lesson)).then_some(line)
+        let holds = is_alike && self.may_use(lesson) && !may_point_back(&self.request, &commands);
+        holds.then_some(line)
     }
 }
 
@@ -99,9 +100,6 @@ impl Router {
     ) -> Option<Decision> {
         let request = &routing.request;
         let lessons = self.stored(self.store.wordings(self.set_id(routing)))?;
-        if lessons.is_empty() || may_point_back(request) {
-            return None;
-        }
         let scene = request.scene.as_deref().map(str::to_ascii_lowercase);
         let (input, letters) = (Input::new(sentence, request), sentence.without_spaces());
         let here = lessons.iter().filter(|lesson| lesson.scene.is_none() || lesson.scene == scene);
