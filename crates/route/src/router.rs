@@ -211,8 +211,8 @@ impl Router {
         let models = [&setup.local].into_iter().chain(&setup.remote).chain(&setup.hosted_fast);
         models.for_each(|model| model.decider.close());
         setup.student_workers.close();
-        // The checks that are left now fail at once, and their requests are counted without them.
-        self.shadows.wait(std::time::Duration::from_millis(20));
+        // A request is counted once its checks have ended.
+        self.shadows.drain();
         self.ledger.flush();
     }
 
