@@ -65,7 +65,7 @@ fn a_yes_runs_the_guess_is_audited_and_serves_that_wording_with_any_value() {
 
     // The wording is known now, and its permission is what it was.
     let again = line(&setup.route(&["--run", "whack the volume to 75"], ""));
-    assert_eq!((&again["tier"], &again["commands"]), (&json!("cache"), &json!([volume(75)])));
+    assert_eq!((&again["tier"], &again["commands"]), (&json!("template"), &json!([volume(75)])));
     assert_eq!(again["results"][0]["code"], "needs_approval");
 }
 
@@ -184,8 +184,13 @@ fn chat_asks_about_a_guess_and_not_about_a_prohibition() {
     type_until(&mut screen, "whack the volume to 30\r", "[e]dit: ");
     screen.press("y\n");
     screen.until(" ms]");
-    type_until(&mut screen, "whack the volume to 45\r", "│ 45\r\n└ done\r\n[cache");
+    type_until(&mut screen, "whack the volume to 45\r", "│ 45\r\n└ done\r\n[template");
+    // "It" may be another thing next time, so nothing is promised or kept.
+    assert!(!type_until(&mut screen, "bump it to 7\r", "[e]dit: ").contains("remembered"));
+    screen.press("y\n");
+    assert!(!screen.until(" ms]").contains("no lesson"));
     leave(screen);
+    assert_eq!(lessons(&setup), ["whack the volume to 30"]);
 }
 
 #[test]

@@ -141,7 +141,7 @@ fn a_yes_to_a_guess_runs_it_and_teaches_its_wording() {
     let refused = bot.send(ANN, "crank the volume to 9");
     bot.gateway.reply(&refused, "Not understood: crank");
     bot.send(ANN, "no");
-    bot.gateway.reply(&refused, "Best guess");
+    bot.gateway.reply(&refused, "The guess was not run.");
 
     let request = bot.send(ANN, "whack the volume to 30");
     bot.send(ANN, &yes(&bot.gateway.reply(&request, "set_volume(level: 30)")));

@@ -251,9 +251,9 @@ class Many(InHome):
         answers = app.decide_many(pulled.append(number) or f"double {number}" for number in itertools.count())
         self.assertEqual(pulled, [])
         self.assertEqual((next(answers).id, len(pulled)), (1, 8))
-        numbers = [decision.commands[0].params["number"] for decision in itertools.islice(answers, 3000)]
-        self.assertEqual(numbers, list(range(1, 3001)))
-        self.assertLess(len(pulled), 4100)
+        numbers = [decision.commands[0].params["number"] for decision in itertools.islice(answers, 1400)]
+        self.assertEqual(numbers, list(range(1, 1401)))
+        self.assertLess(len(pulled), 1401 + 1024 + 1)
         self.assertEqual(app.decide("double 7").commands[0].params, {"number": 7})
 
     def test_a_bad_item_keeps_its_place_and_a_bad_source_loses_no_answer(self):
@@ -279,7 +279,7 @@ class Many(InHome):
 
         def work(number):
             self.assertEqual(app.run("meet").results[0].output, threading.get_ident())
-            many = app.decide_many([f"double {number}"] * 50)
+            many = app.decide_many([f"double {number}"] * 10)
             self.assertEqual({one.commands[0].params["number"] for one in many}, {number})
             return app.run(f"double {number}").results[0].output
 

@@ -140,11 +140,11 @@ fn lessons_are_shared_with_the_binaries() {
         let remote =
             remote(&endpoint).replace("route.mode = 'remote'", "route.keep_lessons = true");
         let mut errand =
-            configured(&format!("route.tiers = ['cache', 'remote']\n{remote}")).unwrap();
+            configured(&format!("route.tiers = ['template', 'remote']\n{remote}")).unwrap();
         let served = errand.decide(Request::new("whack the lamp to 45")).unwrap();
         assert_eq!(
             (served.tier, &served.calls()[0].params),
-            (Some(Tier::Cache), &json!({"level": 45}))
+            (Some(Tier::Template), &json!({"level": 45}))
         );
 
         errand.decide(Request::new("a glow of 12 would be nice")).unwrap();

@@ -7,6 +7,7 @@ use errand_context::Sources;
 use errand_context::memory::clean_up;
 use errand_context::skills::LOAD_TOOL;
 use errand_privacy::Place;
+use errand_route::lessons::{Author, NotKept};
 use errand_route::{Additions, CLEAN_UP, Caller, FORGET, REMEMBER, control_tool};
 use errand_runtime::{Host, LOOP_RULES, plan_tool};
 use errand_store::Layer;
@@ -121,6 +122,25 @@ impl TurnHost<'_> {
             .clone();
         Ok(tr!("The skill `{name}` is now among the instructions.", "技能 `{name}` 已加入指令。"))
     }
+
+    /// The request with all that decides whether it may be a lesson.
+    fn as_lesson(&self, request: &Request, meant: &Decision) -> Request {
+        let mut request = request.clone();
+        request.private |= meant.private;
+        // A line that was decided before its turn comes without the turns that it may lean on.
+        if let Some(session) = self.caller.session.as_ref().filter(|_| request.history.is_empty()) {
+            request.history = self.assistant.background.latest_turns(session);
+            request.history.pop_if(|last| last.input == request.input && last.results.is_empty());
+        }
+        request
+    }
+
+    /// Whether a yes to the line's guess would be kept, so that the question may promise it.
+    pub fn would_learn(&self, request: &Request, line: &Decision) -> bool {
+        let (router, request) = (self.assistant.router(), self.as_lesson(request, line));
+        let lesson = router.lesson(&router.configured_set(), &request, &line.guess, Author::Person);
+        !matches!(lesson, Err(NotKept::Context | NotKept::Secret | NotKept::Size))
+    }
 }
 
 impl Host for TurnHost<'_> {
@@ -167,13 +187,7 @@ impl Host for TurnHost<'_> {
     }
 
     fn corrected(&mut self, request: &Request, meant: &Decision) {
-        let mut request = request.clone();
-        request.private |= meant.private;
-        // A line that was decided before its turn comes without the turns that it may lean on.
-        if let Some(session) = self.caller.session.as_ref().filter(|_| request.history.is_empty()) {
-            request.history = self.assistant.background.latest_turns(session);
-            request.history.pop_if(|last| last.input == request.input && last.results.is_empty());
-        }
+        let request = self.as_lesson(request, meant);
         if let Err(why) =
             self.assistant.router().keep_correction(self.caller, &request, meant.calls())
         {

@@ -115,9 +115,10 @@ impl Session {
 
         if may_ask {
             // Values that were asked for are not in the sentence, so it cannot be a lesson for them.
-            let teaches = line.reason != Some(Reason::MissingParam);
+            let was_whole = line.reason != Some(Reason::MissingParam);
             line = missing::ask(line, &request, &host, frontend, &cancellation);
             if is_worth_asking(&line) {
+                let teaches = was_whole && host.would_learn(&request, &line);
                 let scope = Scope {
                     catalogue: &catalogue,
                     request: &request,

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use errand_command::{Decision, Request, Status};
 use errand_pipe::readable;
 use errand_privacy::Outbound;
-use errand_runtime::{Answer, Cancellation, Frontend, Guess, Progress, Question};
+use errand_runtime::{Answer, Cancellation, Frontend, Guess, Progress, Question, is_worth_asking};
 use errand_text::tr;
 
 use super::incoming::Incoming;
@@ -116,10 +116,19 @@ impl Conversation {
             }
             let mut message = Message::new(Request::new(text), Commands::RunOnTakeover);
             message.cancellation = cancellation;
-            let mut frontend =
-                SenderFrontend { conversation: self, incoming: &incoming, has_said_it_runs: false };
+            let mut frontend = SenderFrontend {
+                conversation: self,
+                incoming: &incoming,
+                has_said_it_runs: false,
+                has_asked: false,
+            };
             let decision = lock(&self.session).turn(message, &mut frontend);
-            if bot.is_paired(&incoming.sender) != Ok(false) {
+            if bot.is_paired(&incoming.sender) == Ok(false) {
+                continue;
+            }
+            if frontend.has_asked && is_worth_asking(&decision) && decision.results.is_empty() {
+                bot.say(&incoming, &tr!("The guess was not run.", "没有运行这个猜测。"));
+            } else {
                 bot.send(&incoming, &decision.map(report));
             }
         }
@@ -142,6 +151,7 @@ struct SenderFrontend<'a> {
     conversation: &'a Conversation,
     incoming: &'a Incoming,
     has_said_it_runs: bool,
+    has_asked: bool,
 }
 
 impl SenderFrontend<'_> {
@@ -226,6 +236,7 @@ impl Frontend for SenderFrontend<'_> {
         if bot.is_paired(&self.incoming.sender) != Ok(true) {
             return Answer::Nobody;
         }
+        self.has_asked = true;
         let (sender, answers) = channel();
         lock(state).question = Some(sender);
         let answer = self.ask_and_wait(question, &answers);
