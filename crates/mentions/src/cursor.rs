@@ -1,5 +1,7 @@
 //! Ways to read a lexicon's lists and tables at a cursor.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use errand_language::Cursor;
@@ -10,6 +12,36 @@ pub type Table = &'static [(&'static str, &'static str)];
 /// The phrases of one row.
 pub fn row(table: Table, key: &str) -> &'static str {
     table.iter().find(|row| row.0 == key).map_or("", |row| row.1)
+}
+
+/// A hash of a phrase's first run of ASCII letters, or else its first character.
+fn initial(phrase: &str) -> u32 {
+    let letters = phrase.bytes().take_while(u8::is_ascii_alphabetic);
+    let hash =
+        letters.fold(0, |hash: u32, letter| hash.wrapping_mul(31).wrapping_add(letter.into()));
+    if hash == 0 { phrase.chars().next().map_or(0, u32::from) } else { hash }
+}
+
+/// Visits, in the table's order, the key and the phrase of each entry that may start with a word.
+fn for_each_likely(table: Table, word: &str, mut visit: impl FnMut(&'static str, &'static str)) {
+    type Index = Vec<(u32, &'static str, &'static str)>;
+    thread_local! {
+        /// Every token is held against many tables, so each is sorted when it is first used.
+        static BY_ADDRESS: RefCell<BTreeMap<(usize, usize), Index>> = const { RefCell::new(BTreeMap::new()) };
+    }
+    BY_ADDRESS.with_borrow_mut(|indexes| {
+        let index = indexes.entry((table.as_ptr().addr(), table.len())).or_insert_with(|| {
+            let mut index = Index::new();
+            for (key, phrases) in table {
+                index.extend(phrases.split('|').map(|phrase| (initial(phrase), *key, phrase)));
+            }
+            index.sort_by_key(|entry| entry.0);
+            index
+        });
+        let sought = initial(word);
+        let rest = &index[index.partition_point(|entry| entry.0 < sought)..];
+        rest.iter().take_while(|entry| entry.0 == sought).for_each(|entry| visit(entry.1, entry.2));
+    });
 }
 
 pub trait CursorExt: Sized {
@@ -32,12 +64,12 @@ impl CursorExt for Cursor<'_> {
     fn key(&mut self, table: Table) -> Option<&'static str> {
         let start = *self;
         let mut found = None;
-        for (key, phrases) in table {
+        for_each_likely(table, start.word(), |key, phrase| {
             let mut trial = start;
-            if trial.take(phrases) && trial.at > self.at {
-                (*self, found) = (trial, Some(*key));
+            if trial.take(phrase) && trial.at > self.at {
+                (*self, found) = (trial, Some(key));
             }
-        }
+        });
         found
     }
 

@@ -87,7 +87,10 @@ fn run(cursor: &mut Cursor) -> Option<Dictation> {
         if sign.is_none() && [last, kind].contains(&Piece::Word) {
             break;
         }
-        if kinds == [Piece::Word] && is_among(&text.to_lowercase(), literals::NOT_NAMES) {
+        if kinds == [Piece::Word]
+            && matches!(sign, Some("." | "/"))
+            && is_among(&text.to_lowercase(), literals::NOT_NAMES)
+        {
             (start, text) = (*cursor, String::new());
         }
         has_sign |= sign.is_some();

@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use errand_command::Tool;
+use errand_language::Class;
 use errand_language::lexicon::params;
 use serde_json::Value;
 
 use crate::choice::Index;
+use crate::literal::Literal;
 use crate::neighbours::are_linked;
 use crate::offer::{calendar, number, spelling, text};
 use crate::{Fit, Offer, Sentence, Slot, Span, Takes, overlap, slot};
@@ -124,6 +126,7 @@ impl Form {
             let only = takers.entry(offer.span.start).or_insert(Some(offer.slot));
             *only = only.filter(|slot| *slot == offer.slot);
         }
+        let has_text = self.slots.iter().any(|slot| slot.takes == [Takes::Text]);
         for at in 1..offers.len() {
             let (first, last) = (&offers[at - 1], &offers[at]);
             let is_repeated = self.slots[first.slot].is_repeated;
@@ -138,11 +141,23 @@ impl Form {
                 .as_f64()
                 .zip(last.value.as_f64())
                 .is_some_and(|(low, high)| high - low > 10_000.0 && low < 1000.0);
+            // In "order 61 to 9 Harbour Road", it starts a text.
+            let lead = sentence.tokens.cursor_at(first.span.start).back(1);
+            let after = sentence.tokens.cursor_at(last.span.end);
+            let starts_text = has_text
+                && after.is(Class::Word)
+                && !after.is_at_pause()
+                && !lead.word().ends_with('s');
             let is_half = match are_linked(&sentence.tokens, &first.span, &last.span) {
-                true => is_repeated || !(is_far || has_rival(first) || has_rival(last)),
+                true => {
+                    is_repeated || !(is_far || starts_text || has_rival(first) || has_rival(last))
+                }
                 false => is_adjacent && !is_repeated && !has_rival(first) && !has_rival(last),
             };
-            if first.slot == last.slot && is_half && self.slots[first.slot].takes != [Takes::Text] {
+            let slot = &self.slots[first.slot];
+            let may_be_range =
+                slot.takes != [Takes::Text] || (is_repeated && slot.literals() == [Literal::Code]);
+            if first.slot == last.slot && is_half && may_be_range {
                 offers[at - 1].fit = first.fit.max(Fit::Ambiguous);
             }
         }

@@ -123,7 +123,10 @@ pub fn kind(run: &str) -> Option<Literal> {
             }))
             || matches!(groups[..], [low, high] if is_digits(&low) && is_amount(high) && run.contains('-'))
             || run.split('x').all(|side| is_digits(&side));
-        (digits > 0 && !is_count) || run.contains('/')
+        let is_rate = run.split_once('/').is_some_and(|(count, unit)| {
+            (is_digits(&count) || is_amount(count)) && unit::named(unit).is_some()
+        });
+        ((digits > 0 && !is_count) || run.contains('/')) && !is_rate
     } else {
         let is_phone = !run.contains('.')
             && matches!(groups[..], [first, last] if first.len() == 3 && last.len() == 4 && !last.ends_with("00"));

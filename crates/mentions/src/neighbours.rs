@@ -6,7 +6,7 @@ use errand_language::{Class, Cursor, Tokens, dictionary};
 use crate::cursor::CursorExt;
 use crate::measure::{Measure, Part};
 use crate::number::Numeral;
-use crate::scan::{Bound, End, Found, RangeEnd, Stated};
+use crate::scan::{End, Found, RangeEnd, Stated};
 use crate::unit::{self, Unit};
 use crate::{Span, contains};
 
@@ -16,7 +16,6 @@ pub fn read(tokens: &Tokens, found: &mut Vec<Found>) {
     for at in &amounts {
         let one = &mut found[*at];
         let (start, after) = (tokens.cursor_at(one.span.start), tokens.cursor_at(one.span.end));
-        one.bound = bound(start, after).map(|end| Bound { end, is_exclusive: false });
         one.rate = rate(start, after);
         one.scale_top = scale_top(start, after);
     }
@@ -33,20 +32,36 @@ pub fn read(tokens: &Tokens, found: &mut Vec<Found>) {
     found.retain(|one| !rates.iter().any(|rate| contains(rate, &one.span)));
 }
 
-/// "Under" before an amount, or "or more" after it.
-fn bound(start: Cursor, after: Cursor) -> Option<End> {
-    let end = |mut cursor: Cursor, count: usize| {
+/// "Under" before an amount, or "or more" after it. The words are given if grammar has no role for them: "not over", "<".
+pub fn bound(start: Cursor, after: Cursor) -> Option<(End, Option<Span>)> {
+    let end_of = |key| match key {
+        "least" => Some(End::First),
+        "most" => Some(End::Last),
+        _ => None,
+    };
+    let role = |mut cursor: Cursor, count: usize| {
         let gap = if cursor.is(Class::Han) { "" } else { " " };
         let phrase = Vec::from_iter((0..count).map(|_| cursor.advance())).join(gap);
-        dictionary::look_up(&phrase).find_map(|(_, role)| match role {
-            "least" => Some(End::First),
-            "most" => Some(End::Last),
-            _ => None,
-        })
+        dictionary::look_up(&phrase).find_map(|(_, role)| end_of(role))
     };
-    let trails = after.sees(numbers::BEFORE_LATE_BOUND);
-    let before = (1..=start.at.min(3)).rev().find_map(|count| end(start.back(count), count));
-    before.or_else(|| end(after, 2).filter(|_| trails))
+    let by_role = |count| Some((role(start.back(count), count)?, start.back(count), false));
+    let by_list = |(key, phrases): &(_, &str)| Some((end_of(*key)?, start.before(phrases)?, true));
+    let leading = numbers::BOUNDS
+        .iter()
+        .find_map(by_list)
+        .or_else(|| (1..=start.at.min(3)).rev().find_map(by_role));
+    if let Some((end, from, is_own)) = leading {
+        let opposite = if end == End::First { End::Last } else { End::First };
+        return Some(match from.before(numbers::BEFORE_OPPOSITE) {
+            Some(negation) => (opposite, Some(start.since(negation))),
+            None => (end, is_own.then(|| start.since(from))),
+        });
+    }
+    let mut last = after;
+    match last.key(numbers::LATE_BOUNDS).filter(|_| !last.is(Class::Digits)) {
+        Some(key) => Some((end_of(key)?, Some(last.since(after)))),
+        None => Some((role(after, 2).filter(|_| after.sees(numbers::BEFORE_LATE_BOUND))?, None)),
+    }
 }
 
 /// "Per hour" after an amount and what it counts, or 每小时 before it.
@@ -77,13 +92,17 @@ fn scale_top(start: Cursor, mut after: Cursor) -> Option<Span> {
     is_top.then(|| after.since(lead.unwrap_or(start)))
 }
 
-/// Whether nothing but the link of a range stands between two spans.
+/// Whether only the link of a range stands between two spans, with any noun that both have: "row 3 to row 5", 3页到5页.
 pub fn are_linked(tokens: &Tokens, first: &Span, last: &Span) -> bool {
+    let (start, after) = (tokens.cursor_at(first.start), tokens.cursor_at(last.end));
+    let is_between = start.follows(dates::BETWEEN) || after.sees(numbers::AFTER_RANGE);
     let mut cursor = tokens.cursor_at(first.end);
-    let is_between = tokens.cursor_at(first.start).follows(dates::BETWEEN)
-        || tokens.cursor_at(last.end).sees(numbers::AFTER_RANGE);
-    (cursor.take(dates::RANGE_LINKS) || (is_between && cursor.take(dates::AND)))
-        && cursor.offset() == last.start
+    cursor.at += usize::from(
+        cursor.is(Class::Han) && cursor.word() == after.word() && !cursor.sees(dates::RANGE_LINKS),
+    );
+    let has_link = cursor.take(dates::RANGE_LINKS) || (is_between && cursor.take(dates::AND));
+    cursor.at += usize::from(cursor.offset() < last.start && cursor.word() == start.back(1).word());
+    has_link && cursor.offset() == last.start
 }
 
 /// Both ends of a range with the words that open and close it.

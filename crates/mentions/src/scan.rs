@@ -13,9 +13,8 @@ use crate::number::{self, Numeral};
 use crate::unit::Unit;
 use crate::{Span, neighbours};
 
-/// Far more than any call holds. Later words state nothing, so no command accounts for them.
-const MAX_TOKENS: usize = 8192;
-const MAX_FOUND: usize = 1000;
+/// Far more than any call holds.
+const MAX_FOUND: usize = 500;
 
 /// A stretch of the sentence, and what it states.
 #[derive(Clone, Debug)]
@@ -139,7 +138,7 @@ pub fn all(tokens: &Tokens, now: &ZonedDateTime) -> Vec<Found> {
     let mut walls = literals.iter().filter(|(_, kind)| *kind != Literal::Code).peekable();
     let mut literals = literals.iter().peekable();
     let mut cursor = tokens.cursor();
-    while !cursor.is_done() && cursor.at < MAX_TOKENS && scanner.found.len() < MAX_FOUND {
+    while !cursor.is_done() && scanner.found.len() < MAX_FOUND {
         let offset = cursor.offset();
         while literals.next_if(|(span, _)| span.start < offset).is_some() {}
         while walls.next_if(|(span, _)| span.start < offset).is_some() {}

@@ -1,13 +1,18 @@
 //! A sentence, and the values that it states whatever the tool.
 
+use std::sync::OnceLock;
+
 use errand_language::lexicon::numbers;
+use errand_language::{Class, Tokens};
 use jiff::ZonedDateTime;
 
 use crate::Span;
 use crate::cursor::CursorExt;
+use crate::dictation::{self, Dictation};
 use crate::scan::{self, Found, Stated};
-use errand_language::{Class, Tokens};
 
+/// Far more than any call needs. Later words state nothing, so no command accounts for them.
+const MAX_BYTES: usize = 16 * 1024;
 const PAUSES: &str = ",|...|…|……|—|、";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,19 +53,37 @@ pub struct Sentence {
     /// Every reading, those inside others included, in the order of their starts.
     pub(crate) found: Vec<Found>,
     mentions: Vec<Mention>,
+    dictations: OnceLock<Vec<Dictation>>,
 }
 
 impl Sentence {
-    /// The time taken is linear in the text. Values are read from its first 8,192 tokens, and at most 1,000 of them.
+    /// The time taken is linear in the text. Values are read from its first 16 KiB, and at most 500 of them.
     pub fn read(text: &str, now: &ZonedDateTime) -> Self {
-        let tokens = without_hesitations(text);
+        let mut read = &text[..text.floor_char_boundary(MAX_BYTES)];
+        if read.len() < text.len() {
+            // Half of a number is another number.
+            read = read.trim_end_matches(|last: char| last.is_ascii_graphic());
+        }
+        let tokens = without_hesitations(read);
         let found = scan::all(&tokens, now);
         let mentions = found.iter().filter(|found| !found.is_inner).map(mention).collect();
-        Self { text: text.to_owned(), tokens, now: now.clone(), found, mentions }
+        Self {
+            text: text.to_owned(),
+            tokens,
+            now: now.clone(),
+            found,
+            mentions,
+            dictations: OnceLock::new(),
+        }
     }
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// They are looked for only if a slot takes an address or an id.
+    pub(crate) fn dictations(&self) -> &[Dictation] {
+        self.dictations.get_or_init(|| dictation::all(&self.tokens))
     }
 
     /// The longest mentions, in order and not overlapping. Offers also draw on those inside them.

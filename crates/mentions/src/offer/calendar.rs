@@ -204,11 +204,20 @@ impl<'a> Reader<'a> {
         {
             return Vec::new();
         }
+        // A time that names its zone is moved to any that the description names.
+        let mut described = self
+            .slot
+            .described()
+            .cursors()
+            .take_while(|_| moment.zone.is_some() && !self.has_zone_param);
+        let own_zone = described
+            .find_map(|mut word| crate::zone::read(&mut word, self.sentence.now.time_zone()));
         let written = |(time, fit): (DateTime, Fit)| {
             let (zoned, least) = self.zoned(said, time)?;
             let zoned = match shape {
                 Shape { is_utc: true, .. } => zoned.with_time_zone(TimeZone::UTC),
                 Shape { has_offset: true, .. } => zoned,
+                _ if let Some(own) = &own_zone => zoned.with_time_zone(own.time_zone.clone()),
                 _ => self.local(said, zoned),
             };
             // The day in another mention is not moved with the time.
@@ -253,10 +262,13 @@ impl<'a> Reader<'a> {
                 }
                 let dates = self.dates(said, *day, false).into_iter();
                 let midnights = dates.map(|(date, fit)| (date.to_datetime(Time::midnight()), fit));
-                Some((
-                    words,
-                    if moment.zone.is_some() { self.times(said) } else { midnights.collect() },
-                ))
+                // Beside its time, "Friday at midnight" is on Saturday.
+                let takes_time = |slot: &Slot| {
+                    slot.shape.as_ref().is_some_and(|shape| shape.wants == Wants::Time)
+                };
+                let is_timed = moment.zone.is_some()
+                    || (moment.has_time() && !moment.is_bare && self.slots.iter().any(takes_time));
+                Some((words, if is_timed { self.times(said) } else { midnights.collect() }))
             }
             Wants::Time => {
                 let mut words = words(&moment.time_span()?);
@@ -297,10 +309,18 @@ impl<'a> Reader<'a> {
         let start = self.sentence.tokens.cursor_at(span.start);
         let is_from_it =
             said.found.range.is_none() && start.follows(dates::FROM) && self.moments.len() == 1;
-        let Some(Day::Stretch(_, last)) =
-            said.own_day().filter(|_| self.has_both_ends && (said.end().is_none() || is_from_it))
-        else {
-            return false;
+        let last = match said.own_day().filter(|_| self.has_both_ends) {
+            Some(Day::Stretch(_, last)) if said.end().is_none() || is_from_it => last,
+            // What happened "on Monday" has a start and an end too.
+            Some(Day::One(day) | Day::Weekly(day))
+                if self.is_search
+                    && said.end().is_none()
+                    && self.moments.len() == 1
+                    && !said.moment.has_time() =>
+            {
+                day
+            }
+            _ => return false,
         };
         let last_word = self.sentence.tokens.cursor_at(span.end).back(1).offset();
         let middle = if last_word > span.start {

@@ -1,19 +1,21 @@
 //! Numbers for a slot, in its unit and on its scale.
 
-use errand_language::lexicon::{dates, numbers, params, units};
+use errand_language::lexicon::{dates, literals, numbers, params, units};
 use errand_language::{Class, Cursor, stem};
 
 use crate::cursor::CursorExt;
+use crate::dictation::Dictation;
 use crate::exact::Number;
 use crate::measure::Measure;
 use crate::number::Numeral;
 use crate::scan::{End, Found, Stated};
 use crate::slot::{Amount, Role};
 use crate::unit::{self, Dimension, Unit};
-use crate::{Fit, Offer, Sentence, Slot, Span, Takes, dictation, overlap};
+use crate::{Fit, Offer, Sentence, Slot, Span, Takes, neighbours, overlap};
 
 /// A longer range is not written out as a list.
 const MAX_ITEMS: i128 = 100;
+const MAX_RANGES: usize = 16;
 
 /// An offer whose number is still exact.
 struct Candidate {
@@ -34,6 +36,8 @@ struct Reader<'a> {
     amount: &'a Amount,
     slots: &'a [Slot],
     sentence: &'a Sentence,
+    /// Whether the slot is the least or the most that something may be.
+    limit: Option<End>,
     /// Which end of a range the slot takes.
     end: Option<End>,
     /// The "out of 10" of a sentence, for a tool's only number.
@@ -51,6 +55,7 @@ pub fn offers(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer> {
         amount: &slot.amount,
         slots,
         sentence,
+        limit: slot.limit().or_else(|| slot.named_end(params::AGES)),
         end: slot.limit().or(slot.end().filter(|_| slots.iter().any(|other| slot.is_twin(other)))),
         scale_top: tops.next().filter(|_| is_only_number || slot.amount.role == Role::Level),
         shared_units: shared_units(slot, slots),
@@ -85,15 +90,26 @@ impl Reader<'_> {
     fn offers(&self, found: &Found) -> Vec<Offer> {
         let range = found.range.as_ref().filter(|_| self.end.is_some());
         let stated = range.and_then(|range| range.completed.as_ref()).unwrap_or(&found.stated);
+        let (start, after) = self.around(&found.span);
+        let bound =
+            self.limit.filter(|_| !found.is_second).and_then(|_| neighbours::bound(start, after));
+        let (said_end, bound_words) = bound.unzip();
         let is_opposite = range.is_some_and(|range| Some(range.end) != self.end)
-            || found.bound.zip(self.slot.limit()).is_some_and(|(said, own)| said.end != own);
+            || said_end.is_some_and(|said| Some(said) != self.limit);
         let is_top = self.scale_top.is_some_and(|top| top.span == found.span);
         let Some(numeral) =
             stated.numeral().filter(|said| !said.is_vague && !is_opposite && !is_top)
         else {
             return Vec::new();
         };
+        let next = start.ahead(1);
+        let is_part_of_word = next.is_glued()
+            && next.is(Class::Word)
+            && next.word() != "x"
+            && numeral.scale.is_none();
         let candidates = match (stated, self.amount.role) {
+            // The 3 of "3d" or "2fa" counts nothing.
+            (_, Role::Count) if is_part_of_word => Vec::new(),
             (_, Role::Identifier) => self.id(found, stated).into_iter().collect(),
             (Stated::Measure(measure), _) => self.measured(found, measure.clone()),
             _ if found.is_second => Vec::new(),
@@ -101,19 +117,25 @@ impl Reader<'_> {
         };
         let is_money = self.amount.role == Role::Money
             || stated.unit().is_some_and(|unit| unit.dimension() == Dimension::Money);
+        // "Around 900" is neither the least nor the most.
+        let is_rough = said_end.is_none()
+            && (start.before(numbers::ROUGHLY).is_some() || after.sees(numbers::ROUGHLY));
         let is_unsure = (numeral.other.is_some() && is_money)
             || numeral.may_be_grouped()
             // "Five a minute" is no length of time.
             || (found.rate.is_some() && self.amount.period.is_none() && self.amount.is_duration())
-            || (self.slot.limit().is_some() && range.is_some_and(|range| !range.is_rising));
+            || (self.limit.is_some() && range.map_or(is_rough, |range| !range.is_rising));
         let least = match found.is_weak && range.is_none() {
             _ if is_unsure => Fit::Ambiguous,
             true => Fit::Possible,
             false => Fit::Meant,
         };
+        let every = start.before(numbers::EVERY).filter(|_| self.slot.is_about(params::INTERVALS));
+        let every = every.map(|word| start.since(word));
         let offer = |mut one: Candidate| {
             self.apply_rate(found, stated, &mut one);
             self.apply_scale_top(&mut one);
+            one.applied.extend(bound_words.iter().flatten().cloned().chain(every.clone()));
             let offer = checked(self.slot, one.span, one.value, one.fit.max(least))?;
             Some(Offer {
                 applied: one.applied,
@@ -141,11 +163,12 @@ impl Reader<'_> {
             && self.slot.nouns.split(' ').any(|noun| stem(noun) == stem(word.word()))
     }
 
-    /// Whether a number says how many there are of the slot's things: "3 rows", 三个.
+    /// Whether a number says how many there are of the slot's things: "3 rows", "those two", 三个.
     fn is_count(&self, found: &Found) -> bool {
         let (start, after) = self.around(&found.span);
         let is_counted = after.sees(numbers::CLASSIFIERS) || after.sees(numbers::COUNTED_PLACES);
         (is_counted && found.range.is_none() && !start.follows(dates::RANGE_LINKS))
+            || is_pointed_at(start)
             || (self.is_noun(after) && (found.is_weak || after.word().ends_with('s')))
     }
 
@@ -172,13 +195,25 @@ impl Reader<'_> {
         let is_pronoun = |word: Cursor| word.sees(numbers::ONE);
         let points = start.follows(numbers::POINTERS)
             || crate::number::ordinal(&mut start.back(1)).is_some();
-        let is_minor = amount.role == Role::Money
-            && amount.sure_unit().is_some_and(|unit| !unit.is_main_currency());
+        let minor = amount
+            .sure_unit()
+            .filter(|unit| amount.role == Role::Money && !unit.is_main_currency());
         // One number that is named `pages` is itself a count.
         let is_a_place = amount.role == Role::Position
             && (self.slot.is_repeated || !self.slot.name.ends_with('s'));
         let values = match (amount.scale, amount.full) {
             _ if found.is_weak && is_pronoun(start) && points => return Vec::new(),
+            // "The first 3" are not the first.
+            _ if numeral.is_ordinal
+                && crate::number::small(&mut { after }).is_some()
+                && !after.sees(numbers::ONE) =>
+            {
+                return Vec::new();
+            }
+            // "Half" is of something that only the person knows.
+            _ if numeral.is_share && found.is_weak && amount.role == Role::Money => {
+                return Vec::new();
+            }
             _ if numeral.is_ordinal && amount.role == Role::Position => {
                 after.take(numbers::ONE);
                 vec![self.position(value)]
@@ -195,10 +230,12 @@ impl Reader<'_> {
                 vec![(value, Fit::Ambiguous)]
             }
             // "Refund 20" may be in dollars or in cents, and "refund 19.99" is in dollars.
-            _ if is_minor && self.sentence.text()[found.span.clone()].contains('.') => {
-                vec![(value * 100.into(), Fit::Possible)]
+            _ if let Some(unit) = minor => {
+                match self.sentence.text()[found.span.clone()].contains('.') {
+                    true => vec![(value / unit.size(), Fit::Possible)],
+                    false => vec![(value, Fit::Ambiguous)],
+                }
             }
-            _ if is_minor => vec![(value, Fit::Ambiguous)],
             (Some(scale), _) if numeral.scale.is_some() => vec![(value / scale, Fit::Meant)],
             (Some(scale), _) if value.float() >= scale.float() => {
                 vec![(value / scale, Fit::Possible), (value, Fit::Possible)]
@@ -293,22 +330,23 @@ impl Reader<'_> {
         }
         if said.dimension() == Dimension::Money {
             let Some((value, fit)) = self.money(&measure) else { return Vec::new() };
+            let is_default = |slot: &Slot| {
+                let code = slot.default.as_ref().and_then(|code| code.as_str()).unwrap_or_default();
+                slot.is_currency()
+                    && said.likeliest().currencies().any(|own| own.eq_ignore_ascii_case(code))
+            };
             let is_left = amount.has_unit_param && has_currency_param && said.is_main_currency();
-            let mut candidate =
-                if is_left { without_unit(value, &first.amount_span) } else { whole((value, fit)) };
-            let defaults = self
-                .slots
-                .iter()
-                .filter(|slot| slot.is_currency())
-                .filter_map(|slot| slot.default.as_ref()?.as_str());
-            if defaults
-                .flat_map(|code| {
-                    said.likeliest().currencies().map(move |own| own.eq_ignore_ascii_case(code))
-                })
-                .any(|is_same| is_same)
-            {
-                candidate.applied.push(found.span.clone());
-            }
+            // "5 dollars" are not 5 `credits`.
+            let is_sum = is_about_money
+                || !amount.is_integer
+                || amount.scale.is_some()
+                || self.slot.is_about(params::SUMS);
+            let mut candidate = match (is_left, is_sum) {
+                (true, _) => without_unit(value, &first.amount_span),
+                (_, true) => whole((value, fit)),
+                _ => without_unit(value, &found.span),
+            };
+            candidate.applied.extend(self.slots.iter().any(is_default).then(|| found.span.clone()));
             return vec![candidate];
         }
         if amount.has_unit_param && !found.is_second {
@@ -337,8 +375,10 @@ impl Reader<'_> {
         let amount = self.amount;
         let unit = match amount.sure_unit() {
             // Beside a currency param, "cents" are those of any currency.
-            Some(unit) if amount.has_unit_param && !unit.is_main_currency() => unit::MINOR_MONEY,
-            Some(unit) if !amount.has_unit_param => unit,
+            Some(unit) if amount.has_unit_param && unit.size() == unit::MINOR_MONEY.size() => {
+                unit::MINOR_MONEY
+            }
+            Some(unit) if !amount.has_unit_param || !unit.is_main_currency() => unit,
             _ if amount.role == Role::Count || amount.role == Role::Position => return None,
             _ => unit::MONEY,
         };
@@ -394,7 +434,13 @@ impl Reader<'_> {
     /// "7 out of 10" is 7, but not on a scale that ends at 5.
     fn apply_scale_top(&self, candidate: &mut Candidate) {
         let Some(top) = self.scale_top else { return };
-        if self.amount.top.zip(top.stated.numeral()).is_some_and(|(own, said)| own != said.value) {
+        if self
+            .amount
+            .top
+            .or(self.amount.full)
+            .zip(top.stated.numeral())
+            .is_some_and(|(own, said)| own != said.value)
+        {
             candidate.fit = Fit::Ambiguous;
         }
         candidate.applied.extend(top.scale_top.clone());
@@ -420,6 +466,9 @@ impl Reader<'_> {
             let count =
                 high.checked_sub(low).filter(|steps| (1..MAX_ITEMS).contains(steps))? as usize + 1;
             let span = pair[0].span.start..pair[1].span.end;
+            // "Between 4 and 7" may leave both out.
+            let (start, after) = self.around(&span);
+            (!start.follows(dates::BETWEEN) || after.sees(numbers::AFTER_RANGE)).then_some(())?;
             let item = |item: i128| {
                 Some(
                     checked(self.slot, span.clone(), item.into(), Fit::Meant)?
@@ -428,7 +477,7 @@ impl Reader<'_> {
             };
             (low..=high).map(item).collect()
         };
-        ends.windows(2).filter_map(items).collect()
+        ends.windows(2).filter_map(items).take(MAX_RANGES).collect()
     }
 
     /// "Ticket forty two seventeen". After "tickets", those may be two.
@@ -436,12 +485,17 @@ impl Reader<'_> {
         if self.amount.role != Role::Identifier || self.slot.is_repeated {
             return Vec::new();
         }
-        let id = |said: dictation::Dictation| {
+        let id = |said: &Dictation| {
             let is_plural = self.around(&said.span).0.back(1).word().ends_with('s');
             let digits = said.text.parse::<u64>().ok().filter(|_| said.is_sure && !is_plural)?;
-            Some(vec![checked(self.slot, said.span, i128::from(digits).into(), Fit::Meant)?])
+            Some(vec![checked(
+                self.slot,
+                said.span.clone(),
+                i128::from(digits).into(),
+                Fit::Meant,
+            )?])
         };
-        dictation::all(&self.sentence.tokens).into_iter().filter_map(id).collect()
+        self.sentence.dictations().iter().filter_map(id).collect()
     }
 
     /// "Max" and "lowest", as the ends of the slot's range.
@@ -469,6 +523,13 @@ impl Reader<'_> {
         };
         self.sentence.tokens.cursors().filter_map(said).collect()
     }
+}
+
+/// "Those two", which are no number 2.
+pub fn is_pointed_at(mut number: Cursor) -> bool {
+    number.follows(literals::POINTERS)
+        && crate::number::small(&mut number).is_some_and(|count| count <= 20)
+        && number.is_at_pause()
 }
 
 fn shared_units(slot: &Slot, slots: &[Slot]) -> Vec<Unit> {

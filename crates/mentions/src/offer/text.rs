@@ -4,12 +4,11 @@ use errand_language::lexicon::{literals, numbers, params};
 use errand_language::{Class, Cursor, Tokens, fold, is_among};
 
 use super::calendar::without_zone;
+use super::number::is_pointed_at;
 use crate::cursor::CursorExt;
 use crate::literal::{self, Literal};
 use crate::scan::{Found, Stated, Tenses};
-use crate::{Fit, Kind, Offer, Sentence, Slot, Span, arithmetic, dictation, number, overlap};
-
-const LITERALS: [Literal; 4] = [Literal::Path, Literal::Url, Literal::Email, Literal::Code];
+use crate::{Fit, Kind, Offer, Sentence, Slot, Span, arithmetic, number, overlap};
 
 fn fit(is_meant: bool) -> Fit {
     if is_meant { Fit::Meant } else { Fit::Possible }
@@ -20,7 +19,7 @@ fn copy(sentence: &Sentence, span: &Span, is_meant: bool) -> Offer {
 }
 
 pub fn offers(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer> {
-    let wanted: Vec<Literal> = LITERALS.into_iter().filter(|kind| slot.wants(*kind)).collect();
+    let wanted = slot.literals();
     let mut all: Vec<Offer> = Vec::new();
     let mut quotation: Option<usize> = None;
     for found in &sentence.found {
@@ -54,6 +53,7 @@ pub fn offers(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer> {
             Stated::Number(said)
                 if wanted.contains(&Literal::Code)
                     && !found.is_weak
+                    && !is_pointed_at(sentence.tokens.cursor_at(found.span.start))
                     && !said.is_ordinal
                     && !said.is_vague
                     && typed.starts_with(char::is_alphabetic) =>
@@ -78,7 +78,7 @@ pub fn offers(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer> {
         }
     }
     if !wanted.is_empty() && !slot.is_prose() {
-        all = with_dictations(all, &wanted, sentence);
+        all = with_dictations(all, wanted, sentence);
     }
     let is_formula =
         slot.is_named(params::FORMULAS) || slot.is_described(params::DESCRIBED_FORMULAS);
@@ -137,7 +137,7 @@ fn moment(
 
 /// What is read out takes the place of the offers inside it.
 fn with_dictations(mut all: Vec<Offer>, wanted: &[Literal], sentence: &Sentence) -> Vec<Offer> {
-    let mut said = dictation::all(&sentence.tokens);
+    let mut said = sentence.dictations().to_vec();
     said.retain(|one| one.is_sure && one.kind().is_some_and(|kind| wanted.contains(&kind)));
     said.dedup_by(|next, kept| overlap(&next.span, &kept.span));
     all.retain(|offer| {
@@ -158,7 +158,7 @@ pub fn is_no_value(slot: &Slot, offers: &[&Offer], sentence: &Sentence, span: &S
     if slot.is_prose() || is_quoted {
         return false;
     }
-    let is_literal = LITERALS.into_iter().any(|kind| slot.wants(kind));
+    let is_literal = !slot.literals().is_empty();
     let is_spelt_out = |offer: &&Offer| {
         overlap(&offer.span, span) && offer.value != sentence.text()[offer.span.clone()]
     };
@@ -168,7 +168,9 @@ pub fn is_no_value(slot: &Slot, offers: &[&Offer], sentence: &Sentence, span: &S
     let is_bare_pointer = has_pointer && cursor.is_done();
     let has_position = cursor.take(literals::POSITIONS)
         || cursor
-            .attempt(|cursor| number::unsigned(cursor).filter(|said| said.is_ordinal))
+            .attempt(|cursor| {
+                number::unsigned(cursor).filter(|said| said.is_ordinal || has_pointer)
+            })
             .is_some();
     let has_one = cursor.take(numbers::ONE) || cursor.take(numbers::CLASSIFIERS);
     let has_noun = !has_one
@@ -177,7 +179,13 @@ pub fn is_no_value(slot: &Slot, offers: &[&Offer], sentence: &Sentence, span: &S
     let points = cursor.is_done()
         && (has_pointer || has_position)
         && (has_one || (is_name && (is_bare_pointer || has_noun || has_position)));
+    let heard = sentence.tokens.text().get(span.clone()).unwrap_or_default();
+    let has_hesitation = !typed.contains(heard.trim());
+    let is_range = |found: &Found| found.range.as_ref().is_some_and(|range| range.whole == *span);
     (!is_title && (points || is_among(&fold(typed), literals::PRONOUNS)))
+        || has_hesitation
+        || (is_name && is_pointed_at(sentence.tokens.cursor_at(span.start)))
+        || (is_literal && slot.is_repeated && sentence.found.iter().any(is_range))
         || (is_literal && offers.iter().any(is_spelt_out))
 }
 

@@ -168,6 +168,8 @@ impl Amount {
                 || (start.is(Class::Word)
                     && start.word().len() == 1
                     && (start.at == 0 || !start.sees("s|m|g")))
+                // The 度 of 亮度 is a part of its word.
+                || (start.is(Class::Han) && cursor.at == start.at + 1 && (start.is_glued() || cursor.is_glued()) && !cursor.sees(params::AFTER_UNIT))
                 || (start.sees(params::UNITS_ONLY_LAST) && !cursor.is_done());
             (!is_other).then(|| {
                 (unit, [&name.text()[..start.offset()], &name.text()[cursor.passed()..]].concat())
@@ -258,6 +260,9 @@ fn unit_in_description(description: &Tokens, role: Role) -> (Option<Unit>, bool)
         }
         let is_example =
             start.back(1).is(Class::Digits) || (cursor.is(Class::Digits) && start.is(Class::Sign));
+        if is_example && unit.is_main_currency() && shows_cents(description, start) {
+            return (Some(unit::MINOR_MONEY), false);
+        }
         let is_divided = cursor.sees("per|/") && unit::period(&mut { cursor }).is_none();
         if is_example || is_divided || start.follows(params::BEFORE_NO_UNIT) {
             continue;
@@ -266,7 +271,9 @@ fn unit_in_description(description: &Tokens, role: Role) -> (Option<Unit>, bool)
         let is_sure = start.before(params::BEFORE_UNIT).is_some()
             || cursor.sees(params::AFTER_UNIT)
             || (start.at == 0 && is_plural)
-            || matches!(unit.dimension(), Dimension::Percent | Dimension::Money)
+            || unit.dimension() == Dimension::Percent
+            // The 角 of 角度 is no coin.
+            || (unit.dimension() == Dimension::Money && (role == Role::Money || !start.is(Class::Han) || cursor.at > start.at + 1))
             || (start.follows(params::OR) && !sure.is_empty());
         if is_sure {
             sure.push(unit);
@@ -286,6 +293,17 @@ fn unit_in_description(description: &Tokens, role: Role) -> (Option<Unit>, bool)
     sure.dedup_by_key(|unit| unit.likeliest());
     let unit = sure.first().copied().or(passing).filter(|unit| *unit != unit::UNKNOWN);
     (unit, unit.is_some() && sure.len() != 1)
+}
+
+/// Whether a description has a hundred times the amount that follows a currency sign: "1000 for $10.00".
+fn shows_cents(description: &Tokens, sign: Cursor) -> bool {
+    let number = |mut cursor: Cursor| crate::number::digits::decimal(&mut cursor);
+    let cents =
+        number(sign.ahead(1)).filter(|main| main.float() > 0.0).map(|main| main * 100.into());
+    let mut bare = description.cursors().filter(|cursor| {
+        !cursor.follows(units::CURRENCY_SIGNS) && !cursor.follows(".|,") || !cursor.is_glued()
+    });
+    bare.any(|cursor| cents.is_some() && number(cursor) == cents)
 }
 
 fn unit_at(cursor: &mut Cursor, role: Role) -> Option<Unit> {

@@ -61,6 +61,7 @@ pub struct Slot {
     pub(crate) nouns: String,
     /// The description, split when it is first searched.
     described: OnceLock<Tokens>,
+    literals: OnceLock<Vec<Literal>>,
     pub(crate) amount: Amount,
     pub(crate) tense: Tense,
     pub(crate) shape: Option<Shape>,
@@ -85,7 +86,7 @@ impl Slot {
             || (!self.name.is_ascii() && words.split('|').any(is_within))
     }
 
-    fn described(&self) -> &Tokens {
+    pub(crate) fn described(&self) -> &Tokens {
         self.described.get_or_init(|| Tokens::new(&self.description))
     }
 
@@ -113,7 +114,7 @@ impl Slot {
         self.named_end(params::LIMITS).filter(|_| !is_minutes)
     }
 
-    fn named_end(&self, table: Table) -> Option<End> {
+    pub(crate) fn named_end(&self, table: Table) -> Option<End> {
         let ends = [("first", End::First), ("last", End::Last)];
         ends.into_iter().find(|(key, _)| self.is_named(row(table, key))).map(|(_, end)| end)
     }
@@ -159,20 +160,19 @@ impl Slot {
 
     /// It takes a file or a folder.
     pub fn is_path(&self) -> bool {
-        self.wants(Literal::Path)
+        self.literals().contains(&Literal::Path)
     }
 
-    /// Whether it asks for a kind of literal.
-    pub(crate) fn wants(&self, kind: Literal) -> bool {
-        let key = match kind {
-            Literal::Path => "path",
-            Literal::Url => "url",
-            Literal::Email => "email",
-            Literal::Code => "code",
+    /// The kinds of literal that it asks for.
+    pub(crate) fn literals(&self) -> &[Literal] {
+        use Literal::{Code, Email, Path, Url};
+        let kinds = [("path", Path), ("url", Url), ("email", Email), ("code", Code)];
+        let wanted = |(key, kind)| {
+            let names = row(params::LITERALS, key);
+            let is_named = is_among(&self.format, names) || self.is_named(names);
+            (is_named || self.is_described(row(params::DESCRIBED_LITERALS, key))).then_some(kind)
         };
-        let names = row(params::LITERALS, key);
-        let phrases = row(params::DESCRIBED_LITERALS, key);
-        is_among(&self.format, names) || self.is_named(names) || self.is_described(phrases)
+        self.literals.get_or_init(|| kinds.into_iter().filter_map(wanted).collect())
     }
 }
 
@@ -293,6 +293,7 @@ impl<'a> Walk<'a> {
             nouns: format!("{name} {}", self.nouns),
             name,
             described: OnceLock::new(),
+            literals: OnceLock::new(),
             amount: Amount::default(),
             tense: Tense::default(),
             shape: None,

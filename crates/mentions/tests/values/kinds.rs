@@ -37,7 +37,7 @@ fn a_choice_that_is_an_everyday_word_is_only_possible() {
 
 #[test]
 fn a_very_long_text_has_a_bounded_number_of_values() {
-    assert_eq!(sentence(&"1234567; ".repeat(12_000)).mentions().len(), 1000);
+    assert_eq!(sentence(&"1234567; ".repeat(12_000)).mentions().len(), 500);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Amounts with their units.
 
+use errand_language::lexicon::units;
 use errand_language::{Class, Cursor};
 
 use super::numbers::below_hundred;
@@ -53,6 +54,8 @@ pub fn part(cursor: &mut Cursor, larger: Option<Unit>) -> Option<Part> {
         || (unit == unit::SECOND && !cursor.is_at_pause());
     let is_misread = name.is(Class::Han)
         || name.typed() == "D"
+        // In "two $50 cards", the sign is the next amount's.
+        || (name.sees(units::CURRENCY_SIGNS) && !name.is_glued() && cursor.is_glued() && cursor.is(Class::Digits))
         || (is_letter && !is_digits)
         || (said.is_none() && needs_number);
     (!is_misread).then(|| Part::new(numeral, amount_span, unit, name, *cursor))
