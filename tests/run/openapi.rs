@@ -188,6 +188,20 @@ fn a_discriminator_names_the_branch_that_counts() {
 }
 
 #[test]
+fn a_member_may_say_itself_that_it_is_required() {
+    let address = json!({"properties": {"city": {"required": "yes"}, "flat": {"required": false}}});
+    let body = json!({"properties": {"name": {"Required": true}, "address": address}});
+    let setup = serving(json!({"/people": posting("add", body)}), json!({}));
+    let params = [
+        json!({"name": "a"}),
+        json!({"name": "a", "address": {"city": "b"}}),
+        json!({"name": "a", "address": {"flat": 1}}),
+        json!({}),
+    ];
+    assert_eq!(verdicts(&setup, "add", &params), [true, true, false, false]);
+}
+
+#[test]
 fn every_method_of_a_path_is_an_operation() {
     let mut item = json!({"additionalOperations": {"COPY": {}}});
     item["query"] = posting("search", json!({"properties": {"q": {}}}))["post"].take();
@@ -259,6 +273,9 @@ fn the_header_that_a_document_asks_for_is_named_until_it_is_set() {
         let setup = Setup::new(json!({"openapi": {"shop": entry}}));
         setup.home.write("shop.json", document.to_string());
         let said = String::from_utf8(setup.route(&["tools"], "").stderr).unwrap();
+        let findings = lines(&setup.route(&["doctor"], ""));
+        let is_found = json!(findings).to_string().contains("SHOP_API_KEY");
+        assert_eq!(is_found, !said.is_empty(), "{findings:?}");
         (said, setup.result(&["--yes"], call("shop.get_a", json!({})))["output"].take())
     };
     let (said, output) = with_headers(json!({}));

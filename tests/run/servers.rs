@@ -230,9 +230,12 @@ fn a_server_that_stays_up_is_asked_again_too() {
 
 #[test]
 fn a_tool_that_a_running_server_adds_can_be_called() {
-    let setup = serving("old", json!({}));
-    let (line, _) = setup.exec(&["--yes"], &decided(&[say("s.echo", "add"), say("s.added", "hi")]));
-    assert_eq!((statuses(&line["results"]), starts(&setup)), ("done done".into(), 1));
+    for settings in [json!({}), json!({"env": {"TTL_MS": "3600000"}})] {
+        let setup = serving("old", settings);
+        let calls = decided(&[say("s.echo", "add"), say("s.added", "hi")]);
+        let (line, _) = setup.exec(&["--yes"], &calls);
+        assert_eq!((statuses(&line["results"]), starts(&setup)), ("done done".into(), 1));
+    }
 }
 
 #[test]

@@ -221,7 +221,10 @@ impl Tool {
     /// Compiles the schema, and holds the tool's other fields to it.
     pub fn check(&self) -> Result<(), CatalogueError> {
         let fail = |field: &str, problem: String| CatalogueError::in_tool(self, field, problem);
-        self.validator().map_err(|problem| fail("parameters", problem.to_owned()))?;
+        // An abridged schema was checked as it was made, and no call is validated against it.
+        if self.unabridged.is_none() {
+            self.validator().map_err(|problem| fail("parameters", problem.to_owned()))?;
+        }
         if let Some(problem) = self.bind_fault() {
             return Err(fail("bind", problem));
         }

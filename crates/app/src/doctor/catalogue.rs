@@ -47,6 +47,7 @@ pub(super) fn findings(
     let params = tools.iter().filter_map(|tool| forms.form(&tool.name)).flat_map(weak_params);
     let mut findings = vec![finding("catalogue", State::Ok, summary)];
     findings.extend(notes("programs", missing_programs(&own)));
+    findings.extend(notes("credentials", own.missing_credentials().into_iter().map(str::to_owned)));
     findings.extend(notes("tools", alike.chain(bare)));
     findings.extend(notes("params", params));
     findings.extend(notes("phrases", contradictions));

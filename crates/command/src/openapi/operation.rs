@@ -12,6 +12,7 @@ use super::schemas::{Definitions, flag, follow};
 use crate::Tool;
 use crate::catalogue_file::name_fault;
 use crate::http::{Field, Http, Method, Operation, Place, Style};
+use crate::schema::compile;
 
 const METHODS: [&str; 9] =
     ["get", "head", "options", "post", "put", "patch", "delete", "query", "trace"];
@@ -112,7 +113,10 @@ impl Draft {
         name_fault(&name).map_or(Ok(()), Err)?;
         let (schema, unabridged) = linked.abridge(self.schema, budget)?;
         let mut tool = Tool::new(name, entry.description(), schema);
-        tool.validator()?;
+        match unabridged {
+            Some(_) => _ = compile(tool.whole_schema())?,
+            None => _ = tool.validator()?,
+        }
         tool.unabridged = unabridged.map(Arc::new);
         tool.read_only = entry.method.only_reads();
         tool.http = Some(Http {
@@ -144,6 +148,7 @@ impl Params<'_, '_> {
         description: &Value,
         is_required: bool,
     ) -> Result<(), String> {
+        let is_required = is_required || self.definitions.is_marked_required(schema);
         let mut schema = self.definitions.param(schema)?;
         if schema.is_object() && description.is_string() {
             schema["description"] = description.clone();

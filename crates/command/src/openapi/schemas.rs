@@ -39,12 +39,14 @@ pub(super) fn follow<'a>(document: &'a Value, mut value: &'a Value) -> Result<&'
     Err(tr!("its references go round in a circle", "它的引用形成了循环"))
 }
 
-/// A field that is true or false. YAML's `yes` is a text to us, and must not pass for false.
+/// A field that is true or false. Neither YAML's `yes`, which is a text to us, nor a key in another
+/// letter case may pass for false.
 pub(super) fn flag(object: &Value, key: &str) -> Result<Option<bool>, String> {
-    let word = match &object[key] {
-        Value::Null => return Ok(None),
-        Value::String(word) => word.to_lowercase(),
-        other => other.to_string(),
+    let mut fields = object.as_object().into_iter().flatten();
+    let word = match fields.find(|(name, _)| name.eq_ignore_ascii_case(key)) {
+        None | Some((_, Value::Null)) => return Ok(None),
+        Some((_, Value::String(word))) => word.to_lowercase(),
+        Some((_, other)) => other.to_string(),
     };
     match word.as_str() {
         "true" | "yes" | "on" => Ok(Some(true)),
@@ -56,10 +58,33 @@ pub(super) fn flag(object: &Value, key: &str) -> Result<Option<bool>, String> {
     }
 }
 
+fn is_marked(document: &Value, schema: &Value, key: &str) -> bool {
+    let says_so = |schema| flag(schema, key) == Ok(Some(true));
+    says_so(schema) || follow(document, schema).is_ok_and(says_so)
+}
+
 /// Whether only the service writes it, as it does an id.
 pub(super) fn is_read_only(document: &Value, schema: &Value) -> bool {
-    let says_so = |schema| flag(schema, "readOnly") == Ok(Some(true));
-    says_so(schema) || follow(document, schema).is_ok_and(says_so)
+    is_marked(document, schema, "readOnly")
+}
+
+/// Many documents put `required: true` on a member, where JSON Schema wants a list on its object.
+fn list_required(document: &Value, schema: &mut Value) {
+    let members = schema["properties"].as_object().into_iter().flatten();
+    let marked = members.filter(|(name, member)| {
+        is_marked(document, member, "required") && !requires(schema, name)
+    });
+    let marked: Vec<Value> = marked.map(|(name, _)| json!(name)).collect();
+    let is_flag = matches!(flag(schema, "required"), Ok(Some(_)));
+    let Some(fields) = schema.as_object_mut() else { return };
+    if is_flag {
+        fields.shift_remove("required");
+    }
+    if !marked.is_empty()
+        && let Value::Array(names) = fields.entry("required").or_insert(json!([]))
+    {
+        names.extend(marked);
+    }
 }
 
 /// The schema, and all that it takes in through `$ref` and `allOf`.
@@ -177,6 +202,10 @@ impl<'a> Definitions<'a> {
         Self { document, names: HashMap::new(), taken: HashSet::new(), uncopied: Vec::new() }
     }
 
+    pub fn is_marked_required(&self, schema: &Value) -> bool {
+        is_marked(self.document, schema, "required")
+    }
+
     /// A param's schema. One that only refers to a plain value, such as an enum, becomes that.
     pub fn param(&mut self, schema: &Value) -> Result<Value, String> {
         let end = follow(self.document, schema)?;
@@ -190,6 +219,7 @@ impl<'a> Definitions<'a> {
     }
 
     fn adopt(&mut self, schema: &mut Value) {
+        list_required(self.document, schema);
         apply_discriminator(self.document, schema);
         settle_read_only(self.document, schema);
         if let Ok(Some(is_nullable)) = flag(schema, "nullable") {

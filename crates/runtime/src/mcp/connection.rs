@@ -203,6 +203,8 @@ impl Connection {
 
     pub fn list(&mut self, start: Instant, limits: &mut Limits) -> Result<List, Stop> {
         self.service.service().has_list_changed.store(false, Ordering::Relaxed);
+        // The library would answer from its own copy until the `ttlMs` has passed.
+        self.link.wait(self.service.clear_response_cache(), start, limits)?;
         let mut lifetimes = Vec::new();
         let mut tools = Vec::new();
         let mut cursor = None;
