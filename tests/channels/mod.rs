@@ -7,7 +7,7 @@ mod gateway;
 mod mcp;
 mod official;
 mod pairing;
-mod secrets;
+pub mod secrets;
 
 use serde_json::{Value, json};
 

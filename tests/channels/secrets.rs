@@ -1,4 +1,4 @@
-//! Secrets are planted in every source, and every sink is watched.
+//! Secrets are planted in every source, and every sink is watched. `serve::secrets` has the server's.
 
 use serde_json::{Value, json};
 
@@ -9,14 +9,17 @@ use crate::run::harness::Setup;
 use crate::support::{line, lines};
 
 const KEY: &str = "sk-Zq81Lm0Xv7Tb3Nc9Rw5Yd2Hk";
+/// It has no prefix, so only a label marks it.
+const BARE_KEY: &str = "q7Xn2Vb8/Kd4+Ls9Tz1mW6rHc3Yp0Gf5.Ja8Ue2N";
 const CARD: &str = "4539148803436467";
 const SPACED_CARD: &str = "4539 1488 0343 6467";
 const RESIDENT_ID: &str = "11010519491231002X";
 const PATTERNED: &str = "dossier-90210-omega";
 /// It is planted like the rest, to show that each way out is really open.
-const HARMLESS: &str = "marmalade";
+pub const HARMLESS: &str = "marmalade";
 
-const SETTINGS: &str = "route.private_patterns = ['dossier-\\d+-omega']\nrun.max_output_kb = 32\n";
+pub const SETTINGS: &str =
+    "route.private_patterns = ['dossier-\\d+-omega']\nrun.max_output_kb = 32\n";
 
 /// The secret in a long text, with its last character just past character `cut`.
 fn across(cut: usize, secret: &str) -> String {
@@ -24,7 +27,7 @@ fn across(cut: usize, secret: &str) -> String {
     format!("{}\n{secret}\n{}", &filler[..cut - secret.len()], &filler[..18_000])
 }
 
-fn plantings() -> Vec<String> {
+pub fn plantings() -> Vec<String> {
     vec![
         format!("hello {KEY}"),
         format!("hello\n{KEY}"),
@@ -32,6 +35,8 @@ fn plantings() -> Vec<String> {
         format!("\x1b[31m{KEY}\x1b[0m"),
         json!({"log": format!("hello\n{KEY}")}).to_string(),
         format!("{}\n{{}}", json!({"log": format!("hello\n{KEY}")})),
+        format!("**API key:** `{BARE_KEY}`"),
+        format!("<secret>{BARE_KEY}</secret>\n'token' => “{BARE_KEY}”"),
         format!("卡号\n{}", SPACED_CARD.replace(' ', "\n")),
         format!("身份证{RESIDENT_ID}。"),
         format!("\"{PATTERNED}\""),
@@ -46,9 +51,9 @@ fn plantings() -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_clean(sink: &str, seen: &str) {
+pub fn assert_clean(sink: &str, seen: &str) {
     let seen = seen.replace("\\\\n", " ").replace("\\n", " ");
-    for secret in [KEY, CARD, SPACED_CARD, RESIDENT_ID, PATTERNED] {
+    for secret in [KEY, BARE_KEY, CARD, SPACED_CARD, RESIDENT_ID, PATTERNED] {
         assert!(!seen.contains(&secret[..9]), "part of {secret} reached {sink}");
     }
     assert!(seen.contains(HARMLESS), "nothing reached {sink}");
@@ -97,7 +102,9 @@ fn plant_in_every_source(setup: &Setup, number: usize, text: &str) {
         json!({"input": "by a plan"}),
     ];
     let input: String = requests.iter().map(|request| format!("{request}\n")).collect();
-    assert_eq!(lines(&setup.route(&["--run"], input)).len(), requests.len());
+    assert_eq!(lines(&setup.route(&["--run"], &input)).len(), requests.len());
+    let alone = setup.home.command("agent-remote").write_stdin(input).output().unwrap();
+    assert_eq!(lines(&alone).len(), requests.len());
     let session = format!("session-{number}");
     let answers = lines(&setup.route(&["--run", "--session", &session], "print\nand now?\n"));
     assert_eq!(answers[1]["reply"], "Fine.");
@@ -120,7 +127,7 @@ fn no_secret_from_any_source_reaches_an_endpoint_or_a_worker() {
         plant_in_every_source(setup, number, &text);
         if text == HARMLESS {
             let bodies = endpoint.received().into_iter().map(|request| request.body.to_string());
-            assert_eq!(bodies.filter(|body| body.contains(HARMLESS)).count(), 10);
+            assert_eq!(bodies.filter(|body| body.contains(HARMLESS)).count(), 15);
         }
     }
     let bodies: Value = endpoint.received().into_iter().map(|request| request.body).collect();

@@ -9,6 +9,7 @@ mod passing;
 mod plain;
 mod protocols;
 mod provider;
+mod secrets;
 mod spending;
 mod trust;
 

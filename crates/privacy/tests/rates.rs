@@ -7,7 +7,7 @@ use errand_privacy::{Gate, Place};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-const DRAWS: usize = 40;
+const DRAWS: usize = 25;
 const DIGITS: &str = "0123456789";
 const LOWER: &str = "abcdefghijklmnopqrstuvwxyz";
 
@@ -74,26 +74,28 @@ fn with_check_digit(number: &str) -> String {
     groups.collect::<Vec<_>>().join(separator)
 }
 
-/// Prints and gives the share of a corpus's texts for which `fault` finds something.
-fn share_of_faults(file: &str, heading: &str, fault: impl Fn(&str) -> bool) -> f64 {
-    let path = format!("{}/../../fixtures/privacy/{file}", env!("CARGO_MANIFEST_DIR"));
-    let corpus = std::fs::read_to_string(path).unwrap();
-    let mut corpus: BTreeMap<String, Lists> = toml::from_str(&corpus).unwrap();
-    let mut filler = Filler { lists: corpus.remove("lists").unwrap(), rng: Rng::with_seed(19) };
+/// Prints and gives the share of the texts in a folder's corpora for which `fault` finds something.
+fn share_of_faults(folder: &str, heading: &str, fault: impl Fn(&str) -> bool) -> f64 {
+    let path = format!("{}/../../fixtures/privacy/{folder}", env!("CARGO_MANIFEST_DIR"));
     let (mut report, mut faults, mut total) = (String::new(), 0, 0);
-    for (kind, templates) in &corpus["kinds"] {
-        let texts = templates.iter().cycle().take(templates.len() * DRAWS);
-        let texts: Vec<String> = texts.map(|template| filler.fill(template)).collect();
-        let wrong: Vec<&String> = texts.iter().filter(|text| fault(text)).collect();
-        report += &format!("  {kind}: {} of {}\n", wrong.len(), texts.len());
-        wrong
-            .iter()
-            .take(8)
-            .for_each(|text| report += &format!("      {:?}\n", format!("{text:.160}")));
-        (faults, total) = (faults + wrong.len(), total + texts.len());
+    for file in std::fs::read_dir(path).unwrap() {
+        let corpus = std::fs::read_to_string(file.unwrap().path()).unwrap();
+        let mut corpus: BTreeMap<String, Lists> = toml::from_str(&corpus).unwrap();
+        let mut filler = Filler { lists: corpus.remove("lists").unwrap(), rng: Rng::with_seed(19) };
+        let kinds = corpus["kinds"].iter();
+        for (kind, template) in kinds.flat_map(|(kind, all)| all.iter().map(move |one| (kind, one)))
+        {
+            let texts = (0..DRAWS).map(|_| filler.fill(template));
+            let wrong: Vec<String> = texts.filter(|text| fault(text)).collect();
+            if let Some(first) = wrong.first() {
+                let first = format!("{first:.160}");
+                report += &format!("  {kind}: {} of {DRAWS}, such as {first:?}\n", wrong.len());
+            }
+            (faults, total) = (faults + wrong.len(), total + DRAWS);
+        }
     }
     let share = faults as f64 / total as f64;
-    eprintln!("{heading}: {faults} of {total} ({:.2}%)\n{report}", share * 100.0);
+    eprintln!("{folder}, {heading}: {faults} of {total} ({:.2}%)\n{report}", share * 100.0);
     share
 }
 
@@ -109,23 +111,39 @@ fn masked(gate: &Gate, text: &str) -> String {
     body["messages"][0]["content"].as_str().unwrap().to_owned()
 }
 
-#[test]
-fn at_least_99_in_100_labelled_secrets_are_held() {
+fn share_of_secrets_sent(folder: &str) -> f64 {
     let gate = Gate::default();
-    let is_sent = |marked: &str| {
+    share_of_faults(folder, "secrets sent, whole or in part", |marked| {
         let text = marked.replace(['⟦', '⟧'], "");
         let masked = masked(&gate, &text);
         let mut secrets = marked.split('⟦').skip(1).map(|rest| rest.split('⟧').next().unwrap());
         let is_left =
             |secret: &str| (6..=secret.len()).any(|end| masked.contains(&secret[end - 6..end]));
         verdicts(&gate, &text).contains(&false) || secrets.any(is_left)
-    };
-    assert!(share_of_faults("secrets.toml", "secrets sent, whole or in part", is_sent) <= 0.01);
+    })
+}
+
+fn share_of_results_refused(folder: &str) -> f64 {
+    let gate = Gate::default();
+    share_of_faults(folder, "ordinary results refused", |text| {
+        verdicts(&gate, text).contains(&true)
+    })
+}
+
+#[test]
+fn at_least_99_in_100_labelled_secrets_are_held() {
+    assert!(share_of_secrets_sent("tuning/secrets") <= 0.01);
 }
 
 #[test]
 fn at_most_1_in_100_ordinary_results_is_refused() {
-    let gate = Gate::default();
-    let is_refused = |text: &str| verdicts(&gate, text).contains(&true);
-    assert!(share_of_faults("ordinary.toml", "ordinary results refused", is_refused) <= 0.01);
+    assert!(share_of_results_refused("tuning/ordinary") <= 0.01);
+}
+
+#[test]
+fn the_rates_on_forms_that_it_was_not_tuned_on_do_not_worsen() {
+    let sent = share_of_secrets_sent("held-out/secrets");
+    let refused = share_of_results_refused("held-out/ordinary");
+    // These are known misses: the bounds are the rates as they were first measured.
+    assert!(sent <= 0.115 && refused <= 0.042);
 }

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::names::{FOREIGN_LABELS, Label, STEMS, is_listed, label, names_an_identifier, words};
+use super::names::{
+    FOREIGN_LABELS, Label, STEMS, is_listed, label, names_a_position, names_an_identifier, words,
+};
 use super::occurrences;
 use super::plain::{after, before, leading, trailing};
 use super::randomness::{is_location, is_object_name, is_placeholder, is_random};
@@ -18,6 +20,9 @@ const FILLERS: &str = "as b bash basic be bearer below follows here it just now 
 const TAGS: &str = "b br code dd div em i kbd p pre span string strong td tt value";
 /// Words with which a label goes on, as in "the key for staging is …".
 const CONTINUATIONS: &str = "for from i in of on that to used we which you";
+/// Words after which a token tells of a secret, or of its owner, and is not the secret.
+const ATTRIBUTES: &str = "account address arn by client file fingerprint for from hint in label name \
+    of on owner path prefix signature tenant thumbprint type url";
 /// A longer token is read only this far.
 const LONGEST_VALUE: usize = 8 << 10;
 
@@ -96,7 +101,8 @@ fn find_values(text: &str, name: Range<usize>, label: Label, found: &mut Vec<Ran
         .or_else(|| {
             value_before(text, name.start)
                 .filter(|span| is_secret(&text[span.clone()], label, false))
-        });
+        })
+        .or_else(|| value_nearby(text, name.end, label));
     // The rest of a list.
     while let Some(span) = next {
         let goes_on = after(text, span.end, 4).trim_start_matches(['"', '\'']).starts_with(',');
@@ -131,6 +137,46 @@ fn end_of_description(text: &str, at: usize) -> Option<usize> {
         || words(description).first().is_some_and(|word| is_listed(word, CONTINUATIONS));
     let end = description.as_ptr().addr() - text.as_ptr().addr() + description.len();
     (goes_on && !names_an_identifier(description)).then_some(end)
+}
+
+/// A long random token later in the clause, as in "the token has been created: …" or
+/// `secret = env.SECRET || "…"`. Only a label that leaves no doubt reaches so far.
+fn value_nearby(text: &str, at: usize, label: Label) -> Option<Range<usize>> {
+    if !matches!(label, Label::Credential | Label::Password) {
+        return None;
+    }
+    let mut runs = after(text, at, 96).split(|one| !is_name_part(one) && !"+/.~".contains(one));
+    let run = runs.find(|run| run.len() >= 20 && is_random(run))?;
+    let start = run.as_ptr().addr() - text.as_ptr().addr();
+    let (gap, token) = (&text[at..start], token_at(text, start)?);
+
+    let clause = gap.replace("||", "").replace("{\n", "{").replace("{  ", "{");
+    let has_ended = clause.starts_with(['.', '/'])
+        || clause.contains(['\n', '\t', ',', ';', '|', '<', '&', '}', '，', '。'])
+        || clause.contains(". ");
+    let words = words(gap);
+    let is_about = |word: &String| {
+        is_listed(word, ATTRIBUTES) || names_an_identifier(word) && !word.ends_with("ed")
+    };
+    let lead = gap.trim_end_matches(|one: char| one == ' ' || QUOTES.contains(one));
+    let is_field = lead.ends_with("\":")
+        || lead.strip_suffix('=').is_some_and(|rest| rest.ends_with(is_name_part));
+    let is_anothers = words
+        .last()
+        .is_some_and(|last| is_about(last) || is_field && !is_listed(last, "default value"))
+        || words.first().is_some_and(|first| names_an_identifier(first) && is_about(first))
+        || names_a_position(gap);
+    // A hash or an id has one case, and often stands bare after words that are not about it.
+    let is_set_off = lead.ends_with(|one: char| ":=".contains(one) || !one.is_ascii())
+        || gap.ends_with(|one| QUOTES.contains(one))
+        || has_both_cases(token);
+    (!has_ended && !is_anothers && is_set_off && !is_uuid(token) && is_secret(token, label, false))
+        .then_some(start..start + token.len())
+}
+
+fn has_both_cases(token: &str) -> bool {
+    token.bytes().any(|byte| byte.is_ascii_uppercase())
+        && token.bytes().any(|byte| byte.is_ascii_lowercase())
 }
 
 /// The token in "use … as the API key" or "… is my password".
@@ -192,6 +238,8 @@ impl Value {
             } else if QUOTES.contains(first) || DECORATION.contains(first) {
                 is_assigned |= ":=>|→是为為は".contains(first);
                 first.len_utf8()
+            } else if rest.starts_with("?=") || rest.starts_with("@\"") {
+                1
             } else if is_listed(word, LINKS) {
                 (is_assigned, is_on_later_line) = (true, false);
                 word.len()
@@ -266,7 +314,7 @@ fn is_secret(value: &str, label: Label, is_assigned: bool) -> bool {
         return false;
     }
     let is_random = is_random(value);
-    let has_both_cases = count(u8::is_ascii_uppercase) > 0 && count(u8::is_ascii_lowercase) > 0;
+    let has_both_cases = has_both_cases(value);
     let has_sign = letters > 0
         && value.trim_end_matches(['!', '?']).contains(|one| "!@#$%^&*+?~".contains(one));
     let is_mixed = letters >= 3 && digits > 0;
@@ -279,7 +327,9 @@ fn is_secret(value: &str, label: Label, is_assigned: bool) -> bool {
                 || is_phrase && letters >= 12
                 || is_random && has_both_cases
         }
-        Label::Password => length >= 8 && is_mixed || length >= 12 && is_random,
+        Label::Password => {
+            length >= 8 && (is_mixed || has_sign && has_both_cases) || length >= 12 && is_random
+        }
         Label::Credential if is_assigned => {
             length >= 10 && (is_random || has_sign || is_mixed && digits > 1)
                 || digits == length && length >= 16

@@ -21,7 +21,7 @@ pub(super) enum Label {
 pub(super) const STEMS: [&str; 9] =
     ["key", "token", "secret", "pass", "pwd", "auth", "bearer", "credential", "cookie"];
 /// Labels that are not in ASCII letters, or not one word of them.
-pub(super) const FOREIGN_LABELS: [(&str, Label); 21] = [
+pub(super) const FOREIGN_LABELS: [(&str, Label); 22] = [
     ("密码", Label::Password),
     ("密碼", Label::Password),
     ("口令", Label::Password),
@@ -42,6 +42,7 @@ pub(super) const FOREIGN_LABELS: [(&str, Label); 21] = [
     ("ключ", Label::Key),
     ("contraseña", Label::Password),
     ("mot de passe", Label::Password),
+    ("identified by '", Label::Password),
     ("schlüssel", Label::Key),
 ];
 
@@ -52,15 +53,18 @@ const SUFFIXES: &str = "b backup base confirmation data dev hex live new old pla
 const SECRET_KEYS: &str = "access account admin api app application auth client consumer deploy \
     encryption hmac licence license master private secret service session shared signing subscription";
 /// Words that make a key or a token a position in a list, or the name of a record.
-const HARMLESS: &str = "after before cache change continuation continue correlation csrf cursor dedup \
-    deduplication dedupe delta duplicate evaluated file foreign gpg group grouping hash host idempotence \
-    idempotency idempotent issue item lock lookup marker message next object page paging pagination \
-    partition prev previous project pub public publishable range record request resume resumption \
-    routing row rsa scroll shard site skip sort start starting sync trace unique xsrf";
+const HARMLESS: &str = "after asset attachment before cache change channel component continuation \
+    continue correlation csrf cursor dedup deduplication dedupe delta doc document duplicate entity \
+    evaluated file folder foreign gpg group grouping hash host idempotence idempotency idempotent image \
+    issue item lock lookup marker media message next object page paging pagination partition prev \
+    previous project pub public publishable range record request resume resumption routing row rsa \
+    scroll shard site skip sort start starting sync thread trace unique xsrf";
+/// Words that make a `pass` in the same word a password, unlike `bypass`.
+const PASS_OWNERS: &str = "admin db key mysql require root smtp ssh store user";
 /// Words after which a long number or a hash is no secret.
 const IDENTIFIERS: &str = "amount at balance barcode booking byte checksum code commit count created \
     cursor date digest ean etag fax guid gtin hash iccid id identifier imei inode invoice isbn key \
-    mobile ms ns offset order phone receipt ref reference request seq sequence serial session sha \
+    mobile ms nonce ns offset order phone receipt ref reference request seq sequence serial session sha \
     shipment size sku snowflake tel ticket time timestamp total trace tracking transaction ts txn uid \
     upc updated user uuid version waybill";
 const HAN_IDENTIFIERS: [&str; 8] =
@@ -115,6 +119,7 @@ pub(super) fn label(name: &str) -> Option<Label> {
         _ if passwords.iter().any(|word| last.ends_with(word)) => Some(Label::Password),
         // A test runner shouts it.
         "pass" => (name.trim_start_matches(['-', ' ']) != "PASS").then_some(Label::Password),
+        _ if follows("pass", PASS_OWNERS) => Some(Label::Password),
         _ if follows("token", HARMLESS) || follows("key", HARMLESS) => None,
         // AWS calls its idempotency keys so.
         _ if name.ends_with("ClientToken") => Some(Label::ObjectKey),

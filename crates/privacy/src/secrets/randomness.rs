@@ -55,11 +55,16 @@ pub(super) fn is_location(token: &str) -> bool {
         || (is_rooted && has_folder(token))
 }
 
-/// Whether it could be the name of a stored object, such as `uploads/3f78` or `user:42:3f78`.
+/// Whether it could be the name of a stored object, such as `uploads/3f78`, `user:42:3f78` or
+/// `linux-cargo-3f78`.
 pub(super) fn is_object_name(token: &str) -> bool {
     let is_sharded =
         token.matches('/').count() > 1 && !token.contains(|one: char| one.is_ascii_uppercase());
-    has_extension(token) || has_folder(token) || is_sharded
+    let is_plain_word = |piece: &&str| {
+        is_word(piece) && piece.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
+    };
+    let starts_in_words = token.split('-').take_while(is_plain_word).count() > 1;
+    has_extension(token) || has_folder(token) || is_sharded || starts_in_words
 }
 
 fn has_extension(token: &str) -> bool {
