@@ -155,7 +155,7 @@ impl Trial {
         self.expect("move", json!({"source": "d/c.txt", "destination": "d/b.txt"}), "");
         assert_eq!(self.sh("cat d/b.txt d/b.txt.~1~"), "one two\nthree\nfour\n");
         self.expect("delete_file", json!({"file": "d/big"}), "");
-        self.expect("create_tar", json!({"source": "d"}), "");
+        self.expect("create_tarball", json!({"source": "d"}), "");
         self.expect("list_tar", json!({"archive": "archive.tar.gz"}), "d/a.txt");
         self.expect("create_zip", json!({"source": "d"}), "");
         self.expect("delete_folder", json!({"folder": "d"}), "");
@@ -166,7 +166,7 @@ impl Trial {
 
     fn machine(&mut self) {
         let table = [
-            ("current_folder", "/"),
+            ("working_directory", "/"),
             ("disk_space", "Use%"),
             ("memory_use", "Mem:"),
             ("uptime", "load average"),
@@ -180,7 +180,7 @@ impl Trial {
             ("ip_address", "lo "),
         ];
         table.iter().for_each(|(method, part)| self.expect(method, json!({}), part));
-        self.expect("locate_program", json!({"program": "sh"}), "/sh");
+        self.expect("locate_binary", json!({"program": "sh"}), "/sh");
         self.expect("environment_variable", json!({"variable": "HOME"}), "/");
         self.expect("look_up_host", json!({"domain": "localhost"}), "127.0.0.1");
     }
@@ -206,7 +206,7 @@ impl Trial {
         for method in ["port_owner", "kill_port"] {
             self.expect(method, json!({ "port": port }), &pid);
         }
-        self.expect("open_ports", json!({}), &format!(":{port}"));
+        self.expect("listening_ports", json!({}), &format!(":{port}"));
         self.expect("download", json!({"url": format!("http://127.0.0.1:{port}/d/a.txt")}), "");
         assert_eq!(self.sh("cat a.txt"), "one two\nthree\n");
         self.expect("kill_process", json!({"pid": server.id()}), "");

@@ -84,11 +84,12 @@ fn undescribed(tool: &Tool) -> Option<String> {
     })
 }
 
-/// Two tools that are never offered together cannot be mistaken for each other.
+/// Phrases settle which of two tools a wording means, and so do scenes that never offer both.
 fn look_alike(catalogue: &Catalogue, [one, other]: [&str; 2]) -> Option<String> {
-    let (own, theirs) = (&catalogue.get(one)?.scenes, &catalogue.get(other)?.scenes);
+    let tools = [catalogue.get(one)?, catalogue.get(other)?];
+    let [own, theirs] = tools.map(|tool| &tool.scenes);
     let meet = own.is_empty() || theirs.is_empty() || own.iter().any(|one| theirs.contains(one));
-    meet.then(|| {
+    (meet && tools.iter().any(|tool| tool.phrases.is_empty())).then(|| {
         tr!(
             "`{one}` and `{other}` fit the same sentences, which are then declined; put what sets them apart in \
              their names and descriptions, give each its own `phrases`, or make them one tool with an `enum`",
