@@ -48,6 +48,13 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(arguments: &Arguments, args: &Args) -> Result<Exit, Fatal> {
+    if arguments.show_prompt {
+        let message = tr!("a server takes no --show-prompt", "服务器不接受 --show-prompt");
+        return Err(Fatal::usage(message).hint(tr!(
+            "start it with --on-machine, and put \"show_prompt\": true in a request line",
+            "请以 --on-machine 启动，并在请求行中加入 \"show_prompt\": true"
+        )));
+    }
     let config = arguments.configure()?;
     let has_no_jobs = config.origin("remote.jobs") == Origin::Default;
     let flags = Flags::default()

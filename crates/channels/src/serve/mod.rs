@@ -62,16 +62,6 @@ pub fn serve<T>(
             "请去掉 --run、加上 --privacy guarded，或在客户端不外传任何内容时加上 --on-machine"
         )));
     }
-    if channel.shows_prompts && channel.place == Place::Elsewhere {
-        let message = tr!(
-            "a prompt holds your memories, and an HTTP client counts as off this machine",
-            "提示词含有你的记忆，而 HTTP 客户端被视为不在本机"
-        );
-        return Err(Fatal::usage(message).hint(tr!(
-            "leave out --show-prompt, or pass --on-machine if the clients keep everything here",
-            "请去掉 --show-prompt，或在客户端不外传任何内容时加上 --on-machine"
-        )));
-    }
     let address = address(&config)?;
     let guard = Guard::new(address, &config.settings.serve)?;
     let assistant = Assistant::new(config.clone(), channel)?;
