@@ -77,3 +77,15 @@ fn the_example_adds_columns_to_a_table() {
     }
     assert!(String::from_utf8_lossy(&output.stderr).contains("#] 100%"));
 }
+
+#[cfg(feature = "local")]
+#[test]
+fn the_manuals_first_example_prints_what_it_shows() {
+    let block = |language: &str| {
+        let page = include_str!("../../docs/python.md");
+        let after = page.split_once(&format!("```{language}\n")).unwrap().1;
+        after.split_once("```").unwrap().0
+    };
+    let output = python("python3", &["-c", block("python")].map(OsStr::new));
+    assert_eq!(String::from_utf8_lossy(&output.stdout), block("text"));
+}
