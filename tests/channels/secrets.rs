@@ -175,6 +175,7 @@ fn no_secret_reaches_feishu_in_a_report_or_a_question() {
         bot.gateway.reply(&request, "the result stays on the machine");
         assert!(bot.setup.read("notes").ends_with(&format!("{text}\n")));
     }
+    bot.exchange(ANN, &format!("jot {HARMLESS}"), HARMLESS);
     bot.exchange(ANN, "what has this session done?", "latest turns");
     let bodies: Value = bot.gateway.http.received().into_iter().map(|one| one.body).collect();
     assert_clean("Feishu", &bodies.to_string());

@@ -183,9 +183,8 @@ fn no_token_is_sent_where_the_user_has_turned_that_off() {
     let (hub, home) = (Hub::start(Fault::Gated), home_with_only_the_encoder());
     let mut command = hub.ask(&home);
     command.env("HF_TOKEN", TOKEN).env("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
-    let refused = line(&command.output().unwrap());
-    let message = refused["error"]["message"].as_str().unwrap();
-    assert!(message.contains("HF_HUB_DISABLE_IMPLICIT_TOKEN"), "{message}");
+    let message = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    assert!(message.contains("401") && message.contains("IMPLICIT_TOKEN unset"), "{message}");
     assert!(command.env("HF_HUB_DISABLE_IMPLICIT_TOKEN", "0").output().unwrap().status.success());
 }
 
