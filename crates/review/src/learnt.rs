@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use errand_command::Permission;
 use errand_mentions::{Aligned, Sentence};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +24,14 @@ const FAR_MORE_COMMON: f32 = 8.0;
 /// A word that this share of the changing tools have learnt, and at least so many, is grammar for all of them.
 const SHARE_FOR_GRAMMAR: f32 = 1.0 / 3.0;
 const LEAST_FOR_GRAMMAR: usize = 4;
+
+/// The cases are in a language with no lists if this share of their words is in none.
+const SHARE_UNLISTED: f32 = 0.6;
+/// No synonym helps there. If this share of a tool's cases has a word that no other has, which is more than wrong
+/// labels explain, such a word is learnt too, unless it is typical of another label.
+const SHARE_VARIED: f32 = 0.15;
+/// Two forms of a word there share this many letters, and have at most two more.
+const SHORTEST_ROOT: usize = 4;
 
 /// The key that says that a tool is asked for with no verb that a list has.
 pub(crate) const NO_VERB: &str = "!";
@@ -70,11 +79,24 @@ pub struct Learnt(BTreeMap<String, BTreeSet<String>>);
 #[derive(Default)]
 struct Tally {
     changes: bool,
-    sentences: HashSet<String>,
+    is_dangerous: bool,
+    /// The keys of each different sentence.
+    sentences: HashMap<String, HashSet<String>>,
     counts: HashMap<String, usize>,
 }
 
+fn are_forms_of_one_word(left: &str, right: &str) -> bool {
+    let root = left.chars().zip(right.chars()).take_while(|(left, right)| left == right).count();
+    root >= SHORTEST_ROOT && left.chars().count().max(right.chars().count()) <= root + 2
+}
+
 impl Tally {
+    fn is_varied(&self) -> bool {
+        let has_rare_word = |keys: &&HashSet<String>| keys.iter().any(|key| self.counts[key] == 1);
+        let unusual = self.sentences.values().filter(has_rare_word).count();
+        unusual > SEVERAL && unusual as f32 >= SHARE_VARIED * self.sentences.len() as f32
+    }
+
     fn count(&self, key: &str) -> f32 {
         self.counts.get(key).copied().unwrap_or(0) as f32
     }
@@ -91,6 +113,7 @@ impl Learnt {
     ) -> Self {
         let mut tallies = BTreeMap::<&str, Tally>::new();
         let mut effects = HashMap::new();
+        let (mut unlisted, mut all) = (0.0, 0.0);
         for (sentence, calls) in cases.into_iter().filter(|(_, calls)| calls.len() < 2) {
             let tool = calls.first().map(|call| call.form.tool());
             let name = tool.map_or(ANY, |tool| &tool.name);
@@ -109,40 +132,65 @@ impl Learnt {
             };
             let tally = tallies.entry(name).or_default();
             tally.changes = effect.is_some_and(|effect| effect.changes);
-            if tally.sentences.insert(errand_language::fold(sentence.text()))
-                && !words.iter().any(is_opposite)
-            {
-                keys(&words)
-                    .collect::<HashSet<_>>()
-                    .into_iter()
-                    .for_each(|key| *tally.counts.entry(key).or_default() += 1);
+            tally.is_dangerous = tool.is_some_and(|tool| tool.permission == Permission::Dangerous);
+            let own: HashSet<String> =
+                keys(&words).filter(|_| !words.iter().any(is_opposite)).collect();
+            tally.sentences.entry(errand_language::fold(sentence.text())).or_insert_with(|| {
+                own.iter().for_each(|key| *tally.counts.entry(key.clone()).or_default() += 1);
+                own
+            });
+            let is_word =
+                |word: &&Word| !word.is_value && word.text.starts_with(char::is_alphabetic);
+            for word in words.iter().filter(|_| tool.is_some()).filter(is_word) {
+                let is_listed = !word.is_content()
+                    || word.keys("things").chain(word.actions()).next().is_some();
+                unlisted += f32::from(!is_listed && !word.is_han);
+                all += 1.0;
             }
         }
 
-        let is_learnt = |tally: &Tally, key: &String| {
+        let has_no_lists = unlisted > SHARE_UNLISTED * all;
+        let changing: Vec<&Tally> = tallies.values().filter(|tally| tally.changes).collect();
+        let spread =
+            |key: &str| changing.iter().filter(|tally| tally.counts.contains_key(key)).count();
+        let is_learnt = |tally: &Tally, key: &String, is_lenient: bool| {
             let asks = key.starts_with('?')
                 || Words::new(key, &[]).iter().any(|word| word.is_any(&[Question, Explanation]));
             let is_rarer_than = |other: &Tally| {
                 other.count(key) > FAR_MORE_COMMON * tally.count(key)
                     && other.share(key) > FAR_MORE_COMMON * tally.share(key)
             };
+            let is_typical_of = |other: &Tally| {
+                other.count(key) > SEVERAL as f32 && other.share(key) > tally.share(key)
+            };
+            let is_only_rare =
+                || spread(key) >= LEAST_FOR_GRAMMAR || !tallies.values().any(is_typical_of);
             !tally.changes
-                || (tally.counts[key] >= SEVERAL
+                || ((tally.counts[key] >= SEVERAL || (is_lenient && !asks && is_only_rare()))
                     && (!asks || tally.share(key) >= SHARE_FOR_A_QUESTION)
                     && !tallies.values().any(is_rarer_than))
         };
-        let own = |tally: &Tally| {
-            tally.counts.keys().filter(|key| is_learnt(tally, key)).cloned().collect()
+        let ordered = changing.iter().flat_map(|tally| tally.counts.keys());
+        let ordered: BTreeSet<&String> =
+            ordered.filter(|key| has_no_lists && key.starts_with(char::is_alphabetic)).collect();
+        let own = |tally: &Tally| -> BTreeSet<String> {
+            let is_lenient = has_no_lists && !tally.is_dangerous && tally.is_varied();
+            let own: Vec<&String> =
+                tally.counts.keys().filter(|key| is_learnt(tally, key, is_lenient)).collect();
+            // Only a form that some order had is taken, so that "schalte" does not bring "schaltete".
+            let forms = ordered
+                .iter()
+                .filter(|form| own.iter().any(|key| are_forms_of_one_word(key, form)));
+            forms.chain(&own).map(|key| String::clone(key)).collect()
         };
         let tools = tallies.iter().filter(|(name, _)| **name != ANY);
         let mut learnt =
             Self(tools.map(|(name, tally)| ((*name).to_owned(), own(tally))).collect());
 
-        let changing: Vec<&Tally> = tallies.values().filter(|tally| tally.changes).collect();
         let least = LEAST_FOR_GRAMMAR.max((SHARE_FOR_GRAMMAR * changing.len() as f32) as usize);
         let is_grammar = |key: &&String| {
             key.starts_with(char::is_alphabetic)
-                && changing.iter().filter(|tally| tally.counts.contains_key(*key)).count() >= least
+                && spread(key) >= least
                 && Words::new(key, &[]).iter().all(|word| {
                     word.actions().next().is_none() && !word.is_any(&[Question, Auxiliary])
                 })
