@@ -140,6 +140,16 @@ impl Predictor {
         Ok(encoded.into_iter().map(|encoded| encoded.map(&mut with_states)).collect())
     }
 
+    /// The tool that the heads favour, whether or not the student could write its call.
+    pub(crate) fn likeliest_tool(&self, encoder: &Encoder, text: &str) -> Result<Option<&str>> {
+        let (heads, weights) = self.heads(encoder)?;
+        let Some((encoded, states)) = self.encode(encoder, &[text])?.remove(0) else {
+            return Ok(None);
+        };
+        let (row, _) = likeliest(&heads.tools(weights, &Features::new(&encoded, &states)));
+        Ok(row.checked_sub(FIRST_TOOL).map(|tool| self.student.syllabus.tools[tool].name.as_str()))
+    }
+
     fn label(
         &self,
         encoder: &Encoder,

@@ -86,10 +86,12 @@ struct Candidate<'a, 'b> {
 }
 
 impl Candidate<'_, '_> {
-    fn may_need_depth(&self) -> bool {
-        let misses = self.trials.iter().filter(|trial| trial.is_misunderstood(&self.predictor));
-        let misses = misses.count() as f64;
-        misses - misses.sqrt() > MISUNDERSTOOD * self.trials.len() as f64
+    fn may_need_depth(&self, encoder: &Encoder) -> Result<bool> {
+        let mut misses = 0.0_f64;
+        for trial in &self.trials {
+            misses += f64::from(trial.is_misunderstood(&self.predictor, encoder)?);
+        }
+        Ok(misses - misses.sqrt() > MISUNDERSTOOD * self.trials.len() as f64)
     }
 
     fn is_better_than(&self, other: &Self) -> bool {
@@ -165,7 +167,7 @@ pub fn teach<'a>(
         Ok(Candidate { trials: trials(&predictor, encoder, &validation)?, trainer, predictor })
     };
     let mut best = train(settings.layers.unwrap_or(encoder.layers() / 2).min(encoder.layers()))?;
-    if settings.layers.is_none() && best.may_need_depth() {
+    if settings.layers.is_none() && best.may_need_depth(encoder)? {
         done.set((Stage::TeachingDeeper, 0));
         best = Some(train(encoder.layers())?)
             .filter(|deep| deep.is_better_than(&best))

@@ -55,16 +55,13 @@ impl Trial<'_> {
 
     /// It has the wrong tool or the wrong category, whatever the review made of that. Such a fault is
     /// one of meaning, which the encoder's upper layers know more of.
-    pub fn is_misunderstood(&self, predictor: &Predictor) -> bool {
-        match (&self.prediction, &self.case.expect[..]) {
-            (Prediction::Calls { calls, .. }, [expected]) => {
-                let is_misfiled = predictor.is_classifier(&expected.method)
-                    && !self.case.is_met_by_calls(calls, Compare::Loosely);
-                calls[0].method != expected.method || is_misfiled
-            }
-            (Prediction::Calls { .. }, []) | (Prediction::Nothing(..), [_]) => true,
-            _ => false,
+    pub fn is_misunderstood(&self, predictor: &Predictor, encoder: &Encoder) -> Result<bool> {
+        let [expected] = &self.case.expect[..] else { return Ok(false) };
+        if self.is_right() || predictor.is_classifier(&expected.method) {
+            return Ok(!self.is_right());
         }
+        let tool = predictor.likeliest_tool(encoder, &self.case.request.input)?;
+        Ok(tool != Some(expected.method.as_str()))
     }
 
     /// What a cut would be applied to.
