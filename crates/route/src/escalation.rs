@@ -1,7 +1,9 @@
 //! Reading a model's line, and choosing between two tiers' lines.
 
 use errand_command::{Cause, Decision, Failure, Reason, Status, Tier};
+use errand_language::fold;
 use errand_privacy::Terms;
+use errand_review::Words;
 use errand_text::tr;
 
 /// Under this confidence, words serve a person better than the guess.
@@ -74,11 +76,20 @@ fn has_objection(line: &Decision) -> bool {
     line.cause().is_some_and(|cause| !is_plain(cause))
 }
 
+/// Whether the request is a question of which the guess explains nothing.
+fn is_about_something_else(line: &Decision) -> bool {
+    let (words, unexplained) = (Words::new(&line.input, &[]), fold(&line.unexplained.join(" ")));
+    line.cause() == Some(Cause::Unexplained)
+        && words.is_question()
+        && words.iter().all(|word| !word.is_content() || unexplained.contains(&word.text))
+}
+
 /// Whether a person would rather have the small model's own words than this line.
 pub(crate) fn calls_for_words(line: &Decision) -> bool {
     let is_hopeless =
         line.guess.is_empty() || line.confidence.is_some_and(|chance| chance < HOPELESS_GUESS);
     match line.status {
+        Status::Declined if is_about_something_else(line) => true,
         Status::Declined => {
             is_hopeless && !has_objection(line) && line.reason != Some(Reason::MissingParam)
         }

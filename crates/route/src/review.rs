@@ -3,6 +3,8 @@
 use errand_command::{Catalogue, Command, Decision, Request};
 use errand_mentions::{Aligned, Form, Sentence, Support, Traced};
 use errand_review::{Learnt, Proposal, Tools, Verdict, changes, review};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use crate::template::text_kind::TextKind;
 
@@ -25,13 +27,14 @@ pub(crate) fn tools_of(calls: &[Aligned]) -> Tools {
 }
 
 /// A person has spelt out each word, in a phrase or by confirming the sentence.
-fn spelled_out(request: &Request, commands: &[Command]) -> Verdict {
-    with_aligned(request, commands, |sentence, calls| {
-        let messages: Vec<&str> =
-            calls.iter().flat_map(messages).map(|value| value.param.as_str()).collect();
-        let proposal = Proposal { spelled_out: true, messages: &messages, ..Proposal::of(calls) };
-        review(sentence, &tools_of(calls), &proposal)
-    })
+fn spelled_out(sentence: &Sentence, tools: &Tools, calls: &[Aligned]) -> Verdict {
+    let messages: Vec<&str> =
+        calls.iter().flat_map(messages).map(|value| value.param.as_str()).collect();
+    review(
+        sentence,
+        tools,
+        &Proposal { spelled_out: true, messages: &messages, ..Proposal::of(calls) },
+    )
 }
 
 /// The values that may say anything: a message, and what is only looked for.
@@ -45,16 +48,21 @@ pub(crate) fn messages<'a>(call: &'a Aligned) -> impl Iterator<Item = &'a Traced
     call.values.iter().filter(move |value| value.slot.is_some_and(is_message))
 }
 
-/// The decision for a command that one of its tool's phrases gave.
-pub(crate) fn phrase(request: &Request, command: &Command) -> Decision {
+/// The decision for a command that one of its tool's phrases gave. `tools` has that tool.
+pub(crate) fn phrase(request: &Request, command: &Command, tools: &Tools) -> Decision {
     const MARKS: [char; 3] = ['?', '？', ' '];
-    let mut said = Request::new(&request.input);
-    said.now.clone_from(&request.now);
-    if command.tool().phrases.iter().any(|phrase| phrase.trim_end().ends_with(MARKS)) {
-        said.input.truncate(request.input.trim_end_matches(MARKS).len());
-    }
-    let commands = std::slice::from_ref(command);
-    spelled_out(&said, commands).apply(Decision::ok(commands))
+    let is_asked = command.tool().phrases.iter().any(|phrase| phrase.trim_end().ends_with(MARKS));
+    let text =
+        if is_asked { request.input.trim_end_matches(MARKS) } else { request.input.as_str() };
+    // Finding the system's time zone is slow, and only a value can depend on it.
+    let clock = match command.params().is_empty() {
+        true => Timestamp::now().to_zoned_datetime(TimeZone::UTC),
+        false => request.clock(),
+    };
+    let sentence = Sentence::read(text, &clock);
+    let form = tools.form(command.method()).expect("the caller gives the command's tool");
+    let calls = [Aligned::new(form, &sentence, &command.to_call().params)];
+    spelled_out(&sentence, tools, &calls).apply(Decision::ok(std::slice::from_ref(command)))
 }
 
 /// The decision for commands like those that a person confirmed for an `earlier` sentence. The person
@@ -64,8 +72,10 @@ pub(crate) fn confirmed(
     commands: &[Command],
     earlier: (&Request, &[Command]),
 ) -> Decision {
-    let verdict = spelled_out(request, commands);
-    let stands = verdict.stands() || verdict == spelled_out(earlier.0, earlier.1);
+    let look =
+        |sentence: &Sentence, calls: &[Aligned]| spelled_out(sentence, &tools_of(calls), calls);
+    let verdict = with_aligned(request, commands, look);
+    let stands = verdict.stands() || verdict == with_aligned(earlier.0, earlier.1, look);
     if stands { Decision::ok(commands) } else { verdict.apply(Decision::ok(commands)) }
 }
 

@@ -7,6 +7,7 @@ use errand_command::{
     Call, Catalogue, CatalogueError, Command, Decision, Failure, Request, Status, Tool,
 };
 use errand_pipe::Catalogues;
+use errand_review::Tools;
 use errand_text::tr;
 
 use crate::index::{Contents, Definitions};
@@ -38,6 +39,7 @@ struct Entry {
     place: Range<u64>,
     tool: OnceLock<Option<Arc<Tool>>>,
     templates: OnceLock<Option<Box<Templates>>>,
+    for_review: OnceLock<Box<Tools>>,
 }
 
 impl Toolbox {
@@ -179,7 +181,9 @@ impl Toolbox {
                 None | Some(Match::None) => {}
                 Some(Match::Refused(reason)) => why = Some(reason),
                 Some(Match::One { command, is_whole }) => {
-                    found.push((review::phrase(request, &command), is_whole))
+                    let alone = || Tools::new(&Catalogue::from_iter([Arc::clone(command.tool())]));
+                    let tools = entry.for_review.get_or_init(|| Box::new(alone()));
+                    found.push((review::phrase(request, &command, tools), is_whole))
                 }
                 Some(Match::Ambiguous) => {
                     let name = &entry.name;

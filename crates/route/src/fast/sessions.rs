@@ -54,6 +54,9 @@ pub(super) fn this_session(query: &Query) -> Option<Decision> {
         !(is_about_sessions(line) || (query.caller.is_off_machine() && is_private(line)))
     });
     let latest: Vec<Decision> = lines.take(TURNS_TOLD).collect();
+    let is_hidden = |line: &str| {
+        serde_json::from_str::<Decision>(line).is_ok_and(|line| !is_about_sessions(&line))
+    };
     let heading = match turns
         .last()
         .filter(|_| !latest.is_empty())
@@ -65,6 +68,9 @@ pub(super) fn this_session(query: &Query) -> Option<Decision> {
                 "The session {name} was last used {ago}. Its latest turns:",
                 "会话 {name} 上次使用是{ago}。最近几轮："
             )
+        }
+        None if turns.iter().any(|turn| is_hidden(&turn.line)) => {
+            say!(query, "The latest turns of {name} are private.", "会话 {name} 最近几轮是私密的。")
         }
         None => {
             say!(query, "The session {name} has done nothing yet.", "会话 {name} 还没有做任何事。")
