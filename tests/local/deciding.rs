@@ -149,7 +149,7 @@ fn below_the_given_confidence_a_command_is_only_a_guess() {
 }
 
 #[test]
-fn one_sentence_can_give_two_commands_and_examples_reach_indirect_ones() {
+fn one_sentence_can_give_two_commands_and_examples_make_a_guess_for_an_indirect_one() {
     let requests = [
         "set the oven to 200 and start a timer for 25 minutes",
         "给花浇水，再喂一下猫",
@@ -158,7 +158,11 @@ fn one_sentence_can_give_two_commands_and_examples_reach_indirect_ones() {
     let [english, chinese, indirect] = decide(&mut with_household(&Home::new()), requests);
     let expected = json!([{"method": "set_oven", "params": {"degrees": 200}}, {"method": "start_timer", "params": {"minutes": 25}}]);
     assert_eq!(english["commands"], expected);
-    assert_eq!((methods(&chinese).len(), methods(&indirect)), (2, vec!["water_plants"]));
+    assert_eq!(methods(&chinese).len(), 2, "{chinese}");
+    assert_eq!(
+        (&indirect["cause"], &indirect["guess"][0]["method"]),
+        (&json!("unexplained"), &json!("water_plants"))
+    );
 }
 
 #[test]

@@ -46,7 +46,11 @@ fn params_with_no_unit_or_no_description_are_named() {
         "count": number(""),
     });
     let setup = setup(&[tool("ring_bell", "safe", properties, json!(["no-such-bell"]))]);
-    let parts = ["`ring_bell` does not describe `count`;", "`say` does not describe `text`;"];
+    let parts = [
+        "`ring_bell` has no unit for `duration`, so",
+        "`ring_bell` does not describe `count`;",
+        "`say` does not describe `text`;",
+    ];
     assert_notes(&notes(&setup, "params", &[]), &parts);
     assert_notes(&notes(&setup, "programs", &[]), &["PATH: `no-such-bell`;"]);
 }

@@ -136,7 +136,8 @@ impl<'a> Account<'a> {
         let is_touched =
             self.words.iter().any(|other| other.is_value && overlap(&other.span, &mention.span));
         let is_unit = word.keys("units").next().is_some();
-        let is_attached = is_touched && (is_unit || !word.is_content() || self.is_own(word));
+        let is_attached = is_touched
+            && (is_unit || !word.is_content() || self.is_own(word) || self.has_learnt(&key(word)));
         let is_today = !self.changes()
             && (word.means("kinds", "today") || is_touched && word.means("things", "recent"));
         !(is_attached || is_today || word.is(Role::Repetition) || self.profile.name.has(word))
@@ -206,10 +207,27 @@ impl<'a> Account<'a> {
         {
             Some(None)
         } else if word.is(Condition) {
-            let asks = word.text == "if"
-                && self.words.before(at).is_some_and(|verb| verb.is_verb() || verb.is_filler());
+            // "Check if it is on", and "ask her if she is free".
+
+            let opens_a_text = self
+                .value_at(at + 1)
+                .and_then(|value| self.slot(value))
+                .is_some_and(|(slot, _)| slot.is_prose());
+            let asks = match self.changes() {
+                true => {
+                    opens_a_text
+                        && self.words[..at]
+                            .iter()
+                            .rev()
+                            .take(3)
+                            .any(|verb| verb.means("kinds", "asking"))
+                }
+                false => {
+                    self.words.before(at).is_some_and(|verb| verb.is_verb() || verb.is_filler())
+                }
+            };
             unless(
-                asks && !self.changes(),
+                asks && word.text == "if",
                 if self.changes() { Rule::Condition } else { Rule::UnknownWord },
             )
         } else if word.means("kinds", "instead") && next.is_none() {
@@ -324,6 +342,7 @@ impl<'a> Account<'a> {
                 && !self.changes()
                 && self.value_at(at + 1).is_some())
             || (word.means("kinds", "likewise") && self.continues())
+            || (word.means("kinds", "further") && self.is_repeated() && !self.does(REPLACING))
             || (!self.changes() && self.profile.own.has_derived(word))
             || (word.means("kinds", "final") && self.does(ENDING))
             || (word.means("kinds", "rest") && self.words.has(Role::Exception));

@@ -111,7 +111,7 @@ fn naming(tools: &Tools, tool: &Arc<Tool>, name: &Words, words: &Words, said: &V
     let profile = tools.profile(tool);
     let makes = profile.effect.actions.iter().any(|action| MAKING.contains(&action.as_str()));
     let verb = match tools.agreement(tool, words) {
-        Agreement::Same => 1 + i32::from(has_its_verb(name, words)),
+        Agreement::Same => 1 + 2 * i32::from(has_its_verb(name, words)),
         Agreement::Loose => {
             i32::from(words.iter().any(|word| word.is_verb() && profile.own.has(word)))
         }
@@ -194,7 +194,7 @@ pub fn direct(sentence: &Sentence, tools: &Tools) -> Option<Call> {
     {
         let mut calls = Vec::new();
         for (tool, _) in equals {
-            let ways = fitting(sentence, tools, tool, &[], &[])?;
+            let ways = fitting(sentence, tools, tool, &names_for(sentence, tools, tool), &[])?;
             // Of two ways, one that only leaves out a value of the other is no second reading.
             let is_part = |way: &Map<String, Value>, whole: &Map<String, Value>| {
                 way.len() < whole.len()
@@ -222,6 +222,41 @@ pub fn direct(sentence: &Sentence, tools: &Tools) -> Option<Call> {
         }
     }
     None
+}
+
+/// The names that a sentence has for a tool's one required text: a run of capitalised words, or for an identifier,
+/// a word that no list has.
+fn names_for(sentence: &Sentence, tools: &Tools, tool: &Arc<Tool>) -> Vec<Offer> {
+    let (slots, profile) =
+        (tools.form(&tool.name).map_or(&[][..], Form::slots), tools.profile(tool));
+    let mut texts = slots
+        .iter()
+        .zip(&profile.params)
+        .filter(|(slot, _)| slot.is_required && slot.takes == [Takes::Text]);
+    let (Some((slot, param)), None) = (texts.next(), texts.next()) else { return Vec::new() };
+    let words = Words::new(sentence.text(), &[]);
+    let is_name = |word: &Word| {
+        let is_mentioned =
+            sentence.mentions().iter().any(|mention| overlap(&mention.span, &word.span));
+        let is_identifier =
+            param.name.means("params", "identifier") && word.is_content() && word.is_unlisted();
+        word.text.is_ascii()
+            && word.text != "i"
+            && !is_mentioned
+            && (word.is_capitalised || (is_identifier && !tools.knows(tool, word)))
+    };
+    let offer = |run: &[Word]| {
+        let span = run[0].span.start..run[run.len() - 1].span.end;
+        let text = &sentence.text()[span.clone()];
+        let is_new = run.iter().any(|word| word.is_content() && !tools.knows(tool, word));
+        (is_new && !slot.is_prose() && slot.is_like_its_examples(text) != Some(false))
+            .then(|| Offer::new(span, text, Fit::Possible))
+    };
+    words
+        .chunk_by(|left, right| is_name(left) == is_name(right))
+        .filter(|run| is_name(&run[0]))
+        .filter_map(offer)
+        .collect()
 }
 
 /// Whether a call leaves out several free texts. Any of the tool's own words might be meant as one of them.

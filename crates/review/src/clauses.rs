@@ -28,7 +28,7 @@ const NOT_IN_AN_ASIDE: [Role; 13] = [
 ];
 
 /// The stretches between pauses, cut again before a reason or a second order.
-fn clauses(words: &Words) -> Vec<Range<usize>> {
+fn clauses(words: &Words, may_order: &dyn Fn(usize) -> bool) -> Vec<Range<usize>> {
     let opens = |at: &usize| {
         let (word, before) = (&words[*at], &words[at - 1]);
         let next = words[at + 1..].iter().find(|next| !next.is_filler());
@@ -36,7 +36,7 @@ fn clauses(words: &Words) -> Vec<Range<usize>> {
             && next.is_some_and(|next| word.is_han || next.is_any(&[Subject, Pronoun, Determiner]));
         let is_statement =
             word.is(Subject) && word.is(Auxiliary) && !before.is_any(&[Because, Join]);
-        let is_verb = |at: usize| words.may_order(at) || words[at].means("kinds", "carrier");
+        let is_verb = |at: usize| may_order(at) || words[at].means("kinds", "carrier");
         let rest = (at + 1..words.len()).take_while(|at| !words[*at].is_any(&[Pause, Join]));
         let is_order = word.is(Join)
             && (rest.clone().any(is_verb) || next.is_some_and(|next| next.is(Question)));
@@ -156,7 +156,15 @@ pub fn orders<'a>(
     words: &Words,
     accounts: &'a [Account<'a>],
 ) -> Vec<(Vec<usize>, Vec<&'a Account<'a>>)> {
-    let all = clauses(words);
+    let may_order = |at: usize| {
+        let word = &words[at];
+        // A verb that no list has is known by the tool that it asks for.
+        let is_own = |account: &Account| {
+            !word.is_value && account.profile.name.has(word) && word.is_unlisted()
+        };
+        words.may_order(at) || (words.is_opening(at) && accounts.iter().any(is_own))
+    };
+    let all = clauses(words, &may_order);
     let is_reason =
         |clause: &Range<usize>| accounts.iter().all(|account| is_aside(words, clause, account));
     let has_words =
@@ -168,9 +176,8 @@ pub fn orders<'a>(
     }
     let mut orders: Vec<(Vec<usize>, Vec<&Account>)> = Vec::new();
     for clause in clauses {
-        let asks = |places: &[usize]| {
-            places.iter().any(|at| words.may_order(*at) || words[*at].is(Question))
-        };
+        let asks =
+            |places: &[usize]| places.iter().any(|at| may_order(*at) || words[*at].is(Question));
         let places: Vec<usize> = clause.collect();
         match orders.last_mut() {
             Some((last, _)) if accounts.len() == 1 || !asks(last) || !asks(&places) => {

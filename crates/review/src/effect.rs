@@ -166,7 +166,12 @@ impl Effect {
         let opening = &opening[(0..opening.len()).take_while(is_lead_in).count()..];
         let mut actions = described_actions(opening, &name);
         let is_a_noun = |at: &usize| {
-            actions.is_empty() && is_noun_phrase(opening) && name[*at].means("kinds", "noun")
+            // `feed_pet` feeds, whatever "Dispense one portion from the feeder" looks like.
+            let is_described = *at > 0 || description.iter().any(|word| word.stem == name[0].stem);
+            actions.is_empty()
+                && is_noun_phrase(opening)
+                && name[*at].means("kinds", "noun")
+                && is_described
         };
         let verb = verb_of_name(&name, &actions, &description).filter(|at| {
             !is_a_noun(at) && !opening.first().is_some_and(|first| first.is(Role::Question))
@@ -286,6 +291,11 @@ fn verb_of_name(name: &Words, described: &[String], description: &[Word]) -> Opt
     let is_report = name[last].means("kinds", "report");
     let same = (0..=last).find(|at| agreement(&name[*at], described) == Agreement::Same);
     let sure = places().find(|at| !name[*at].means("kinds", "noun"));
+    let undoes = places().find(|at| {
+        agreement(&name[*at], described) == Agreement::Opposite
+            && *at == last
+            && name[*at].keys("things").next().is_none()
+    });
     let at_an_end = places().find(|at| {
         (*at == 0 || *at == last)
             && !is_report
@@ -296,8 +306,12 @@ fn verb_of_name(name: &Words, described: &[String], description: &[Word]) -> Opt
     let is_unlisted_verb = !described.is_empty()
         && name[0].keys("things").next().is_none()
         && description.iter().all(|word| word.stem != name[0].stem);
-    let is_first = last > 0 && !is_report && (name[0].is_verb() || is_unlisted_verb);
-    same.or(sure).or(at_an_end).or(is_first.then_some(0))
+    // Nor is the "open" of `open_ports`, which "lists the open ports".
+    let is_adjective =
+        described == [READ] && description.iter().any(|word| word.text == name[0].text);
+    let is_first =
+        last > 0 && !is_report && !is_adjective && (name[0].is_verb() || is_unlisted_verb);
+    same.or(sure).or(undoes).or(at_an_end).or(is_first.then_some(0))
 }
 
 /// "The rate between two currencies", "Phase of the moon", 车辆的违章记录.

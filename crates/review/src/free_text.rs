@@ -1,7 +1,7 @@
 //! A param that takes any text could take the words that change the order, and so hide them.
 
 use errand_language::Span;
-use errand_mentions::{Kind, Slot, Takes, Traced, contains, overlap};
+use errand_mentions::{Kind, Slot, Support, Takes, Traced, contains, overlap};
 
 use crate::account::{Account, Fault};
 use crate::tools::Tools;
@@ -39,7 +39,9 @@ impl Account<'_> {
             let mut mentions = self.sentence.mentions().iter().filter(|mention| !mention.is_weak);
             let is_text = value.value.is_string()
                 && slot.takes.contains(&Takes::Text)
-                && !slot.choices().contains(&value.value);
+                && !slot.choices().contains(&value.value)
+                // A dictated address is no copy of its words.
+                && (value.support == Support::Copied || value.value == self.sentence.text()[span.clone()]);
             if is_text && !mentions.any(|mention| contains(&mention.span, span)) {
                 let inside: Vec<usize> = (0..self.words.len())
                     .filter(|at| overlap(&self.words[*at].span, span))
@@ -81,7 +83,8 @@ impl Account<'_> {
             .iter()
             .rev()
             .take(2)
-            .any(|word| word.is(Introducer) && !word.is_value);
+            .any(|word| word.is(Introducer) && !word.is_value)
+            || self.proposal.learnt.is_some();
         if self.describes_a_name(at, inside, value) {
             return Some(Rule::HiddenWords);
         }

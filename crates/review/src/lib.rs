@@ -113,9 +113,5 @@ fn account_for(sentence: &Sentence, tools: &Tools, proposal: &Proposal) -> Verdi
             faults.extend(account.hidden_words(tools));
         }
     }
-    Verdict::of(
-        &words,
-        faults,
-        accounts.iter().all(|account| !account.changes() && account.names_its_object()),
-    )
+    Verdict::of(&words, faults, accounts.iter().all(Account::may_overlook))
 }

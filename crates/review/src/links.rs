@@ -47,12 +47,15 @@ impl<'a> Account<'a> {
     }
 
     fn bound_agrees(&self, word: &Word, value: &Traced) -> bool {
-        let Some((slot, param)) = self.slot(value) else { return false };
+        let Some((_, param)) = self.slot(value) else { return false };
         let is_named = |key| param.bounds.is_empty() && param.name.means("params", key);
         let is_delay = word.text == "after" && self.takes_a_delay(param);
         // An age is a length of time, and a time is older when it is less.
-        let as_age =
-            if slot.is_occasion() { [Role::Most, Role::Least] } else { [Role::Least, Role::Most] };
+        let as_age = if value.value.is_number() {
+            [Role::Least, Role::Most]
+        } else {
+            [Role::Most, Role::Least]
+        };
         param.bounds.iter().any(|bound| word.is(*bound))
             || (word.is(Role::Older) && param.bounds.contains(&as_age[0]))
             || (word.is(Role::Newer) && param.bounds.contains(&as_age[1]))

@@ -2,11 +2,12 @@
 
 use errand_language::Span;
 use errand_mentions::{
-    Aligned, Fit, Kind, Sentence, Slot, Support, Takes, Traced, contains, copies, is_same,
+    Aligned, Fit, Kind, Sentence, Support, Takes, Traced, contains, copies, is_same,
 };
 
 use crate::account::{Account, Fault};
 use crate::effect::{Agreement, agreement};
+use crate::learnt::key;
 use crate::tools::{Param, value_actions};
 use crate::verdict::Rule;
 use crate::vocabulary::Vocabulary;
@@ -45,7 +46,9 @@ impl<'a> Account<'a> {
     pub fn implied_values(&self) -> Vec<(Span, &'a Traced)> {
         let mut implied = Vec::new();
         for value in self.call.values.iter().filter(|value| value.span.is_none()) {
-            let Some(text) = value.value.as_str() else { continue };
+            let Some(text) = value.value.as_str().filter(|_| !self.is_path(value)) else {
+                continue;
+            };
             let own = Words::of_name(text);
             let chooses =
                 self.slot(value).is_some_and(|(_, param)| !param.choice_actions.is_empty());
@@ -79,7 +82,10 @@ impl<'a> Account<'a> {
             (Rule::OutOfRange, self.is_out_of_range()),
             (
                 Rule::TwoReadings,
-                self.has_fit(Fit::Ambiguous) || self.mixes_durations() || self.has_a_stray_glob(),
+                self.has_fit(Fit::Ambiguous)
+                    || self.mixes_durations()
+                    || self.has_a_stray_glob()
+                    || self.uses_words_twice(),
             ),
             (Rule::UnstatedValue, self.call.values.iter().any(|value| self.is_made_up(value))),
         ];
@@ -98,7 +104,8 @@ impl<'a> Account<'a> {
     /// Whether nothing that was said or shown gives this value.
     fn is_made_up(&self, value: &Traced) -> bool {
         let is_vouched = self.proposal.spelled_out || self.proposal.learnt.is_some();
-        if value.support != Support::Composed || is_vouched || !self.changes() {
+        let matters = self.changes() || (self.is_path(value) && value.value != ".");
+        if value.support != Support::Composed || is_vouched || !matters {
             return false;
         }
         let is_stated = self.stated.iter().any(|(_, own)| std::ptr::eq(*own, value));
@@ -129,14 +136,32 @@ impl<'a> Account<'a> {
             || self.proposal.context.iter().any(|known| is_same(known, &value.value)))
     }
 
-    /// No shell stands between a command and its tool, so `*.log` is only a name, unless the param takes a pattern.
+    /// In "play The Office", the title is no room as well.
+    fn uses_words_twice(&self) -> bool {
+        let spans = |is_choice: bool| {
+            let values =
+                self.call.values.iter().filter(move |value| {
+                    self.is_choice(value) == is_choice && value.value.is_string()
+                });
+            values.filter_map(|value| value.span.as_ref())
+        };
+        self.changes()
+            && spans(true)
+                .any(|choice| spans(false).any(|text| contains(text, choice) && text != choice))
+            && self.proposal.learnt.is_none()
+    }
+
+    /// Whether a value names one file or folder, and is no pattern.
+    fn is_path(&self, value: &Traced) -> bool {
+        self.slot(value).is_some_and(|(slot, param)| {
+            slot.is_path() && !param.described.means("params", "pattern")
+        })
+    }
+
+    /// No shell stands between a command and its tool, so `*.log` would be taken for one name.
     fn has_a_stray_glob(&self) -> bool {
         let is_stray = |value: &Traced| {
-            let is_name = |(slot, param): (&Slot, &Param)| {
-                slot.is_path() && !param.described.means("params", "pattern")
-            };
-            value.value.as_str().is_some_and(|text| text.contains('*'))
-                && self.slot(value).is_some_and(is_name)
+            self.is_path(value) && value.value.as_str().is_some_and(|text| text.contains('*'))
         };
         self.changes() && self.call.values.iter().any(is_stray)
     }
@@ -177,6 +202,7 @@ impl<'a> Account<'a> {
         self.changes()
             && !word.is_value
             && !self.proposal.spelled_out
+            && (is_counted || !self.has_learnt(&key(word)))
             && ((is_counted && param_of_number(at.wrapping_sub(1)).is_some_and(names))
                 || (is_label && param_of_number(at + 1).is_some_and(takes_no_name)))
     }

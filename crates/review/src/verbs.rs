@@ -315,6 +315,8 @@ impl Account<'_> {
             let word = &self.words[*at];
             let is_other = word.is_any(&[Role::All, Role::Link, Role::Introducer])
                 || word.means("kinds", "generic")
+                || word.means("kinds", "likewise")
+                || word.means("kinds", "further")
                 || word.keys("units").next().is_some()
                 || self.is_corrected(*at)
                 || self.is_spared(*at);
@@ -346,12 +348,15 @@ impl Account<'_> {
         self.stated.iter().any(|(_, value)| value.value.is_string() && !self.is_choice(value))
     }
 
-    /// Whether the sentence speaks of what the tool's name or its description's verb does.
-    pub fn names_its_object(&self) -> bool {
+    /// Whether a few words may stay unexplained: the tool only reads, and the sentence speaks of what it reads. A fixed
+    /// command line answers one exact question, so there any other word asks for another.
+    pub fn may_overlook(&self) -> bool {
         let effect = &self.profile.effect;
         let nouns = Vocabulary::of(effect.nouns.iter().chain(&effect.objects));
-        self.proposal.learnt.is_some()
-            || self.words.iter().any(|word| word.is_content() && nouns.has(word))
+        let is_named = self.words.iter().any(|word| word.is_content() && nouns.has(word));
+        !self.changes()
+            && (self.proposal.learnt.is_some()
+                || (is_named && self.call.form.tool().run.is_empty()))
     }
 
     /// "Process 4242" says that 4242 is no port, for a tool that is named after its `port`.
@@ -363,11 +368,13 @@ impl Account<'_> {
         is_named_after_it && !param.described.has(word) && !self.profile.name.has(word)
     }
 
-    /// Whether the sentence has no verb, and asks for the last turn's tool again: "same for the hall".
-    pub fn continues(&self) -> bool {
+    pub fn is_repeated(&self) -> bool {
         self.proposal.earlier == Some(&self.call.form.tool().name)
-            && !self.words.has_verb()
-            && self.words.iter().any(|word| word.means("kinds", "likewise"))
+    }
+
+    /// Whether the sentence says that it asks for the last turn's tool again: "same for the hall".
+    pub fn continues(&self) -> bool {
+        self.is_repeated() && self.words.iter().any(|word| word.means("kinds", "likewise"))
     }
 
     pub fn is_asked_for(&self, places: &[usize]) -> bool {
@@ -405,7 +412,7 @@ impl Account<'_> {
         let is_wished = words().any(|word| word.is(Role::Wish)) && !self.does(&["set", "start"]);
         places.iter().any(|at| self.says_the_action(*at))
             || (self.does(MAKING) && has_noun && (has_value || is_wished))
-            || (self.continues() && !self.stated.is_empty())
+            || (self.continues() && !self.words.has_verb() && !self.stated.is_empty())
             || self.has_learnt(NO_VERB)
             || self.profile.examples.iter().any(is_like_example)
     }

@@ -129,6 +129,10 @@ impl Word {
         !self.is_value && !self.is_inflected && self.actions().next().is_some()
     }
 
+    pub(crate) fn is_unlisted(&self) -> bool {
+        self.roles == 0 && self.rows.is_empty() && !self.text.ends_with("ing")
+    }
+
     pub(crate) fn is_synonym_of(&self, other: &Self) -> bool {
         self.stem == other.stem || self.keys("things").any(|key| other.means("things", key))
     }

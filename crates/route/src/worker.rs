@@ -87,6 +87,10 @@ fn tools_line(tools: &Catalogue) -> String {
         described["permission"] = json!(tool.permission);
         described["phrases"] = json!(tool.phrases);
         described["scenes"] = json!(tool.scenes);
+        if !tool.run.is_empty() {
+            // The review asks only whether a tool is a program.
+            described["run"] = json!(["true"]);
+        }
         described
     };
     serde_json::to_string(&Vec::from_iter(tools.tools().iter().map(describe))).unwrap_or_default()

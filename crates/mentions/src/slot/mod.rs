@@ -80,6 +80,18 @@ impl Slot {
         self.amount.minimum.is_some_and(|minimum| minimum.float() < 0.0)
     }
 
+    /// It is a measure whose unit the schema does not give, so "2 hours" cannot be told from "2 minutes".
+    pub fn lacks_unit(&self) -> bool {
+        let amount = &self.amount;
+        let is_measure = amount.role == Role::Money
+            || (amount.role == Role::Other
+                && (self.is_named(params::TIMES) || self.is_named(params::MEASURES)));
+        self.takes == [Takes::Number]
+            && is_measure
+            && !amount.has_unit_param
+            && (amount.unit.is_none() && amount.full.is_none() && amount.component.is_none())
+    }
+
     pub(crate) fn is_named(&self, words: &str) -> bool {
         let is_within = |word: &str| !word.is_ascii() && self.name.contains(word);
         self.name.split(' ').any(|word| is_among(word, words))
