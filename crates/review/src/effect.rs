@@ -252,7 +252,11 @@ fn described_actions(words: &[Word], name: &Words) -> Vec<String> {
         && !is_noun_phrase(words);
     let returns = first.means("actions", "return")
         && !name.iter().any(|word| word.means("actions", "return"));
-    let is_told = words.get(1).is_some_and(|next| next.is(Role::Question) || next.text == "if")
+    // "Says how full it is" tells, and "Set how bright it is" does not.
+    let may_tell = first.means("loose", READ)
+        || !(is_listed(&first) || name.first().is_some_and(Word::is_verb));
+    let is_told = (may_tell
+        && words.get(1).is_some_and(|next| next.is(Role::Question) || next.text == "if"))
         || (first.means("loose", READ)
             && name.last().is_some_and(|last| last.means("kinds", "report")));
     if first.is(Role::Question)
@@ -308,7 +312,7 @@ fn verb_of_name(name: &Words, described: &[String], description: &[Word]) -> Opt
         && description.iter().all(|word| word.stem != name[0].stem);
     // Nor is the "open" of `open_ports`, which "lists the open ports".
     let is_adjective =
-        described == [READ] && description.iter().any(|word| word.text == name[0].text);
+        described == [READ] && description.iter().skip(1).any(|word| word.text == name[0].text);
     let is_first =
         last > 0 && !is_report && !is_adjective && (name[0].is_verb() || is_unlisted_verb);
     same.or(sure).or(undoes).or(at_an_end).or(is_first.then_some(0))
