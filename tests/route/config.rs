@@ -64,7 +64,9 @@ fn tools_lists_the_catalogue() {
 fn doctor_says_what_is_wrong_and_how_to_mend_it() {
     let rig = Rig::with_remote("", [Reply::text("OK"), Reply::error(401, "invalid_api_key", "no")]);
     let states = |found: &[Value]| {
-        found.iter().map(|one| json!([one["check"], one["status"]])).collect::<Value>()
+        // The advice on a catalogue's wording has its own tests.
+        let checks = found.iter().filter(|one| one["check"] != "tools" && one["check"] != "params");
+        checks.map(|one| json!([one["check"], one["status"]])).collect::<Value>()
     };
     let output = rig.run(&["doctor"]);
     assert_eq!(

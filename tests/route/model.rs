@@ -28,11 +28,14 @@ fn a_newcomer_with_no_config_sees_a_model_pick_a_tool_and_the_tool_answer() {
 #[test]
 fn what_no_tool_serves_goes_to_the_remote_model() {
     let rig = Rig { endpoint: Some(Endpoint::scripted([Reply::text("Roses are red.")])), ..bare() };
-    let output = rig.pipe(&[], "write a short poem about autumn\nwhat is 17 times 23?\n");
+    let requests = "write a short poem about autumn\nwhat is 17 times 23?\n";
+    let output = rig.pipe(&["--trust", "assumed"], requests);
     assert_eq!(
         (gists(&output), rig.sent().len()),
         (vec!["remote reply".into(), "local ok".into()], 1)
     );
+    // By default the local model has yet to prove itself.
+    assert_eq!(gists(&rig.pipe(&[], requests)), ["remote reply", "remote reply"]);
 }
 
 #[test]
