@@ -1,6 +1,8 @@
 //! errand at a shell prompt.
 
 mod doctor;
+#[cfg(feature = "local")]
+mod guide;
 mod init;
 mod keys;
 mod print;
