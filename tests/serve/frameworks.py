@@ -41,7 +41,8 @@ async def anthropic_runner(streams: bool) -> str:
     messages = anthropic.Anthropic().beta.messages
     tools = [anthropic.beta_tool(set_lamp)]
     order: anthropic.types.beta.BetaMessageParam = {"role": "user", "content": ORDER}
-    runner = messages.tool_runner(model="claude-haiku-5-5", max_tokens=99, tools=tools, messages=[order], stream=streams)
+    model = "claude-haiku-5-5"
+    runner = messages.tool_runner(model=model, max_tokens=99, tools=tools, messages=[order], stream=streams)
     return "".join(block.text for block in runner.until_done().content if block.type == "text")
 
 

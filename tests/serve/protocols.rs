@@ -55,6 +55,7 @@ fn what_only_the_provider_can_do_goes_to_it() {
         (RESPONSES, "tools", json!([{"type": "function", "name": "dim"}, {"type": "web_search"}])),
         (RESPONSES, "input", json!([{"type": "item_reference", "id": "msg_1"}, user("sure")])),
         (MESSAGES, "thinking", json!({"type": "enabled", "budget_tokens": 1024})),
+        (MESSAGES, "thread", json!({"type": "continue", "previous_message_id": "msg_theirs"})),
         (MESSAGES, "tool_choice", json!({"type": "none"})),
         (MESSAGES, "tools", json!([{"type": "web_search_20250305", "name": "web_search"}])),
         (MESSAGES, "messages", beside_result),
@@ -93,6 +94,17 @@ fn a_local_response_can_be_referred_to() {
         ["400 previous_response_not_found"; 2]
     );
     assert_eq!(results(with(sure(), "private", true.into()))[..2], ["403 privacy"; 2]);
+}
+
+#[test]
+fn a_thread_that_began_locally_is_asked_for_again() {
+    let server = Plan::new("").start();
+    let ask = |thread| server.post(MESSAGES, with(asking_in(MESSAGES, "sure"), "thread", thread));
+    let first = ask(json!({"type": "create"}));
+    assert_eq!(first.gist(), "200 local");
+    let next = ask(json!({"type": "continue", "previous_message_id": first.json()["id"]}));
+    assert_eq!(next.status, 404);
+    assert_eq!(next.json()["error"]["details"]["error_code"], "thread_not_found");
 }
 
 #[test]

@@ -50,6 +50,10 @@ fn objection(provider: &str, request: &Received) -> Option<&'static str> {
             "no call for this output",
         ),
         (
+            body["thread"]["previous_message_id"].as_str().is_some_and(|id| id != "msg_1"),
+            "thread not found",
+        ),
+        (
             request.path == MESSAGES && request.header("anthropic-version").is_none(),
             "anthropic-version is required",
         ),

@@ -120,8 +120,10 @@ impl Refusal {
             500.. => "server_error",
             _ => "invalid_request_error",
         };
-        let error =
-            json!({"message": self.message, "type": kind, "param": null, "code": self.code});
+        let error = json!({
+            "message": self.message, "type": kind, "param": null, "code": self.code,
+            "details": {"error_code": self.code},
+        });
         json!({"type": "error", "error": error})
     }
 }

@@ -1,7 +1,9 @@
 //! Anthropic's Messages.
 
+use axum::http::StatusCode;
 use errand_command::{Call, Decision};
 use errand_config::remote::Api;
+use errand_text::tr;
 use serde_json::{Value, json};
 
 use super::{
@@ -11,7 +13,8 @@ use super::{
 use crate::serve::conversation::{Conversation, Entry};
 use crate::serve::refusal::Refusal;
 
-const HOSTED_FEATURES: [&str; 4] = ["container", "mcp_servers", "output_format", "thread"];
+const HOSTED_FEATURES: [&str; 3] = ["container", "mcp_servers", "output_format"];
+const MESSAGE_PREFIX: &str = "msg_errand_";
 
 pub(in crate::serve) struct Messages;
 
@@ -27,13 +30,24 @@ impl Protocol for Messages {
     }
 
     fn receive(&self, body: &mut Value) -> Result<(), Refusal> {
-        check_messages(body)
+        let previous = body["thread"]["previous_message_id"].as_str().unwrap_or_default();
+        if !previous.starts_with(MESSAGE_PREFIX) {
+            return check_messages(body);
+        }
+        // At this error, Anthropic's client sends the whole conversation again by itself.
+        let start = r#"`thread: {"type": "create"}`"#;
+        let message = tr!(
+            "errand gave that reply, so the hosted model has no such thread; send the whole conversation with {start}",
+            "该回复由 errand 给出，托管模型没有这个 thread；请带上 {start} 发送完整的对话"
+        );
+        Err(Refusal::new(StatusCode::NOT_FOUND, "thread_not_found", message))
     }
 
     fn read(&self, body: &Value) -> Option<Conversation> {
         // With thinking enabled, the next request must bring the signed thinking that led to a call.
         if sets_any(body, &HOSTED_FEATURES)
             || sets_any(&body["output_config"], &["format"])
+            || !(body["thread"].is_null() || body["thread"]["type"] == "create")
             || body["thinking"]["type"] == "enabled"
         {
             return None;
@@ -56,7 +70,7 @@ impl Protocol for Messages {
         let block = |call: &Call| json!({"type": "tool_use", "id": call_id(), "name": call.method, "input": call.params});
         let (read, written) = tokens(line);
         json!({
-            "id": format!("msg_{}", random_letters(24)),
+            "id": format!("{MESSAGE_PREFIX}{}", random_letters(24)),
             "type": "message",
             "role": "assistant",
             "model": "errand",
