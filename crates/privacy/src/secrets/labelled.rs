@@ -14,7 +14,7 @@ const QUOTES: &str = "\"'`“”‘’„«»「」『』";
 /// What else may stand between a label and its value, besides white space.
 const DECORATION: &str = ":=<>*|,()[]{&-→【】是为為はが";
 /// Words that may stand there. The first kind says that a value follows.
-const LINKS: &str = "is are was to value ist est es";
+const LINKS: &str = "is are s was to value ist est es";
 const FILLERS: &str = "as b bash basic be bearer below follows here it just now set sh should str string text token will";
 /// Tags that may stand there.
 const TAGS: &str = "b br code dd div em i kbd p pre span string strong td tt value";
@@ -72,7 +72,7 @@ fn label_at(text: &str, name: Range<usize>) -> Option<Label> {
     let (before, own, after) =
         (before(text, name.start, 24), &text[name.clone()], &text[name.end..]);
     // A closing tag, a file's name, or a step in `user:token:42`.
-    let is_inner = (before.ends_with('/') && !after.starts_with('='))
+    let is_inner = (before.ends_with('/') && !after.starts_with(['=', '"']))
         || (before.ends_with(':') && after.starts_with(':') && !after.starts_with(": "));
     let previous = before.strip_suffix([' ', '.']).map_or("", |rest| trailing(rest, is_name_part));
     match own {
@@ -97,6 +97,7 @@ fn find_values(text: &str, name: Range<usize>, label: Label, found: &mut Vec<Ran
     };
     let mut next = secret_after(name.end, true)
         .or_else(|| secret_after(end_of_tag(text, &name)?, true))
+        .or_else(|| secret_after(end_of_value_name(text, name.end)?, true))
         .or_else(|| secret_after(end_of_description(text, name.end)?, false))
         .or_else(|| {
             value_before(text, name.start)
@@ -126,6 +127,17 @@ fn end_of_tag(text: &str, name: &Range<usize>) -> Option<usize> {
     before.ends_with('<').then(|| Some(name.end + after(text, name.end, 256).find('>')?))?
 }
 
+/// Where `"value"` ends in `{"name": "DB_PASSWORD", "type": "text", "value": …}`, or `content` in a tag.
+fn end_of_value_name(text: &str, at: usize) -> Option<usize> {
+    let rest = leading(after(text, at, 128), |one| !"}>".contains(one)).to_ascii_lowercase();
+    let is_a_value =
+        rest.starts_with("\",") || rest.starts_with("\" ") && !rest.starts_with("\" :");
+    let ends = ["\"value\":", " value=", " content="]
+        .into_iter()
+        .filter_map(|name| Some(at + rest.find(name)? + name.len() - 1));
+    ends.min().filter(|_| is_a_value)
+}
+
 /// Where the words end that say which key is meant, as in "the key for staging: …".
 fn end_of_description(text: &str, at: usize) -> Option<usize> {
     let is_prose = |one: char| one.is_alphanumeric() || " ,()'’-".contains(one);
@@ -146,11 +158,12 @@ fn value_nearby(text: &str, at: usize, label: Label) -> Option<Range<usize>> {
         return None;
     }
     let mut runs = after(text, at, 96).split(|one| !is_name_part(one) && !"+/.~".contains(one));
-    let run = runs.find(|run| run.len() >= 20 && is_random(run))?;
+    let run = runs.find(|run| run.len() >= 12 && is_random(run))?;
     let start = run.as_ptr().addr() - text.as_ptr().addr();
     let (gap, token) = (&text[at..start], token_at(text, start)?);
 
-    let clause = gap.replace("||", "").replace("{\n", "{").replace("{  ", "{");
+    let joins = ["||", "&[", "{\n", "=>\n", ". It ", ". Here "];
+    let clause = joins.iter().fold(gap.to_owned(), |clause, join| clause.replace(join, " "));
     let has_ended = clause.starts_with(['.', '/'])
         || clause.contains(['\n', '\t', ',', ';', '|', '<', '&', '}', '，', '。'])
         || clause.contains(". ");
@@ -167,11 +180,13 @@ fn value_nearby(text: &str, at: usize, label: Label) -> Option<Range<usize>> {
         || words.first().is_some_and(|first| names_an_identifier(first) && is_about(first))
         || names_a_position(gap);
     // A hash or an id has one case, and often stands bare after words that are not about it.
-    let is_set_off = lead.ends_with(|one: char| ":=".contains(one) || !one.is_ascii())
+    let is_set_off = lead.ends_with(|one: char| ":=>".contains(one) || !one.is_ascii())
+        || gap.starts_with([':', '='])
+        || words.iter().any(|word| is_listed(word, LINKS) || word == "be")
         || gap.ends_with(|one| QUOTES.contains(one))
         || has_both_cases(token);
-    (!has_ended && !is_anothers && is_set_off && !is_uuid(token) && is_secret(token, label, false))
-        .then_some(start..start + token.len())
+    let is_key = token.len() >= 20 && !is_uuid(token) && is_secret(token, label, false);
+    (is_key && is_set_off && !has_ended && !is_anothers).then_some(start..start + token.len())
 }
 
 fn has_both_cases(token: &str) -> bool {
@@ -187,6 +202,7 @@ fn value_before(text: &str, at: usize) -> Option<Range<usize>> {
         " as your ",
         " as an ",
         " as a ",
+        " for the ",
         " is my ",
         " is the ",
         " is your ",

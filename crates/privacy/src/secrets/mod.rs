@@ -191,6 +191,7 @@ impl Secrets {
             Value::String(text) => self.kinds(name, text),
             Value::Number(number) => self.kinds(name, &number.to_string()),
             Value::Array(items) => {
+                let name = names::of_items(name, items);
                 let mut found: Kinds =
                     items.iter().flat_map(|item| self.in_field(name, item)).collect();
                 // Only the whole list shows that a check digit fits by chance.
@@ -228,7 +229,10 @@ impl Secrets {
         let found = self.in_field(name, value);
         match value {
             _ if found.is_empty() => {}
-            Value::Array(items) => items.iter_mut().for_each(|item| drop(self.mask(name, item))),
+            Value::Array(items) => {
+                let name = names::of_items(name, items).to_owned();
+                items.iter_mut().for_each(|item| drop(self.mask(&name, item)));
+            }
             Value::Object(fields) => {
                 let names: Vec<String> =
                     fields.keys().map(|own| names::of_member(own, name, fields).into()).collect();

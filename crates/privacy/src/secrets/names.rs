@@ -21,7 +21,7 @@ pub(super) enum Label {
 pub(super) const STEMS: [&str; 9] =
     ["key", "token", "secret", "pass", "pwd", "auth", "bearer", "credential", "cookie"];
 /// Labels that are not in ASCII letters, or not one word of them.
-pub(super) const FOREIGN_LABELS: [(&str, Label); 22] = [
+pub(super) const FOREIGN_LABELS: [(&str, Label); 25] = [
     ("密码", Label::Password),
     ("密碼", Label::Password),
     ("口令", Label::Password),
@@ -40,6 +40,9 @@ pub(super) const FOREIGN_LABELS: [(&str, Label); 22] = [
     ("токен", Label::Credential),
     ("Токен", Label::Credential),
     ("ключ", Label::Key),
+    ("clave api", Label::Credential),
+    ("chave api", Label::Credential),
+    ("clé api", Label::Credential),
     ("contraseña", Label::Password),
     ("mot de passe", Label::Password),
     ("identified by '", Label::Password),
@@ -51,22 +54,25 @@ const SUFFIXES: &str = "b backup base confirmation data dev hex live new old pla
     production secondary staging string test text v value";
 /// Words that make a key a credential.
 const SECRET_KEYS: &str = "access account admin api app application auth client consumer deploy \
-    encryption hmac licence license master private secret service session shared signing subscription";
+    encryption hmac licence license master private recovery role secret service session shared \
+    signing subscription";
 /// Words that make a key or a token a position in a list, or the name of a record.
-const HARMLESS: &str = "after asset attachment before cache change channel component continuation \
-    continue correlation csrf cursor dedup deduplication dedupe delta doc document duplicate entity \
-    evaluated file folder foreign gpg group grouping hash host idempotence idempotency idempotent image \
-    issue item lock lookup marker media message next object page paging pagination partition prev \
-    previous project pub public publishable range record request resume resumption routing row rsa \
-    scroll shard site skip sort start starting sync thread trace unique xsrf";
+const HARMLESS: &str = "activity after alert analysis asset attachment before cache change channel \
+    component continuation continue correlation csrf cursor dedup deduplication dedupe delta doc \
+    document duplicate entity evaluated file folder foreign gpg group grouping hash host \
+    idempotence idempotency idempotent image incident issue item lock lookup marker media message \
+    next object page paging pagination partition prev previous project pub public publishable \
+    range record request resume resumption routing row rsa scroll shard site skip sort start \
+    starting sync thread trace unique xsrf";
 /// Words that make a `pass` in the same word a password, unlike `bypass`.
 const PASS_OWNERS: &str = "admin db key mysql require root smtp ssh store user";
 /// Words after which a long number or a hash is no secret.
-const IDENTIFIERS: &str = "amount at balance barcode booking byte checksum code commit count created \
-    cursor date digest ean etag fax guid gtin hash iccid id identifier imei inode invoice isbn key \
-    mobile ms nonce ns offset order phone receipt ref reference request seq sequence serial session sha \
-    shipment size sku snowflake tel ticket time timestamp total trace tracking transaction ts txn uid \
-    upc updated user uuid version waybill";
+const IDENTIFIERS: &str = "amount at balance barcode booking byte checksum code commit \
+    confirmation count created cursor date digest ean etag fax guid gtin hash iccid id identifier \
+    imei inode invoice isbn key mobile ms nonce ns offset order phone receipt ref reference \
+    request reservation seq sequence serial session sha shipment size sku snowflake tel ticket \
+    time timestamp total trace tracking transaction ts txn uid upc updated user uuid version \
+    waybill";
 const HAN_IDENTIFIERS: [&str; 8] =
     ["单号", "订单", "编号", "流水号", "序列号", "条码", "电话", "手机号"];
 const CARDS: &str = "amex card cardnumber carte cc creditcard karte kreditkarte mastercard pan tarjeta unionpay visa";
@@ -181,12 +187,30 @@ pub(super) fn name_before(text: &str, at: usize) -> Name<'_> {
     }
     let is_part = |one: char| one.is_alphanumeric() || "_-. ".contains(one);
     let text = trailing(&before[..before.len() - gap.len()], is_part).trim_start();
+    // In `"order": {"number": …`, the outer name says whose number it is.
+    let outside = before[..before.len() - gap.len() - text.len()].trim_end_matches(['"', ' ']);
+    if let Some(outside) = outside.strip_suffix('{').filter(|_| text == "number")
+        && let outer = name_before(outside, outside.len())
+        && names_an_identifier(outer.text)
+    {
+        return outer;
+    }
     Name { text, is_field: is_assigned && text.matches(' ').count() < 3 }
+}
+
+/// The name that a list's items go by. A header may be a list of two: its name and its value.
+pub(super) fn of_items<'a>(outer: &'a str, items: &'a [Value]) -> &'a str {
+    match items {
+        [Value::String(name), _] if names_a_secret(name) => name,
+        _ => outer,
+    }
 }
 
 /// The name that a member's value goes by. In `{"name": "DB_PASSWORD", "value": …}` it is not `value`.
 pub(super) fn of_member<'a>(own: &'a str, outer: &'a str, all: &'a Map<String, Value>) -> &'a str {
-    if !own.eq_ignore_ascii_case("value") {
+    if own == "number" && names_an_identifier(outer) {
+        return outer;
+    } else if !own.eq_ignore_ascii_case("value") {
         return own;
     }
     let named = ["name", "Name", "key", "Key"].iter().find_map(|key| all.get(*key)?.as_str());
