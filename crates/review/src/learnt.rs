@@ -42,9 +42,11 @@ pub(crate) fn key(word: &Word) -> String {
     if word.is_past() { word.text.clone() } else { word.stem.clone() }
 }
 
-/// The key of a word that stands as the verb.
+/// The key of a word that stands as the verb. A listed one goes by what it does, so that "shut off" counts with "turn
+/// it off", and "turn it on" does not.
 pub(crate) fn verb_key(word: &Word) -> String {
-    format!("!{}", word.stem)
+    let actions: Vec<&str> = word.actions().collect();
+    if actions.is_empty() { format!("!{}", word.stem) } else { format!("!={}", actions.join("+")) }
 }
 
 /// A question mark is learnt with the word that opens its sentence: "kannst du …?" is an order, and "Licht aus?" is not.
