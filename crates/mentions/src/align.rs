@@ -245,7 +245,18 @@ impl<'a> Aligned<'a> {
         })
     }
 
-    /// The call's params with each copied text as the sentence has it, byte for byte.
+    /// The items of the range that a value is the call's only item of. A model can take a range's words just once.
+    fn range_of(&self, traced: &Traced) -> Option<Vec<Value>> {
+        let place = (traced.slot?, traced.span.as_ref()?);
+        let is_here = |one: &&Traced| one.slot.zip(one.span.as_ref()) == Some(place);
+        let items = self.offers.iter().filter(|offer| {
+            (offer.slot, &offer.span) == place && offer.joint.is_some() && offer.fit == Fit::Meant
+        });
+        let items: Vec<Value> = items.map(|offer| offer.value.clone()).collect();
+        (items.len() > 1 && self.values.iter().filter(is_here).count() == 1).then_some(items)
+    }
+
+    /// The call's params with each copied text as the sentence has it, byte for byte, and each range whole.
     pub fn as_typed(&self, sentence: &Sentence, changes: bool) -> Value {
         fn replace(value: &mut Value, written: &Value, typed: &str) {
             match value {
@@ -269,6 +280,14 @@ impl<'a> Aligned<'a> {
         for traced in self.values.iter().filter(is_copy) {
             if let (Some(span), Some(param)) = (&traced.span, params.get_mut(&traced.param)) {
                 replace(param, &traced.value, &sentence.text()[self.widened(sentence, span)]);
+            }
+        }
+        for traced in &self.values {
+            if let Some(range) = self.range_of(traced)
+                && let Some(Value::Array(items)) = params.get_mut(&traced.param)
+                && let Some(at) = items.iter().position(|item| *item == traced.value)
+            {
+                items.splice(at..=at, range);
             }
         }
         params

@@ -1,7 +1,7 @@
 //! What a corpus line cannot say.
 
 use errand_language::lexicon::{units, zones};
-use errand_mentions::{Fit, arithmetic, time_zone, unit_definition};
+use errand_mentions::{Aligned, Fit, arithmetic, time_zone, unit_definition};
 use serde_json::json;
 
 use crate::{form, sentence};
@@ -27,6 +27,16 @@ fn the_shares_of_one_duration_have_words_of_their_own() {
     let whole = json!({"type": "integer"});
     let offers = form(json!({"hours": whole, "minutes": whole})).offers(&sentence("2.5 hours"));
     assert!(offers[0].span.end <= offers[1].span.start);
+}
+
+#[test]
+fn one_item_of_a_range_is_written_out_as_all_of_them() {
+    let form = form(json!({"pages": {"type": "array", "items": {"type": "integer"}}}));
+    let sentence = sentence("print pages 1, 3-5 and 9");
+    for written in [json!([1, 3, 9]), json!([1, 5, 9]), json!([1, 3, 4, 5, 9])] {
+        let call = Aligned::new(&form, &sentence, &json!({"pages": written}));
+        assert_eq!(call.as_typed(&sentence, true), json!({"pages": [1, 3, 4, 5, 9]}));
+    }
 }
 
 #[test]
