@@ -118,7 +118,7 @@ fn the_cache_repeats_no_trap_that_a_hosted_model_fell_for() {
             .collect();
         Reply::calls(&calls)
     });
-    let mut command = route(&home, &["--mode", "remote", "--tiers", "remote", "--run", "--yes"]);
+    let mut command = route(&home, &["--mode", "remote", "--run", "--yes"]);
     command.envs(endpoint.variables()).write_stdin(sentences()).output().unwrap();
     check("cache", &home, &[]);
 }

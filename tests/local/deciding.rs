@@ -27,7 +27,8 @@ fn every_path_gives_the_same_commands() {
             continue;
         }
         let [english, chinese] = decide(
-            with_lamp(&home).env("ERRAND_KERNELS", kernels),
+            // Without this flag, the words alone would settle both.
+            with_lamp(&home).env("ERRAND_KERNELS", kernels).arg("--require-call"),
             ["set the lamp to 30", "把灯的亮度调到80"],
         );
         assert_eq!(

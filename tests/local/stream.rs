@@ -69,7 +69,7 @@ fn each_bad_line_gets_its_error_and_the_next_is_served() {
 #[test]
 fn output_past_the_cap_is_an_error_and_never_a_cut_command() {
     let requests = [
-        json!({"input": "write a note: the spare key is under the third flower pot"}),
+        json!({"input": "write a note saying the spare key is under the third flower pot"}),
         json!({"input": "Tell a long story.", "tools": []}),
     ];
     for decision in decide(with_lamp(&Home::new()).args(["--max-tokens", "18"]), requests) {
@@ -96,7 +96,8 @@ fn a_broken_catalogue_is_a_usage_error_that_says_where() {
 fn the_prefix_is_kept_on_disk_checked_and_capped() {
     let home = Home::new();
     let ask = || {
-        let output = with_lamp(&home).args(["-v", "set the lamp to 30"]).output().unwrap();
+        let output =
+            with_lamp(&home).args(["-v", "--require-call", "set the lamp to 30"]).output().unwrap();
         (
             line(&output)["confidence"].clone(),
             !String::from_utf8_lossy(&output.stderr).contains("prefix computed"),

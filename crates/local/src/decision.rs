@@ -76,8 +76,12 @@ fn conclude(judgement: Judgement, judges: Judges, options: Options) -> Decision 
         calls.iter().map(|call| catalogue.validate(call.clone())).collect();
     let is_no_order = verdict.cause().is_some_and(|cause| cause.reason() == Reason::NoTool);
     let is_doubtful = !verdict.unexplained.is_empty() || !verdict.stands() || commands.is_err();
-    let is_unrelated =
-        is_doubtful && !options.must_call && judges.scorer.fits.chance(&evidence) < WORTH_A_GUESS;
+    let has =
+        |feature: &str| evidence.iter().any(|(name, value)| *name == feature && *value != 0.0);
+    let is_invented = has("composed_values") && !has("own_words") && !has("stated_values");
+    let is_unrelated = is_doubtful
+        && !options.must_call
+        && (is_invented || judges.scorer.fits.chance(&evidence) < WORTH_A_GUESS);
     let mut decision = match commands {
         _ if is_unrelated && !is_no_order && verdict.rule != Some(Rule::OtherVerb) => {
             declined(Cause::Unrelated)

@@ -191,6 +191,16 @@ impl<'a> Account<'a> {
             // A call with no values acts on the speaker's own.
             let is_anothers = word.means("kinds", "theirs") && self.call.values.is_empty();
             unless(!(is_anothers && self.changes()), Rule::UnknownWord)
+        } else if word.is(All)
+            && self.changes()
+            && next
+                .and_then(|next| self.mention(next))
+                .is_some_and(|next| next.kind == Kind::Duration)
+        {
+            unless(
+                self.filled().any(|param| param.described.means("params", "interval")),
+                Rule::Condition,
+            )
         } else if word.is_any(&[Plural, All]) {
             unless(self.acts_on_several(at), Rule::UnknownWord)
         } else if word.is(Slightly) {

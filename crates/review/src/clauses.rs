@@ -102,6 +102,10 @@ impl Words {
             || (!subject.is_verb() && clause.clone().any(states))
             || (subject.is(Subject) && !rest.is_empty())
             || (is_noun && has_verb)
+            || (subject.is_content()
+                && !subject.is_verb()
+                && rest.first().is_some_and(Word::is_past)
+                && rest.iter().skip(1).any(Word::is_content))
             || (has_copula
                 && (is_noun
                     || subject.is_content() && (!subject.is_verb() || rest[0].is(Auxiliary))))

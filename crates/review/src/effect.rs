@@ -204,6 +204,10 @@ impl Effect {
             let ways = SENDING.iter().filter(|(thing, _)| word.means("things", thing));
             actions.extend(ways.map(|(_, action)| (*action).to_owned()));
         }
+        let is_billed = name.iter().chain(opening).any(|word| word.means("things", "invoice"));
+        if !is_billed && actions.iter().any(|action| action == "pay") {
+            actions.push("transfer".to_owned());
+        }
         let changes = does_change(tool, &actions, &named_actions, &name, opening);
         if !changes {
             actions.push(READ.to_owned());
@@ -247,13 +251,14 @@ fn described_actions(words: &[Word], name: &Words) -> Vec<String> {
     };
     let is_noun =
         words.get(1).is_some_and(|next| next.text == "of" || next.means("kinds", "report"));
-    let is_name_verb = name.first().is_some_and(|own| own.stem == first.stem)
+    let is_name_verb = name.iter().take(2).any(|own| own.stem == first.stem)
+        && (first.is_inflected || name[0].stem == first.stem)
         && first.keys("things").next().is_none()
         && !is_noun_phrase(words);
     let returns = first.means("actions", "return")
         && !name.iter().any(|word| word.means("actions", "return"));
     // "Says how full it is" tells, and "Set how bright it is" does not.
-    let may_tell = first.means("loose", READ)
+    let may_tell = agreement(first, &[READ]) <= Agreement::Loose
         || !(is_listed(&first) || name.first().is_some_and(Word::is_verb));
     let is_told = (may_tell
         && words.get(1).is_some_and(|next| next.is(Role::Question) || next.text == "if"))
@@ -262,6 +267,7 @@ fn described_actions(words: &[Word], name: &Words) -> Vec<String> {
     if first.is(Role::Question)
         || ["is", "are", "does"].contains(&first.text.as_str())
         || returns
+        || (first.means("kinds", "telling") && !name.has_verb())
         || is_told
     {
         return vec![READ.to_owned()];

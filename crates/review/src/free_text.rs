@@ -73,7 +73,22 @@ impl Account<'_> {
         let ends_in_time =
             is_time && mention.is_some_and(|mention| self.reaches_the_end(&mention.span, last));
         // A title has capitals, and a literal or a quotation is what it is.
-        if (word.is_capitalised && word.text != "i" && !is_time) || (mention.is_some() && !is_time)
+        let is_no_one = first == last && word.is_any(&[Negation, All]) && !slot.is_prose();
+        if (word.is_capitalised && word.text != "i" && !is_time && !is_no_one)
+            || (mention.is_some() && !is_time)
+        {
+            return None;
+        }
+        // A student may have learnt that a text is a time, in its own words: "every 3 minutes".
+        let is_in_a_time = |at: &usize| {
+            !self.words[*at].is_content()
+                || self.mention(&self.words[*at]).is_some()
+                || self.words[*at].is(All)
+        };
+        if self.proposal.learnt.is_some()
+            && !word.is(Negation)
+            && inside.iter().any(|at| self.mention(&self.words[*at]).is_some())
+            && inside.iter().all(is_in_a_time)
         {
             return None;
         }

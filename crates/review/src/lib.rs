@@ -113,5 +113,7 @@ fn account_for(sentence: &Sentence, tools: &Tools, proposal: &Proposal) -> Verdi
             faults.extend(account.hidden_words(tools));
         }
     }
-    Verdict::of(&words, faults, accounts.iter().all(Account::may_overlook))
+    let places = faults.iter().filter_map(|(_, at)| *at);
+    let may_overlook = accounts.iter().all(|account| account.may_overlook(places.clone()));
+    Verdict::of(&words, faults, may_overlook)
 }

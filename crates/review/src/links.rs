@@ -85,6 +85,11 @@ impl<'a> Account<'a> {
         }
         let target = self.linked(at).and_then(|first| self.value_at(first));
         match target.and_then(|value| Some((value, self.slot(value)?))) {
+            Some((_, (slot, _)))
+                if word.means("kinds", "inside") && slot.is_path() && !self.changes() =>
+            {
+                true
+            }
             _ if !word.is_any(&LINKS) => false,
             Some(_)
                 if word.is_any(&BOUNDS)
@@ -142,6 +147,7 @@ impl<'a> Account<'a> {
             .filter(|one| one.value.is_number() && one.span.is_some())
             .count();
         let is_step = value.value.is_number() && self.is_a_step();
+        let is_next = value.span.as_ref().is_some_and(|span| span.start == word.span.end + 1);
         match slot.side().filter(|_| self.has_both_sides()) {
             Some(side) if !is_plain && word.is_any(&[Role::From, Role::To]) => {
                 word.is(role_of(side))
@@ -163,8 +169,20 @@ impl<'a> Account<'a> {
                 .name_words
                 .iter()
                 .any(|own| !own.means("kinds", "generic") && own.is_content()),
+            // "At 40" and "for 40" are prices, unless they seat a party.
+            _ if param.name.means("params", "count")
+                && !self.does(REPLACING)
+                && !word.is_han
+                && !self.is_a_step()
+                && is_next =>
+            {
+                param.name.means("params", "party")
+                    || word.is(Role::With)
+                    || self.profile.own.has(word) && word.is(Role::To)
+                    || word.means("kinds", "naming")
+            }
             _ if word.is(Role::By) => {
-                !value.value.is_number()
+                (!value.value.is_number() && !param.name.means("params", "identity"))
                     || is_step
                     || self.profile.own.has(word)
                     || param.described.has(word)

@@ -87,7 +87,13 @@ impl<'a> Account<'a> {
                     || self.has_a_stray_glob()
                     || self.uses_words_twice(),
             ),
-            (Rule::UnstatedValue, self.call.values.iter().any(|value| self.is_made_up(value))),
+            (
+                Rule::UnstatedValue,
+                self.call
+                    .values
+                    .iter()
+                    .any(|value| self.is_made_up(value) || self.lacks_its_format(value)),
+            ),
         ];
         rules
             .into_iter()
@@ -134,6 +140,22 @@ impl<'a> Account<'a> {
             || is_implied
             || is_one_of_the_rest
             || self.proposal.context.iter().any(|known| is_same(known, &value.value)))
+    }
+
+    /// "Berkeley" is only half of what a param wants "in the format 'City, State'".
+    fn lacks_its_format(&self, value: &Traced) -> bool {
+        let Some(((slot, param), text)) = self.slot(value).zip(value.value.as_str()) else {
+            return false;
+        };
+        let is_as_said = value.span.clone().is_some_and(|span| self.sentence.text()[span] == *text);
+        let wants_two_parts = slot.is_like_its_examples("One, Two") == Some(true)
+            && slot.is_like_its_examples("One") == Some(false);
+        is_as_said
+            && wants_two_parts
+            && !text.contains(',')
+            && param.described.means("params", "format")
+            && self.proposal.learnt.is_none()
+            && !self.proposal.spelled_out
     }
 
     /// In "play The Office", the title is no room as well.

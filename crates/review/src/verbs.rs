@@ -4,14 +4,14 @@ use errand_mentions::{Takes, Traced};
 
 use crate::account::{Account, Fault};
 use crate::effect::{Agreement, READ, STEPS, agreement, opposite};
-use crate::learnt::{NO_VERB, verb_key};
+use crate::learnt::{NO_VERB, key, verb_key};
 use crate::tools::value_actions;
 use crate::verdict::Rule;
 use crate::vocabulary::Vocabulary;
 use crate::words::{Role, Word};
 
 /// People ask for these with no verb: "a timer for five minutes", "bedroom brightness 40".
-pub const MAKING: &[&str] = &["set", "start", "add", "create", "book", "schedule", "remind", "buy"];
+pub const MAKING: &[&str] = &["set", "start", "add", "create", "book", "schedule", "remind"];
 
 impl Account<'_> {
     /// The tool's actions, but where a param chooses among them, only the one that its value names.
@@ -140,7 +140,23 @@ impl Account<'_> {
                     || fills_a_param
                     || self.names_what_is_made(word)
                     || self.goes_to_a_level(word)));
-        agrees && self.has_order_form(at) && (!is_noun || self.words[..at].iter().any(is_asked))
+        agrees
+            && self.has_order_form(at)
+            && (!is_noun || self.words[..at].iter().any(is_asked))
+            && !self.is_only_named(at)
+    }
+
+    /// Whether a verb that is as often a noun stands as one: "from the archive", "the car's charge".
+    fn is_only_named(&self, at: usize) -> bool {
+        let word = &self.words[at];
+        let Some(before) =
+            self.words.before(at).filter(|_| !word.is_han && word.means("kinds", "noun"))
+        else {
+            return false;
+        };
+        let follows_a_link = before.is(Role::Determiner)
+            && self.words.before(at - 1).is_some_and(|link| link.is_any(&[Role::From, Role::Link]));
+        follows_a_link || (self.words.is_contraction(at - 1) && before.is_content())
     }
 
     /// "Water the lawn", for a tool that starts the watering.
@@ -280,6 +296,22 @@ impl Account<'_> {
                     && self.words.is_opening(**at)
                     && word.actions().next().is_some()
             };
+            let asks = |word: &Word| {
+                word.is_any(&[Role::Wish, Role::Polite])
+                    || (word.is_verb() && word.means("actions", READ))
+            };
+            let is_a_report = places.iter().any(|at| {
+                self.words[*at].is(Role::Subject)
+                    && !self.words[*at].is_han
+                    && self.words.is_opening(*at)
+            });
+            if is_a_report
+                && !self.is_question
+                && !self.words.iter().any(asks)
+                && self.proposal.learnt.is_none()
+            {
+                return Some((Rule::NoVerb, None));
+            }
             return places
                 .iter()
                 .find(is_order)
@@ -303,7 +335,7 @@ impl Account<'_> {
         if !self.is_asked_for(places) {
             return Some((Rule::NoVerb, None));
         }
-        if self.does(&["set"]) || self.proposal.learnt.is_some() {
+        if self.does(&["set"]) {
             return None;
         }
         let effect = &self.profile.effect;
@@ -339,7 +371,9 @@ impl Account<'_> {
                 || word.is_han && self.has_text();
             let has_object = is_said(&named)
                 || (has_main_verb && (is_said(&objects) || is_param || follows_its_object));
-            !is_in_example(word) && (!has_object || self.mislabels(*at))
+            !is_in_example(word)
+                && !self.has_learnt(&key(word))
+                && (!has_object || self.mislabels(*at))
         };
         outside().filter(is_noun).find(is_stray).map(|at| (Rule::OtherObject, Some(at)))
     }
@@ -348,15 +382,30 @@ impl Account<'_> {
         self.stated.iter().any(|(_, value)| value.value.is_string() && !self.is_choice(value))
     }
 
-    /// Whether a few words may stay unexplained: the tool only reads, and the sentence speaks of what it reads. A fixed
-    /// command line answers one exact question, so there any other word asks for another.
-    pub fn may_overlook(&self) -> bool {
+    /// Whether these words may stay unexplained: the tool only reads, the sentence speaks of what it reads, and none
+    /// of them is the verb or qualifies what follows, as in "the minimum balance". A fixed command line answers one
+    /// exact question, so there any other word asks for another.
+    pub fn may_overlook(&self, mut places: impl Iterator<Item = usize>) -> bool {
         let effect = &self.profile.effect;
         let nouns = Vocabulary::of(effect.nouns.iter().chain(&effect.objects));
         let is_named = self.words.iter().any(|word| word.is_content() && nouns.has(word));
-        !self.changes()
-            && (self.proposal.learnt.is_some()
-                || (is_named && self.call.form.tool().run.is_empty()))
+        let matters = |at: usize| {
+            let Some(next) = self.words.after(at).filter(|_| !self.words[at].is_han) else {
+                return false;
+            };
+            let is_the_verb =
+                self.words.is_opening(at) && next.is(Role::Determiner) && !self.is_question;
+            let is_exact = self.value_at(at + 1).is_some_and(|value| {
+                self.is_choice(value)
+                    || self.slot(value).is_some_and(|(slot, _)| slot.side().is_some())
+            });
+            is_the_verb
+                || is_exact
+                || self.words.is_contraction(at)
+                || self.profile.name.has(next) && next.is_content() && !next.is_verb()
+        };
+        let is_plain = is_named && self.call.form.tool().run.is_empty() && !places.any(matters);
+        !self.changes() && (self.proposal.learnt.is_some() || is_plain)
     }
 
     /// "Process 4242" says that 4242 is no port, for a tool that is named after its `port`.
@@ -411,8 +460,15 @@ impl Account<'_> {
             words().any(|word| !word.is_value && word.is_content()) || self.stated.len() > 1;
         let is_wished = words().any(|word| word.is(Role::Wish)) && !self.does(&["set", "start"]);
         places.iter().any(|at| self.says_the_action(*at))
+            || (self.does(&["buy", "request"]) && is_wished)
             || (self.does(MAKING) && has_noun && (has_value || is_wished))
             || (self.continues() && !self.words.has_verb() && !self.stated.is_empty())
+            || (self.actions.is_empty()
+                && places.iter().any(|at| {
+                    self.words.is_opening(*at)
+                        && !self.words[*at].is_value
+                        && self.profile.name.has(&self.words[*at])
+                }))
             || self.has_learnt(NO_VERB)
             || self.profile.examples.iter().any(is_like_example)
     }
