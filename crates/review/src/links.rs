@@ -156,13 +156,15 @@ impl<'a> Account<'a> {
                 word.text == "up to" && self.does(REPLACING)
             }
             _ if !self.changes() => true,
-            _ if word.means("things", "nearby")
+            _ if (word.means("things", "nearby") && !self.has_learnt(&key(word)))
                 || (word.means("kinds", "vague") && value.value.is_number()) =>
             {
                 false
             }
             _ if param.name.means("params", "recipient") && self.is_text(value) && !word.is_han => {
-                (word.is(Role::To) && !is_plain) || self.profile.own.has(word)
+                (word.is(Role::To) && !is_plain)
+                    || self.profile.own.has(word)
+                    || self.has_learnt(&key(word))
             }
             // What is "in" a file is not the file.
             _ if word.means("kinds", "inside") && self.does(ENDING) && slot.is_required => param
@@ -177,6 +179,7 @@ impl<'a> Account<'a> {
                 && is_next =>
             {
                 param.name.means("params", "party")
+                    || self.has_learnt(&key(word))
                     || word.is(Role::With)
                     || self.profile.own.has(word) && word.is(Role::To)
                     || word.means("kinds", "naming")

@@ -224,10 +224,16 @@ impl Account<'_> {
     /// For a word that names an action, whether the call does that. `None` leaves it to be read as a noun.
     pub fn verb_fault(&self, at: usize) -> Option<Option<Rule>> {
         let word = &self.words[at];
-        if !self.changes() {
+        let own = agreement(word, &self.actions);
+        // The "know" of "let Ana know" is a word of the tool's cases, and no second order.
+        let is_learnt_inside = own == Agreement::Different
+            && !self.words.is_opening(at)
+            && self.has_learnt(&key(word));
+        if is_learnt_inside && !word.actions().any(|action| STEPS.contains(&action)) {
+            return Some(None);
+        } else if !self.changes() {
             return self.reading_verb_fault(at);
         }
-        let own = agreement(word, &self.actions);
         let is_step = word.actions().any(|action| STEPS.contains(&action));
         let has_number = self.stated.iter().any(|(_, value)| value.value.is_number());
         if is_step && has_number && self.does(&["set"]) && !self.is_a_step() && !self.has_a_level()
@@ -469,6 +475,17 @@ impl Account<'_> {
                         && !self.words[*at].is_value
                         && self.profile.name.has(&self.words[*at])
                 }))
+            || places.iter().any(|at| {
+                self.words.is_opening(*at)
+                    && self.words[*at].is_content()
+                    && !self.words[*at].is_value
+                    && self.words[*at]
+                        .keys("things")
+                        .chain(self.words[*at].actions())
+                        .next()
+                        .is_none()
+                    && self.has_learnt(&key(&self.words[*at]))
+            })
             || self.has_learnt(NO_VERB)
             || self.profile.examples.iter().any(is_like_example)
     }
