@@ -145,8 +145,12 @@ fn the_tools_of_an_mcp_server_and_of_an_openapi_document_are_taught() {
         "paths": {"/pets": {"get": {"operationId": "find_pet", "parameters": [name]}}}});
     rig.home.write("api.json", document.to_string());
     let tools = ["--tools", "mcp.json", "--tools", "api.json"];
-    let table =
-        [("echo hello", "s.echo", "text=hello"), ("find the pet Rex", "find_pet", "name=Rex")];
+    // A tool that may change something learns how it is asked for from two sentences, and not from one.
+    let table = [
+        ("echo hello", "s.echo", "text=hello"),
+        ("echo goodbye", "s.echo", "text=goodbye"),
+        ("find the pet Rex", "find_pet", "name=Rex"),
+    ];
     for (sentence, method, param) in table {
         rig.ask(&[&tools[..], &["lessons", "add", sentence, method, param]].concat());
     }
