@@ -76,12 +76,17 @@ fn has_objection(line: &Decision) -> bool {
     line.cause().is_some_and(|cause| !is_plain(cause))
 }
 
-/// Whether the request is a question of which the guess explains nothing.
+/// Whether the request is a question of which the guess explains nothing, or for which it made a value up.
 fn is_about_something_else(line: &Decision) -> bool {
     let (words, unexplained) = (Words::new(&line.input, &[]), fold(&line.unexplained.join(" ")));
-    line.cause() == Some(Cause::Unexplained)
-        && words.is_question()
-        && words.iter().all(|word| !word.is_content() || unexplained.contains(&word.text))
+    let is_missed = match line.cause() {
+        Some(Cause::Unexplained) => {
+            words.iter().all(|word| !word.is_content() || unexplained.contains(&word.text))
+        }
+        Some(Cause::Unstated) => line.reason == Some(Reason::Unsure) && !unexplained.is_empty(),
+        _ => false,
+    };
+    is_missed && words.is_question()
 }
 
 /// Whether a person would rather have the small model's own words than this line.
