@@ -10,7 +10,7 @@ import logging
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from ._errors import CatalogueError, ErrandError, ProcessError, TeachingError, error_for
@@ -177,11 +177,14 @@ class Errand:
             options = [*_flags(set=stored["set"]), *options]
         show = ProgressBar() if progress is True else progress
         report = {}
-        for line in self._subcommand(["teach", "--events", *options, *files], lines, TeachingError):
-            if "event" not in line:
-                report = line
-            elif show and line.pop("event") == "progress":
-                show(Progress(**line))
+        said = self._subcommand(["teach", "--events", *options, *files], lines, TeachingError)
+        # If `show` raises, closing ends the teaching, even while a notebook keeps the traceback.
+        with contextlib.closing(said):
+            for line in said:
+                if "event" not in line:
+                    report = line
+                elif show and line.pop("event") == "progress":
+                    show(Progress(**line))
         return report
 
     def _turn(self, verb: str, session: str | None, sentence: str, fields: Mapping[str, Any]) -> Decision:
@@ -235,7 +238,9 @@ class Errand:
         if fault:
             raise fault
 
-    def _subcommand(self, arguments: list[str], stdin: bytes, kind: type[ErrandError]) -> Iterator[dict[str, Any]]:
+    def _subcommand(
+        self, arguments: list[str], stdin: bytes, kind: type[ErrandError]
+    ) -> Generator[dict[str, Any], None, None]:
         """The JSON lines of another agent-route. Ours starts it, so that it cannot outlive Python either."""
         remarks = []
         with self._process.connection() as connection:

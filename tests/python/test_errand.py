@@ -364,6 +364,7 @@ class Teaching(InHome):
             self.assertLess(progress.done, progress.total)
             raise KeyboardInterrupt
 
-        self.assertRaises(KeyboardInterrupt, app.teach, cases, progress=interrupt, options=["--steps", "100000"])
+        # The first progress comes after a hundredth of the steps.
+        self.assertRaises(KeyboardInterrupt, app.teach, cases, progress=interrupt, options=["--steps", "1000"])
         wait_until(lambda: len(processes_with(os.getcwd())) == 1)
         self.assertEqual(list(Path().glob("students/*.student")), [])
