@@ -10,7 +10,7 @@ use crate::proposal::Proposal;
 use crate::record::{Record, Wait};
 
 /// The share of requests that go to the hosted model, whatever is proved.
-pub(crate) const AUDIT_SHARE: f64 = 0.1;
+const AUDIT_SHARE: f64 = 0.1;
 /// That share while a new model or a looser cut is on trial, and for a tool with few checks.
 const TRIAL_SHARE: f64 = 0.5;
 /// A trial must promise this much more of all requests.

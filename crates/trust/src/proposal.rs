@@ -66,10 +66,17 @@ fn is_same_call(command: &Command, call: &Call) -> bool {
             .is_some_and(|own| is_same(&chosen(own), &chosen(command.params())))
 }
 
+/// Words mean the same with a full stop after them. A single one may be a name or a path.
+fn trimmed(text: &str) -> &str {
+    let text = text.trim();
+    let words = text.strip_suffix('。').or(text.strip_suffix('.').filter(|_| text.contains(' ')));
+    words.filter(|words| words.ends_with(char::is_alphanumeric)).unwrap_or(text)
+}
+
 /// Letter case counts, as it may in a name or a path. 5 is 5.0.
 fn is_same(left: &Value, right: &Value) -> bool {
     match (left, right) {
-        (Value::String(left), Value::String(right)) => left.trim() == right.trim(),
+        (Value::String(left), Value::String(right)) => trimmed(left) == trimmed(right),
         (Value::Number(left), Value::Number(right)) if left.is_f64() || right.is_f64() => {
             left.as_f64() == right.as_f64()
         }

@@ -5,9 +5,13 @@ use std::sync::Arc;
 use errand_command::{Call, Decision, Reason, Status, Usage};
 
 use crate::ledger::Ledger;
-use crate::proof::{AUDIT_SHARE, Check, Proof, Subject};
+use crate::proof::{Check, Proof, Subject};
 use crate::proposal::Proposal;
 use crate::record::Wait;
+
+/// The share of requests on which a model that seems hopeless is still checked. The small model is
+/// dear to ask.
+const SECOND_CHANCE: f64 = 0.01;
 
 /// What is to become of a proposal.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +63,7 @@ impl Plan {
     }
 
     pub fn to_shadow(&self) -> Vec<String> {
-        let is_second_chance = self.lot < AUDIT_SHARE / 2.0;
+        let is_second_chance = self.lot < SECOND_CHANCE;
         let is_wanted = |model: &&String| {
             self.checks.iter().all(|check| check.model != **model)
                 && (is_second_chance || self.proof.is_worth_checking(model, &self.models))

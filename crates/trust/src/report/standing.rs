@@ -94,7 +94,10 @@ fn ranked(proof: &Proof) -> Vec<(&String, &Record)> {
 }
 
 fn more_checks(count: u32) -> String {
-    tr!("about {count} more checks", "大约还需 {count} 次核对")
+    match count {
+        1 => tr!("one more check", "还需 1 次核对"),
+        _ => tr!("about {count} more checks", "大约还需 {count} 次核对"),
+    }
 }
 
 /// What differs between a proof and the most like it that is trusted.

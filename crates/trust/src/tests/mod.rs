@@ -43,4 +43,12 @@ fn calls_agree_only_if_they_would_do_the_same() {
         assert!(!own.agrees_with(&[call.clone(), call]));
     }
     assert!(!own.agrees_with(&[]));
+
+    let texts =
+        [("see you", "."), ("明天见", "。"), ("notes", "."), ("my files/.", "."), ("is it", "?")];
+    let is_same = texts.map(|(text, end)| {
+        let call = Call::new("say", json!({"text": format!("{text}{end}")}));
+        proposal(1.0, "say", json!({ "text": text })).agrees_with(&[call])
+    });
+    assert_eq!(is_same, [true, true, false, false, false]);
 }
