@@ -52,7 +52,7 @@ fn catalogues() {
         read("examples/mcp/git.toml"),
         read("examples/mcp/time.json"),
         json!({"servers": {"s": {"command": "s", "args": [1], "env": {"PORT": 80}}}}),
-        json!({"openapi": "3.1.0", "paths": {}}),
+        json!({"openapi": "3.1.0", "paths": {"/notes": {"get": {"operationId": "list_notes"}}}}),
         json!([{"name": "t", "parameters": schema, "bind": {"n": 1}, "http": {"url": "${URL}"}}]),
     ];
     let bad = [

@@ -30,8 +30,13 @@ pub fn clauses(words: &Words) -> Vec<Span> {
         .filter(|at| is_joint(&words[*at]) || words[*at].is(Role::Sequel))
         .chain([words.len()])
     {
-        stretches
-            .extend((at > start + 1 || (at > start && words[start].is_han)).then_some(start..at));
+        stretches.extend(
+            (at > start + 1
+                || (at > start
+                    && (words[start].is_han
+                        || words[start].text.contains(' ') && words[start].is_verb())))
+            .then_some(start..at),
+        );
         start = at + 1;
     }
     if !(2..=MOST_CLAUSES).contains(&stretches.len()) {

@@ -106,9 +106,9 @@ impl Account<'_> {
         let has_occasion = self.call.form.slots().iter().any(Slot::is_occasion);
         if !self.changes() && (slot.is_prose() || self.proposal.learnt.is_some()) {
             return (word.is(Negation) && at == 0).then_some(Rule::Negation);
-        } else if !opens
-            && ((slot.is_prose() && is_introduced)
-                || self.proposal.messages.contains(&&*value.param))
+        } else if (!opens && slot.is_prose() && is_introduced)
+            || (self.proposal.messages.contains(&&*value.param)
+                && !self.words[..first].iter().all(Word::is_filler))
         {
             let is_taken_back = word.is(Retraction) && at > first && at + 2 > last;
             let is_timed = has_occasion && (word.is(Repetition) || ends_in_time);
