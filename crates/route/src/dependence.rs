@@ -29,7 +29,8 @@ pub(crate) fn may_point_back(request: &Request, commands: &[Command]) -> bool {
 fn message_spans(sentence: &Sentence, calls: &[Aligned]) -> Vec<Span> {
     let words = Words::new(sentence.text(), &[]);
     let introduced = |span: Span| {
-        let length = words.iter().filter(|word| overlap(&word.span, &span)).count();
+        let inside = words.iter().filter(|word| overlap(&word.span, &span));
+        let length = inside.flat_map(|word| word.text.split(' ')).count();
         let before = words.iter().rfind(|word| word.span.end <= span.start);
         let introducer = before.filter(|word| word.is(Role::Introducer));
         let start = introducer.map_or(span.start, |word| word.span.start);
