@@ -103,7 +103,7 @@ pub fn bench(arguments: &Arguments) -> Result<()> {
         }
         let mut curves = Vec::new();
         if wants(Part::Untaught) {
-            let first = run(ours.local(set), &set.lines(), Pace::OneByOne)?;
+            let first = run(ours.uncut(set), &set.lines(), Pace::OneByOne)?;
             println!("  untaught, with no cut: {}", set.figures(&first.decisions, 0.0));
             println!(
                 "  untaught, at the default cut: {}",

@@ -72,6 +72,13 @@ impl Ours {
         command
     }
 
+    /// `agent-local`, giving each command that passes the review.
+    pub fn uncut(&self, set: &Set) -> Command {
+        let mut command = self.local(set);
+        command.args(["--min-confidence", "0"]);
+        command
+    }
+
     pub fn local(&self, set: &Set) -> Command {
         self.program("agent-local", set.tools.as_deref())
     }

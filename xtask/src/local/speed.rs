@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use errand_config::local::DEFAULT_CUT;
+
 use super::ours::{Ours, Pace, Run, one_shots, run};
 use super::set::Set;
 use crate::Result;
@@ -30,7 +32,16 @@ pub fn untaught(
     }
     let fresh = one_shots(|| ours.local(set), &sample.lines())?;
     compare("median, a new process each time", median(fresh), peer.map(Run::median));
-    let whole = run(ours.local(set), &set.lines(), Pace::AllAtOnce)?;
+    let stands = |index: usize| first.decisions[index].confidence >= Some(DEFAULT_CUT);
+    let mut route = ours.program("agent-route", set.tools.as_deref());
+    route.args(["--mode", "local", "--no-cache"]);
+    let standing = run(route, &set.only(stands).lines(), Pace::OneByOne)?;
+    compare(
+        "median of the commands that stand, through agent-route",
+        standing.median(),
+        peer.map(Run::median),
+    );
+    let whole = run(ours.uncut(set), &set.lines(), Pace::AllAtOnce)?;
     compare("mean, the whole file on stdin", whole.mean(), peer.map(Run::mean));
     println!("    the same answers as one by one: {}", whole.agrees_with(first));
     let (alone, together) = (warm.peak_memory, whole.peak_memory);
