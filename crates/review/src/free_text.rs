@@ -149,8 +149,9 @@ impl Account<'_> {
                 && word.text != "of"
                 && !value.value.as_str().is_some_and(|text| text.contains('_'))
                 && word.text.starts_with(char::is_alphabetic);
-            let is_inner_determiner =
-                has(&[Determiner, All]) && at > first && !self.words[at - 1].is(Link);
+            let is_inner_determiner = has(&[Determiner, All])
+                && at > first
+                && !self.words[at - 1].is_any(&[Link, Determiner]);
             let is_described = self
                 .slot(value)
                 .is_some_and(|(_, param)| word.is(All) && param.described.has(word));
@@ -190,13 +191,18 @@ impl Account<'_> {
             && word.keys("things").next().is_some()
             && self.words.before(at).is_some_and(|before| before.is(Determiner))
             && !self.words.after(at).is_some_and(|next| next.is_content() && self.is_own(next));
+        // In "remove empty folders", the word says which ones, and is the name of none.
+        let is_a_kind = slot.is_path()
+            && self.words.after(at).is_some_and(|next| {
+                next.is_inflected && next.text.ends_with('s') && !next.is_value && self.is_own(next)
+            });
         let is_one_word = slot.is_path()
             || param.name_words.last().is_some_and(|name| name.means("params", "identifier"));
         is_one_word
             && self.proposal.learnt.is_none()
             && !word.is_han
             && ((has_gap && (self.changes() || slot.is_path()))
-                || (is_common_noun && self.changes()))
+                || ((is_common_noun || is_a_kind) && self.changes()))
     }
 
     fn reaches_the_end(&self, span: &Span, last: usize) -> bool {
