@@ -151,6 +151,8 @@ impl Trial {
         self.expect("set_permissions", json!({"file": "-e/f/g", "mode": "640"}), "");
         self.expect("make_symlink", json!({"link": "h", "target": "-e/f/g"}), "");
         assert_eq!(self.sh("stat -Lc %a h"), "640\n");
+        self.sh("mkdir d/none");
+        self.expect("delete_empty_folders", json!({"folder": "d"}), "");
         self.expect("copy", json!({"source": "d/a.txt", "destination": "d/c.txt"}), "");
         self.expect("move", json!({"source": "d/c.txt", "destination": "d/b.txt"}), "");
         assert_eq!(self.sh("cat d/b.txt d/b.txt.~1~"), "one two\nthree\nfour\n");
@@ -176,6 +178,7 @@ impl Trial {
             ("os_version", "NAME="),
             ("host_name", "\n"),
             ("current_user", "uid="),
+            ("logged_in_users", ""),
             ("list_processes", "%CPU"),
             ("ip_address", "lo "),
         ];
@@ -234,6 +237,7 @@ impl Trial {
         self.expect("git_diff", json!({}), "+five");
         self.expect("git_commit", json!({"message": "-second"}), "");
         self.expect("git_log", json!({"count": 1}), " -second");
+        self.expect("git_last_commit", json!({}), "d/a.txt");
         self.expect("git_push", json!({}), "");
         self.expect("git_undo_commit", json!({}), "");
         assert_eq!(self.sh("git status -s d; git reset -q --hard"), "M  d/a.txt\n");
