@@ -76,18 +76,23 @@ pub fn wrong_labels(trials: &[(Evidence, bool)]) -> f64 {
 /// The lowest confidence at which those that pass are right this often, even if they are one standard
 /// error worse than they seem.
 pub fn cut(confidences: &[f64], precision: f64) -> f64 {
-    /// New requests are less sure than the least sure of a few cases. This share more is supposed at the cut.
-    const UNSEEN: f64 = 0.05;
-    let holds = |cut: &f64| {
-        let passing = confidences.iter().filter(|confidence| *confidence >= cut);
-        let count = passing.clone().count().max(1) as f64;
-        let mean = (passing.sum::<f64>() / count + UNSEEN * cut) / (1.0 + UNSEEN);
-        mean - (mean * (1.0 - mean) / count).sqrt() >= precision
-    };
-    // With too few that pass for any margin, each must be half as often wrong as is allowed.
+    /// A higher cut passes fewer cases, whose standard error is larger and so asks for a higher cut still.
+    /// The margin therefore stops where the least sure command is this many times as doubtful as is allowed.
+    const MARGIN_ENDS: f64 = 2.5;
+    // With too few that pass, each must be half as often wrong as is allowed.
     let highest = (500.0 * (1.0 + precision)).round();
-    let cuts = (1000.0 * LOWEST_CUT.min(precision)) as u32..highest as u32;
-    cuts.map(|step| f64::from(step) / 1000.0).find(holds).unwrap_or(highest / 1000.0)
+    let lowest_with = |errors: f64| {
+        let holds = |cut: &f64| {
+            let passing = confidences.iter().filter(|confidence| *confidence >= cut);
+            let count = passing.clone().count().max(1) as f64;
+            let mean = passing.sum::<f64>() / count;
+            mean - errors * (mean * (1.0 - mean) / count).sqrt() >= precision
+        };
+        let cuts = (1000.0 * LOWEST_CUT.min(precision)) as u32..highest as u32;
+        cuts.map(|step| f64::from(step) / 1000.0).find(holds).unwrap_or(highest / 1000.0)
+    };
+    let end = (1000.0 * (1.0 - MARGIN_ENDS * (1.0 - precision))).round() / 1000.0;
+    lowest_with(1.0).min(end).max(lowest_with(0.0))
 }
 
 /// People's sentences are harder than those that a model writes, and go wrong about three times as often
