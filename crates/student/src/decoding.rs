@@ -88,8 +88,9 @@ pub struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    /// `classes` has the chances of each field that has a class head.
-    pub fn decode(&self, tags: &Chain, classes: &[Option<Vec<f32>>]) -> Decoded {
+    /// `classes` has the chances of each field that has a class head. With `must_write`, the next best
+    /// thing does replace what cannot be written, at its own share.
+    pub fn decode(&self, tags: &Chain, classes: &[Option<Vec<f32>>], must_write: bool) -> Decoded {
         let offers = if self.student.syllabus.gives_signs(self.tool) {
             self.form.offers(self.sentence)
         } else {
@@ -117,6 +118,7 @@ impl Decoder<'_> {
                 }
             }
         }
+        outcomes.retain(|(fillings, _)| !must_write || !fillings.contains(&Filling::Beyond));
         let best = outcomes.into_iter().max_by(|left, right| left.1.total_cmp(&right.1));
         let Some((fillings, chance)) =
             best.filter(|(fillings, chance)| *chance > 0.0 && !fillings.contains(&Filling::Beyond))

@@ -150,21 +150,20 @@ impl Predictor {
         Ok(row.checked_sub(FIRST_TOOL).map(|tool| self.student.syllabus.tools[tool].name.as_str()))
     }
 
+    /// The `barred` rows of the tool head are never chosen. If only tools are left, it writes what it can.
     fn label(
         &self,
         encoder: &Encoder,
         sentence: &Sentence,
         states: States,
-        must_call: bool,
+        barred: &[usize],
     ) -> Result<Label> {
         let Some((encoded, states)) = states else { return Ok(Label::Beyond) };
         let student = &*self.student;
         let (heads, weights) = self.heads(encoder)?;
         let features = Features::new(&encoded, &states);
         let mut chances = heads.tools(weights, &features);
-        if must_call {
-            chances[NOTHING] = 0.0;
-        }
+        barred.iter().for_each(|row| chances[*row] = 0.0);
         let (row, chance) = likeliest(&chances);
         let tool = match row {
             NOTHING => return Ok(Label::Nothing(chance)),
@@ -181,7 +180,8 @@ impl Predictor {
         let classes: Vec<_> =
             tool.fields.iter().map(|field| heads.classes(weights, &features, field)).collect();
         let decoder = Decoder { student, tool, form, sentence, pieces: &encoded.pieces };
-        let decoded = decoder.decode(&heads.tags(weights, &features, tool), &classes);
+        let must_write = barred.contains(&SEVERAL);
+        let decoded = decoder.decode(&heads.tags(weights, &features, tool), &classes, must_write);
         Ok(decoded.params.map_or(Label::Beyond, |params| Label::Call {
             call: Call::new(&tool.name, params),
             chance: chance * decoded.share,
@@ -223,20 +223,28 @@ impl Predictor {
                 Prediction::TaughtAsNothing(why_none())
             });
         }
-        let (labels, mut chance) = match self.label(encoder, &sentence, states, must_call)? {
+        let barred: &[usize] = if must_call { &[NOTHING] } else { &[] };
+        let (mut labels, mut chance): (Vec<Label>, f64) = match self
+            .label(encoder, &sentence, states, barred)?
+        {
             Label::Nothing(chance) if request.history.is_empty() => {
                 return Ok(Prediction::Nothing(evidence(chance, 1.0), why_none()));
             }
             Label::Several(parts, chance) if (2..=MOST_PARTS).contains(&parts.len()) => {
                 let texts: Vec<&str> = parts.into_iter().map(|part| &request.input[part]).collect();
                 let label = |(text, states): (&&str, States)| {
-                    self.label(encoder, &Sentence::read(text, &now), states, false)
+                    self.label(encoder, &Sentence::read(text, &now), states, &[])
                 };
                 let all = texts.iter().zip(self.encode(encoder, &texts)?);
                 (all.map(label).collect::<Result<_>>()?, chance)
             }
             label => (vec![label], 1.0),
         };
+        if must_call && !labels.iter().all(|label| matches!(label, Label::Call { .. })) {
+            let states = self.encode(encoder, &[request.input.as_str()])?.remove(0);
+            labels = vec![self.label(encoder, &sentence, states, &[NOTHING, SEVERAL])?];
+            chance = 1.0;
+        }
         let mut agreement = 1.0;
         let mut calls = Vec::new();
         for label in labels {
