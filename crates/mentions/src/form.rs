@@ -12,6 +12,7 @@ use crate::choice::Index;
 use crate::literal::Literal;
 use crate::neighbours::are_linked;
 use crate::offer::{calendar, number, spelling, text};
+use crate::sentence::PAUSES;
 use crate::{Fit, Offer, Sentence, Slot, Span, Takes, overlap, slot};
 
 #[derive(Clone, Debug)]
@@ -133,8 +134,13 @@ impl Form {
             let has_rival = |offer: &Offer| {
                 takers.get(&offer.span.start).is_some_and(|only| *only != Some(offer.slot))
             };
-            let is_adjacent = first.value.is_number()
-                && sentence.tokens.cursor_at(first.span.end).offset() == last.span.start;
+            // A pause may break a number that is said in words: "twenty, five".
+            let mut next = sentence.tokens.cursor_at(first.span.end);
+            let is_round = first.value.as_i64().is_some_and(|whole| whole % 10 == 0);
+            if is_round && !sentence.tokens.cursor_at(first.span.start).is(Class::Digits) {
+                next.take(PAUSES);
+            }
+            let is_adjacent = first.value.is_number() && next.offset() == last.span.start;
             // In "send 20 to 5550123", the second is no amount.
             let is_far = first
                 .value

@@ -13,7 +13,7 @@ use crate::scan::{self, Found, Stated};
 
 /// Far more than any call needs. Later words state nothing, so no command accounts for them.
 const MAX_BYTES: usize = 16 * 1024;
-const PAUSES: &str = ",|...|…|……|—|、";
+pub const PAUSES: &str = ",|...|…|……|—|、";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -8,7 +8,7 @@ use crate::dictation::Dictation;
 use crate::exact::Number;
 use crate::measure::Measure;
 use crate::number::Numeral;
-use crate::scan::{End, Found, Stated};
+use crate::scan::{End, Found, RangeEnd, Stated};
 use crate::slot::{Amount, Role};
 use crate::unit::{self, Dimension, Unit};
 use crate::{Fit, Offer, Sentence, Slot, Span, Takes, neighbours, overlap};
@@ -120,11 +120,21 @@ impl Reader<'_> {
         // "Around 900" is neither the least nor the most.
         let is_rough = said_end.is_none()
             && (start.before(numbers::ROUGHLY).is_some() || after.sees(numbers::ROUGHLY));
+        // Nor do we know which "tinier than 5" is.
+        let is_compared = said_end.is_none()
+            && start.follows(numbers::THAN)
+            && !start.back(1).follows(numbers::OF_AGE);
+        let is_no_span = |range: &RangeEnd| {
+            let (start, after) = self.around(&range.whole);
+            !range.is_rising
+                || start.before(numbers::OUTSIDE).is_some()
+                || after.sees(numbers::OUTSIDE)
+        };
         let is_unsure = (numeral.other.is_some() && is_money)
             || numeral.may_be_grouped()
             // "Five a minute" is no length of time.
             || (found.rate.is_some() && self.amount.period.is_none() && self.amount.is_duration())
-            || (self.limit.is_some() && range.map_or(is_rough, |range| !range.is_rising));
+            || (self.limit.is_some() && range.map_or(is_rough || is_compared, is_no_span));
         let least = match found.is_weak && range.is_none() {
             _ if is_unsure => Fit::Ambiguous,
             true => Fit::Possible,

@@ -172,6 +172,8 @@ pub fn is_no_value(slot: &Slot, offers: &[&Offer], sentence: &Sentence, span: &S
                 number::unsigned(cursor).filter(|said| said.is_ordinal || has_pointer)
             })
             .is_some();
+    // Whatever noun follows, 最后一个 points at it.
+    let is_counted_off = is_name && has_position && cursor.sees(numbers::CLASSIFIERS);
     let has_one = cursor.take(numbers::ONE) || cursor.take(numbers::CLASSIFIERS);
     let has_noun = !has_one
         && is_among(cursor.word(), &slot.nouns.replace(' ', "|"))
@@ -184,6 +186,7 @@ pub fn is_no_value(slot: &Slot, offers: &[&Offer], sentence: &Sentence, span: &S
     let is_range = |found: &Found| found.range.as_ref().is_some_and(|range| range.whole == *span);
     (!is_title && (points || is_among(&fold(typed), literals::PRONOUNS)))
         || has_hesitation
+        || is_counted_off
         || (is_name && is_pointed_at(sentence.tokens.cursor_at(span.start)))
         || (is_literal && slot.is_repeated && sentence.found.iter().any(is_range))
         || (is_literal && offers.iter().any(is_spelt_out))
