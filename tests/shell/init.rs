@@ -137,7 +137,7 @@ impl Trial {
         );
         self.expect("find_by_name", json!({"name": "B.TXT"}), "./d/b.txt");
         self.expect("find_by_type", json!({"extension": "txt"}), "./d/b.txt");
-        self.expect("count_files", json!({"folder": "d"}), "3");
+        self.expect("count_entries", json!({"folder": "d"}), "3");
         self.expect("largest_items", json!({"folder": "d", "count": 2}), "d/b.txt");
         self.expect("find_large_files", json!({"min_size": 2}), "./d/big");
         self.expect("find_recent_files", json!({"within_minutes": 60, "folder": "d"}), "d/b.txt");
