@@ -13,6 +13,10 @@ use crate::words::{Role, Word, Words};
 /// A rule that a call breaks, and the word that breaks it if one does.
 pub type Fault = (Rule, Option<usize>);
 
+/// What one way of reading a word finds: the rule that it breaks, or that it breaks none. `None` leaves it to the next.
+pub type Finding = Option<Option<Rule>>;
+pub const EXPLAINED: Finding = Some(None);
+
 pub struct Account<'a> {
     pub sentence: &'a Sentence,
     pub words: &'a Words,
@@ -81,7 +85,16 @@ impl<'a> Account<'a> {
         self.proposal.learnt.is_some_and(|learnt| learnt.has(&self.call.form.tool().name, key))
     }
 
-    /// The same, or one of its examples has it.
+    pub fn knows_from_cases(&self, word: &Word) -> bool {
+        self.has_learnt(&key(word))
+    }
+
+    /// A student made the call.
+    pub fn is_taught(&self) -> bool {
+        self.proposal.learnt.is_some()
+    }
+
+    /// Whether the tool's cases or its examples have this key.
     pub fn has_seen(&self, key: &str) -> bool {
         self.has_learnt(key)
             || self.profile.examples.iter().any(|example| example.keys.contains(key))
@@ -137,9 +150,9 @@ impl<'a> Account<'a> {
             self.words.iter().any(|other| other.is_value && overlap(&other.span, &mention.span));
         let is_unit = word.keys("units").next().is_some();
         let is_attached = is_touched
-            && (is_unit || !word.is_content() || self.is_own(word) || self.has_learnt(&key(word)));
+            && (is_unit || !word.is_content() || self.is_own(word) || self.knows_from_cases(word));
         let is_today = !self.changes()
-            && (word.means("kinds", "today") || is_touched && word.means("things", "recent"));
+            && (word.is_kind("today") || is_touched && word.means("things", "recent"));
         !(is_attached || is_today || word.is(Role::Repetition) || self.profile.name.has(word))
     }
 
@@ -153,12 +166,12 @@ impl<'a> Account<'a> {
             });
         offers.any(|offer| is_choice(offer.slot) && overlap(&offer.span, &word.span))
             && !self.profile.name.has(word)
-            && !self.has_learnt(&key(word))
+            && !self.knows_from_cases(word)
             && agreement(word, &self.actions) > Agreement::Loose
     }
 
     /// For a word that has a role, whether that role suits the call. `None` leaves it to the word's meaning.
-    fn grammar_fault(&self, at: usize) -> Option<Option<Rule>> {
+    fn grammar_fault(&self, at: usize) -> Finding {
         use Role::*;
         let word = &self.words[at];
         let next = self.words.after(at);
@@ -170,8 +183,8 @@ impl<'a> Account<'a> {
             && (at + 1..at + 3)
                 .filter_map(|at| self.slot(self.value_at(at)?))
                 .any(|(slot, _)| slot.is_prose());
-        let has_recipient = || self.filled().any(|param| param.name.means("params", "recipient"));
-        if word.means("kinds", "speaker") && has_recipient() && self.changes() {
+        let has_recipient = || self.filled().any(|param| param.is("recipient"));
+        if word.is_kind("speaker") && has_recipient() && self.changes() {
             Some(Some(Rule::Link))
         } else if word.is_filler()
             || (introduces && !word.is_verb())
@@ -179,7 +192,7 @@ impl<'a> Account<'a> {
             || self.corrects(at)
             || self.link_agrees(at)
         {
-            Some(None)
+            EXPLAINED
         } else if word.is(Retraction) || word.is(Correction) && !word.is_any(&[Negation, Auxiliary])
         {
             unless(at == 0 && !word.is(Retraction), Rule::Retraction)
@@ -189,7 +202,7 @@ impl<'a> Account<'a> {
             Some(Some(rule))
         } else if word.is(Determiner) && next.is_some() || word.is(Pronoun) {
             // A call with no values acts on the speaker's own.
-            let is_anothers = word.means("kinds", "theirs") && self.call.values.is_empty();
+            let is_anothers = word.is_kind("theirs") && self.call.values.is_empty();
             unless(!(is_anothers && self.changes()), Rule::UnknownWord)
         } else if word.is(All)
             && self.changes()
@@ -215,7 +228,7 @@ impl<'a> Account<'a> {
             && (word.is_any(&[Question, Auxiliary, Subject, Completion])
                 || word.is(Past) && !word.is_content())
         {
-            Some(None)
+            EXPLAINED
         } else if word.is(Condition) {
             // "Check if it is on", and "ask her if she is free".
 
@@ -226,11 +239,7 @@ impl<'a> Account<'a> {
             let asks = match self.changes() {
                 true => {
                     opens_a_text
-                        && self.words[..at]
-                            .iter()
-                            .rev()
-                            .take(3)
-                            .any(|verb| verb.means("kinds", "asking"))
+                        && self.words[..at].iter().rev().take(3).any(|verb| verb.is_kind("asking"))
                 }
                 false => {
                     self.words.before(at).is_some_and(|verb| verb.is_verb() || verb.is_filler())
@@ -240,7 +249,7 @@ impl<'a> Account<'a> {
                 asks && word.text == "if",
                 if self.changes() { Rule::Condition } else { Rule::UnknownWord },
             )
-        } else if word.means("kinds", "instead") && next.is_none() {
+        } else if word.is_kind("instead") && next.is_none() {
             unless(!self.changes() || self.does(REPLACING), Rule::UnknownWord)
         } else if word.is_any(&[Choice, Contrast, Hedge]) {
             Some(Some(if self.changes() { Rule::UnknownWord } else { Rule::TwoReadings }))
@@ -302,7 +311,7 @@ impl<'a> Account<'a> {
     /// The "is" of "make sure the door is locked".
     fn is_wished_for(&self, at: usize) -> bool {
         let mut clause = self.words[..at].iter().rev().take_while(|word| !word.is(Role::Pause));
-        self.words[at].means("kinds", "copula") && clause.any(|word| word.is(Role::Wish))
+        self.words[at].is_kind("copula") && clause.any(|word| word.is(Role::Wish))
     }
 
     /// The "is" of "the amount is 40".
@@ -333,7 +342,7 @@ impl<'a> Account<'a> {
         if word.is_past() && self.changes() {
             let filled = || self.filled().any(|param| param.described.has_form(word));
             let is_described =
-                self.profile.own.has_form(word) || filled() || self.has_learnt(&key(word));
+                self.profile.own.has_form(word) || filled() || self.knows_from_cases(word);
             let is_thing =
                 word.keys("things").next().is_some() && !word.is_inflected && self.is_own(word);
             return (!is_thing && (!is_described || self.words.is_opening(at)))
@@ -345,17 +354,16 @@ impl<'a> Account<'a> {
             && !self.profile.name.has(word)
             && !self.call.values.is_empty();
         let is_explained = (self.is_own(word) && !(is_about_another_param && self.changes()))
-            || self.has_learnt(&key(word))
-            || (word.means("kinds", "generic")
-                && (!self.changes() || self.value_at(at + 1).is_some()))
+            || self.knows_from_cases(word)
+            || (word.is_kind("generic") && (!self.changes() || self.value_at(at + 1).is_some()))
             || (word.means("things", "recent")
                 && !self.changes()
                 && self.value_at(at + 1).is_some())
-            || (word.means("kinds", "likewise") && self.continues())
-            || (word.means("kinds", "further") && self.is_repeated() && !self.does(REPLACING))
+            || (word.is_kind("likewise") && self.continues())
+            || (word.is_kind("further") && self.is_repeated() && !self.does(REPLACING))
             || (!self.changes() && self.profile.own.has_derived(word))
-            || (word.means("kinds", "final") && self.does(ENDING))
-            || (word.means("kinds", "rest") && self.words.has(Role::Exception));
+            || (word.is_kind("final") && self.does(ENDING))
+            || (word.is_kind("rest") && self.words.has(Role::Exception));
         (!is_explained).then_some(Rule::UnknownWord)
     }
 }

@@ -8,9 +8,8 @@ use errand_mentions::{
 };
 use serde_json::{Map, Value};
 
-use crate::effect::Agreement;
+use crate::effect::{Agreement, MAKING};
 use crate::tools::Tools;
-use crate::verbs::MAKING;
 use crate::vocabulary::{Vocabulary, affirmed};
 use crate::words::{Role, Word, Words};
 use crate::{Proposal, account_for};
@@ -64,8 +63,7 @@ fn fitting(
     }
     let is_taken = |way: &Vec<&Offer>| {
         let mut mentions = sentence.mentions().iter().filter(|mention| !mention.is_weak);
-        let is_today =
-            |text: &str| Words::new(text, &[]).iter().all(|word| word.means("kinds", "today"));
+        let is_today = |text: &str| Words::new(text, &[]).iter().all(|word| word.is_kind("today"));
         mentions.all(|mention| {
             way.iter().any(|offer| overlap(&offer.span, &mention.span))
                 || is_today(&sentence.text()[mention.span.clone()])
@@ -99,7 +97,7 @@ fn fitting(
 /// Whether a sentence has any word of a tool's name.
 fn touches(name: &Words, words: &Words, said: &Vocabulary) -> bool {
     let is_telling =
-        |word: &&Word| (word.is_content() || word.is(Role::All)) && !word.means("kinds", "generic");
+        |word: &&Word| (word.is_content() || word.is(Role::All)) && !word.is_kind("generic");
     let is_loosely_said = |own: &Word| {
         own.actions().any(|action| words.iter().any(|word| word.means("loose", action)))
     };
@@ -238,8 +236,7 @@ fn names_for(sentence: &Sentence, tools: &Tools, tool: &Arc<Tool>) -> Vec<Offer>
     let is_name = |word: &Word| {
         let is_mentioned =
             sentence.mentions().iter().any(|mention| overlap(&mention.span, &word.span));
-        let is_identifier =
-            param.name.means("params", "identifier") && word.is_content() && word.is_unlisted();
+        let is_identifier = param.is("identifier") && word.is_content() && word.is_unlisted();
         word.text.is_ascii()
             && word.text != "i"
             && !is_mentioned

@@ -36,7 +36,7 @@ fn clauses(words: &Words, may_order: &dyn Fn(usize) -> bool) -> Vec<Range<usize>
             && next.is_some_and(|next| word.is_han || next.is_any(&[Subject, Pronoun, Determiner]));
         let is_statement =
             word.is(Subject) && word.is(Auxiliary) && !before.is_any(&[Because, Join]);
-        let is_verb = |at: usize| may_order(at) || words[at].means("kinds", "carrier");
+        let is_verb = |at: usize| may_order(at) || words[at].is_kind("carrier");
         let rest = (at + 1..words.len()).take_while(|at| !words[*at].is_any(&[Pause, Join]));
         let is_order = word.is(Join)
             && (rest.clone().any(is_verb) || next.is_some_and(|next| next.is(Question)));
@@ -53,14 +53,14 @@ impl Words {
     /// Whether a word names an action, and is not a noun such as the "list" of "the shopping list".
     fn may_order(&self, at: usize) -> bool {
         let word = &self[at];
-        word.actions().next().is_some()
-            && (word.is_han || word.is_value || self.is_opening(at) || !word.means("kinds", "noun"))
+        word.is_action()
+            && (word.is_han || word.is_value || self.is_opening(at) || !word.is_kind("noun"))
     }
 
     /// "…to save power", "…to let the van in".
     fn opens_a_purpose(&self, at: usize) -> bool {
         let is_purpose =
-            |verb: &Word| !verb.is_value && !verb.is_inflected && verb.means("kinds", "purpose");
+            |verb: &Word| !verb.is_value && !verb.is_inflected && verb.is_kind("purpose");
         self[at].text == "to"
             && self.after(at).is_some_and(is_purpose)
             && self.after(at + 1).is_some()
@@ -145,7 +145,7 @@ fn is_aside(words: &Words, clause: &Range<usize>, account: &Account) -> bool {
             || is_marked
             || word.is(QuestionMark)
             || word.keys("units").next().is_some()
-            || (word.means("kinds", "unwanted") && !account.does(ENDING))
+            || (word.is_kind("unwanted") && !account.does(ENDING))
             || (is_about_the_action && account.changes())
             || account.mention(word).is_some_and(|mention| !is_a_past_day(mention))
             || account.call.offers.iter().any(is_choice))

@@ -56,6 +56,8 @@ const SENDING: [(&str, &str); 6] = [
 
 /// These change something by an amount.
 pub const STEPS: &[&str] = &["raise", "lower", "extend", "shorten"];
+/// People ask for these with no verb: "a timer for five minutes", "bedroom brightness 40".
+pub const MAKING: &[&str] = &["set", "start", "add", "create", "book", "schedule", "remind"];
 /// These put a value in the place of an earlier one.
 pub const REPLACING: &[&str] = &["set", "update", "switch", "resize", "reschedule"];
 /// These do away with something, or take it from somewhere.
@@ -106,7 +108,7 @@ pub enum Agreement {
 /// How one word stands to some actions. An action is a key of `meanings.txt`, or the stem of a verb that no list has.
 pub fn agreement(word: &Word, actions: &[impl AsRef<str>]) -> Agreement {
     let any = |holds: &dyn Fn(&str) -> bool| actions.iter().any(|action| holds(action.as_ref()));
-    let is_listed = word.actions().next().is_some();
+    let is_listed = word.is_action();
     if any(&|action| word.means("actions", action) || (word.is_content() && word.stem == action)) {
         Agreement::Same
     } else if any(&|action| word.means("loose", action)) {
@@ -158,9 +160,8 @@ impl Effect {
             let has_object = opening
                 .get(at + 1)
                 .is_some_and(|next| ["a", "an", "the"].contains(&next.text.as_str()));
-            let is_first =
-                *at == 0 && opening.get(1).is_some_and(|next| next.means("kinds", "lead_in"));
-            opening[*at].means("kinds", "lead_in") && !has_object
+            let is_first = *at == 0 && opening.get(1).is_some_and(|next| next.is_kind("lead_in"));
+            opening[*at].is_kind("lead_in") && !has_object
                 || is_first && opening[0].is(Role::Determiner)
         };
         let opening = &opening[(0..opening.len()).take_while(is_lead_in).count()..];
@@ -170,7 +171,7 @@ impl Effect {
             let is_described = *at > 0 || description.iter().any(|word| word.stem == name[0].stem);
             actions.is_empty()
                 && is_noun_phrase(opening)
-                && name[*at].means("kinds", "noun")
+                && name[*at].is_kind("noun")
                 && is_described
         };
         let verb = verb_of_name(&name, &actions, &description).filter(|at| {
@@ -212,7 +213,7 @@ impl Effect {
         if !changes {
             actions.push(READ.to_owned());
         }
-        let is_noun = |word: &Word| word.is_content() && !word.means("kinds", "generic");
+        let is_noun = |word: &Word| word.is_content() && !word.is_kind("generic");
         let nouns = name.iter().enumerate().filter(|(at, word)| Some(*at) != verb && is_noun(word));
         let rest = opening.iter().skip(1).skip_while(|word| !is_noun(word));
         let links = [Role::Link, Role::To, Role::From, Role::With, Role::By, Role::Question];
@@ -230,13 +231,12 @@ impl Effect {
 /// The first verb of a description, and those that are joined to it: "Locks or unlocks", "Finds a song and plays it".
 fn described_actions(words: &[Word], name: &Words) -> Vec<String> {
     let Some(first) = words.first() else { return Vec::new() };
-    let is_listed = |word: &&Word| word.actions().next().is_some();
+    let is_listed = |word: &&Word| word.is_action();
     if first.is_han {
         // A Chinese verb may stand anywhere. After 查询, the others describe what is looked up.
         let verbs: Vec<&Word> = words.iter().filter(is_listed).collect();
         let reads = verbs.first().is_some_and(|verb| verb.means("actions", READ));
-        let is_sure =
-            |(at, verb): &(usize, &Word)| *at == 0 || !(reads || verb.means("kinds", "noun"));
+        let is_sure = |(at, verb): &(usize, &Word)| *at == 0 || !(reads || verb.is_kind("noun"));
         return verbs
             .into_iter()
             .enumerate()
@@ -249,8 +249,7 @@ fn described_actions(words: &[Word], name: &Words) -> Vec<String> {
             .get(at + 1)
             .is_some_and(|next| next.is_any(&[Role::Determiner, Role::Pronoun, Role::All]))
     };
-    let is_noun =
-        words.get(1).is_some_and(|next| next.text == "of" || next.means("kinds", "report"));
+    let is_noun = words.get(1).is_some_and(|next| next.text == "of" || next.is_kind("report"));
     let is_name_verb = name.iter().take(2).any(|own| own.stem == first.stem)
         && (first.is_inflected || name[0].stem == first.stem)
         && first.keys("things").next().is_none()
@@ -262,12 +261,11 @@ fn described_actions(words: &[Word], name: &Words) -> Vec<String> {
         || !(is_listed(&first) || name.first().is_some_and(Word::is_verb));
     let is_told = (may_tell
         && words.get(1).is_some_and(|next| next.is(Role::Question) || next.text == "if"))
-        || (first.means("loose", READ)
-            && name.last().is_some_and(|last| last.means("kinds", "report")));
+        || (first.means("loose", READ) && name.last().is_some_and(|last| last.is_kind("report")));
     if first.is(Role::Question)
         || ["is", "are", "does"].contains(&first.text.as_str())
         || returns
-        || (first.means("kinds", "telling") && !name.has_verb())
+        || (first.is_kind("telling") && !name.has_verb())
         || is_told
     {
         return vec![READ.to_owned()];
@@ -281,7 +279,7 @@ fn described_actions(words: &[Word], name: &Words) -> Vec<String> {
     let mut is_in_list = true;
     for (at, word) in words.iter().enumerate().skip(1) {
         let is_joint = |word: &Word| word.is_any(&[Role::Join, Role::Choice, Role::Pause]);
-        let is_particle = word.means("kinds", "particle") && !word.is(Role::Link);
+        let is_particle = word.is_kind("particle") && !word.is(Role::Link);
         is_in_list &= is_joint(word) || is_listed(&word);
         if is_listed(&word)
             && is_joint(&words[at - 1])
@@ -298,9 +296,9 @@ fn described_actions(words: &[Word], name: &Words) -> Vec<String> {
 fn verb_of_name(name: &Words, described: &[String], description: &[Word]) -> Option<usize> {
     let last = name.len().checked_sub(1)?;
     let places = || (0..=last).filter(|at| name[*at].is_verb());
-    let is_report = name[last].means("kinds", "report");
+    let is_report = name[last].is_kind("report");
     let same = (0..=last).find(|at| agreement(&name[*at], described) == Agreement::Same);
-    let sure = places().find(|at| !name[*at].means("kinds", "noun"));
+    let sure = places().find(|at| !name[*at].is_kind("noun"));
     let undoes = places().find(|at| {
         agreement(&name[*at], described) == Agreement::Opposite
             && *at == last
@@ -328,9 +326,8 @@ fn verb_of_name(name: &Words, described: &[String], description: &[Word]) -> Opt
 fn is_noun_phrase(words: &[Word]) -> bool {
     let is_link = |word: &Word| word.is_any(&[Role::Link, Role::From]) || word.text == "between";
     // "Bid on a lot" has a link too, but straight after its verb.
-    let is_linked =
-        words.get(1).is_some_and(|next| next.is_content() && !next.means("kinds", "particle"))
-            && words.iter().take(4).take_while(|word| !word.is(Role::Determiner)).any(is_link);
+    let is_linked = words.get(1).is_some_and(|next| next.is_content() && !next.is_kind("particle"))
+        && words.iter().take(4).take_while(|word| !word.is(Role::Determiner)).any(is_link);
     match words.first() {
         Some(first) if first.is_han => {
             !first.is_any(&[Role::Link, Role::Order]) && words.iter().any(|word| word.text == "的")
@@ -378,7 +375,7 @@ fn does_change(
         let is_order = opening.first().is_none_or(|first| first.is_any(&[Role::Link, Role::Order]));
         let tells = (tool.permission == Permission::Safe && !is_order)
             || (is_noun_phrase(opening) && !has_a_control(tool));
-        !(tells || name.last().is_some_and(|word| word.means("kinds", "report")))
+        !(tells || name.last().is_some_and(|word| word.is_kind("report")))
     } else {
         let is_stored = |word: &Word| {
             ["file", "image", "video", "folder"].iter().any(|key| word.means("things", key))

@@ -61,7 +61,7 @@ pub(crate) fn question_key(words: &Words) -> String {
 /// What one sentence could teach.
 pub(crate) fn keys(words: &Words) -> impl Iterator<Item = String> {
     let keys = words.iter().enumerate().flat_map(|(at, word)| {
-        let is_opening = words.is_opening(at) || word.is_han || word.means("kinds", "particle");
+        let is_opening = words.is_opening(at) || word.is_han || word.is_kind("particle");
         let is_learnable =
             !(word.is_value || word.is_any(&NEVER_LEARNT) || word.is_past() && is_opening);
         let own = match word.is(QuestionMark) {
@@ -198,8 +198,7 @@ impl Learnt {
                 && spread(key) >= least
                 && Words::new(key, &[]).iter().all(|word| {
                     // German "im" is no English "I'm".
-                    word.actions().next().is_none()
-                        && (has_no_lists || !word.is_any(&[Question, Auxiliary]))
+                    !word.is_action() && (has_no_lists || !word.is_any(&[Question, Auxiliary]))
                 })
         };
         let grammar = learnt.0.values().flatten().filter(is_grammar).cloned().collect();

@@ -4,6 +4,10 @@
 //! as a link that agrees with its param, or as a neutral word. So "almost", "either" and "nicht" need no rule. They are
 //! words that nothing explains.
 //!
+//! Read `account` first: it holds one call against each word. It asks `verbs`, `links`, `bounds` and `corrections` about
+//! words of their kinds. `asking`, `objects`, `values` and `free_text` then check the order as a whole, and `clauses`
+//! sets the asides apart. `effect` says what a tool does, and `assignments` finds the calls that code alone can make.
+//!
 //! ```
 //! # use errand_command::{Catalogue, Tool};
 //! # use errand_mentions::{Aligned, Sentence};
@@ -18,12 +22,17 @@
 //! ```
 
 mod account;
+mod actions;
+mod asking;
 mod assignments;
+mod bounds;
 mod clauses;
+mod corrections;
 mod effect;
 mod free_text;
 mod learnt;
 mod links;
+mod objects;
 mod tools;
 mod values;
 mod verbs;

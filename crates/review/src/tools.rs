@@ -144,6 +144,11 @@ pub(crate) fn value_actions(value: &Value) -> Vec<String> {
 }
 
 impl Param {
+    /// Whether its name has a word of this row of the table `params`.
+    pub fn is(&self, purpose: &'static str) -> bool {
+        self.name.means("params", purpose)
+    }
+
     fn new(slot: &Slot) -> Self {
         let name_words = Words::of_name(&slot.path.join(" "));
         let description = affirmed(&slot.description);

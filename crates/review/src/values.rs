@@ -7,8 +7,7 @@ use errand_mentions::{
 
 use crate::account::{Account, Fault};
 use crate::effect::{Agreement, agreement};
-use crate::learnt::key;
-use crate::tools::{Param, value_actions};
+use crate::tools::value_actions;
 use crate::verdict::Rule;
 use crate::vocabulary::Vocabulary;
 use crate::words::{Role, Word, Words};
@@ -109,7 +108,7 @@ impl<'a> Account<'a> {
 
     /// Whether nothing that was said or shown gives this value.
     fn is_made_up(&self, value: &Traced) -> bool {
-        let is_vouched = self.proposal.spelled_out || self.proposal.learnt.is_some();
+        let is_vouched = self.proposal.spelled_out || self.is_taught();
         let matters = self.changes() || (self.is_path(value) && value.value != ".");
         if value.support != Support::Composed || is_vouched || !matters {
             return false;
@@ -124,7 +123,7 @@ impl<'a> Account<'a> {
         };
         let is_implied = match value.value.as_bool() {
             Some(is_on) => {
-                let switches = param.name.means("params", "switch") || param.name_words.has_verb();
+                let switches = param.is("switch") || param.name_words.has_verb();
                 !is_on || (switches && slot.is_required) || self.words.iter().any(is_named)
             }
             None => (value.value == 0 && !slot.is_required) || slot.choices().len() == 1,
@@ -154,7 +153,7 @@ impl<'a> Account<'a> {
             && wants_two_parts
             && !text.contains(',')
             && param.described.means("params", "format")
-            && self.proposal.learnt.is_none()
+            && !self.is_taught()
             && !self.proposal.spelled_out
     }
 
@@ -170,7 +169,7 @@ impl<'a> Account<'a> {
         self.changes()
             && spans(true)
                 .any(|choice| spans(false).any(|text| contains(text, choice) && text != choice))
-            && self.proposal.learnt.is_none()
+            && !self.is_taught()
     }
 
     /// Whether a value names one file or folder, and is no pattern.
@@ -186,47 +185,6 @@ impl<'a> Account<'a> {
             self.is_path(value) && value.value.as_str().is_some_and(|text| text.contains('*'))
         };
         self.changes() && self.call.values.iter().any(is_stray)
-    }
-
-    /// "12 tickets" is how many, and "table 4" is which. This word shows one, and the param takes the other.
-    fn confuses_count_and_name(&self, at: usize) -> bool {
-        let word = &self.words[at];
-        let param_of_number = |at: usize| {
-            let value = self.value_at(at)?;
-            let is_bare =
-                self.mention(&self.words[at])?.kind == Kind::Number && value.value.is_number();
-            self.slot(value)
-                .map(|(_, param)| param)
-                .filter(|param| is_bare && !param.name.has(word))
-        };
-        let counts = |param: &Param| param.name.means("params", "count");
-        let names = |param: &Param| {
-            !counts(param) && (param.name.means("params", "identifier") || !param.bounds.is_empty())
-        };
-        let is_object = Vocabulary::of(&self.profile.effect.nouns).has(word);
-        let is_counted = word.means("kinds", "counter") || (is_object && word.text.ends_with('s'));
-        let is_label = word.is_content()
-            && !word.is_han
-            && !word.is_verb()
-            && word.keys("measures").next().is_none();
-        let is_in_a_phrase = self.words.before(at).is_some_and(|link| link.is(Role::Link))
-            || self.words.get(at + 2).is_some_and(|next| {
-                next.is_content() && !next.is_value && next.keys("units").next().is_none()
-            });
-        let takes_no_name = |param: &Param| match self.does(&["set"]) {
-            true => {
-                is_in_a_phrase
-                    && !param.name.means("params", "identity")
-                    && !param.described.has(word)
-            }
-            false => is_object && counts(param),
-        };
-        self.changes()
-            && !word.is_value
-            && !self.proposal.spelled_out
-            && (is_counted || !self.has_learnt(&key(word)))
-            && ((is_counted && param_of_number(at.wrapping_sub(1)).is_some_and(names))
-                || (is_label && param_of_number(at + 1).is_some_and(takes_no_name)))
     }
 
     /// Params such as `hours` and `minutes` share one length of time, and all of it.

@@ -44,7 +44,7 @@ impl Vocabulary {
     /// Whether it has the word in any form, or a synonym.
     pub fn has(&self, word: &Word) -> bool {
         let shares = |table| word.keys(table).any(|key| self.means(table, key));
-        let is_phrase = parts(word).nth(1).is_some() && word.actions().next().is_none();
+        let is_phrase = parts(word).nth(1).is_some() && !word.is_action();
         self.stems.contains(&word.stem)
             || shares("things")
             || shares("actions")

@@ -124,9 +124,18 @@ impl Word {
         self.keys("actions")
     }
 
+    pub(crate) fn is_kind(&self, kind: &str) -> bool {
+        self.means("kinds", kind)
+    }
+
+    /// It names an action, in any form.
+    pub(crate) fn is_action(&self) -> bool {
+        self.actions().next().is_some()
+    }
+
     /// It names an action, in the form that an order has.
     pub fn is_verb(&self) -> bool {
-        !self.is_value && !self.is_inflected && self.actions().next().is_some()
+        !self.is_value && !self.is_inflected && self.is_action()
     }
 
     pub(crate) fn is_unlisted(&self) -> bool {
@@ -300,7 +309,7 @@ impl Words {
         let leads_on = self.after(at).is_some_and(|next| {
             next.is_value || next.is(Role::Determiner) || next.is(Role::All) || next.is_content()
         });
-        if word.is_value || !word.means("kinds", "particle") || (word.is(Role::Link) && leads_on) {
+        if word.is_value || !word.is_kind("particle") || (word.is(Role::Link) && leads_on) {
             return;
         }
         let particle = word.text.clone();
