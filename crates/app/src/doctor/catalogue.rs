@@ -106,13 +106,19 @@ fn weak_params(form: &Form) -> Vec<String> {
         let names: Vec<String> = slots.map(|slot| format!("`{}`", slot.path.join("."))).collect();
         (!names.is_empty()).then(|| names.join(", "))
     };
+    let unitless = named(Slot::lacks_unit).map(|names| {
+        tr!(
+            "`{tool}` has no unit for {names}, so an amount that is said in one cannot be converted; add a `unit`, such as \"seconds\", \"MB\" or \"USD\"",
+            "`{tool}` 的 {names} 没有单位，因此带单位的数量无法换算；请添加 `unit`，例如 \"seconds\"、\"MB\" 或 \"USD\""
+        )
+    });
     let undescribed = named(|slot| slot.description.trim().is_empty()).map(|names| {
         tr!(
             "`{tool}` does not describe {names}; add a `description`, in the words that you would say around the value",
             "`{tool}` 的 {names} 没有描述；请添加 `description`，使用你说到该值时会用的词"
         )
     });
-    undescribed.into_iter().collect()
+    unitless.into_iter().chain(undescribed).collect()
 }
 
 /// Names the programs that tools start, and that `PATH` does not have.
