@@ -72,7 +72,8 @@ impl Menu {
             profile.own_terms.contains(&word.stem)
                 || (word.is_han && tools.knows(form.tool(), word))
         };
-        let is_spare = |word: &&Word| !is_own(word) && !(word.span.start == 0 && word.is_verb());
+        let is_the_verb = |word: &Word| word.span.start == 0 && word.is_verb();
+        let is_spare = |word: &&Word| !is_own(word) && !is_the_verb(word);
         let spare: Vec<Span> =
             input.content(&taken).filter(is_spare).map(|word| word.span.clone()).collect();
         let mut context = None;

@@ -132,10 +132,8 @@ fn is_aside(words: &Words, clause: &Range<usize>, account: &Account) -> bool {
                     && !account.is_own(next)
                     && !next.is(Comment))
         });
-        let is_marked = word.is_any(&NOT_IN_AN_ASIDE)
-            && !word.is_filler()
-            && !(word.is_han && word.is(Auxiliary))
-            && !is_ongoing;
+        let is_plain = word.is_filler() || is_ongoing || (word.is_han && word.is(Auxiliary));
+        let is_marked = word.is_any(&NOT_IN_AN_ASIDE) && !is_plain;
         let is_a_past_day = |mention: &Mention| {
             matches!(mention.kind, Kind::Date | Kind::Time | Kind::DateTime)
                 && words[clause.clone()].iter().any(Word::is_past)
