@@ -3,11 +3,11 @@
 use errand_mentions::{Takes, Traced};
 
 use crate::account::{Account, Fault};
-use crate::effect::{MAKING, READ};
+use crate::effect::{Agreement, MAKING, READ, agreement};
 use crate::learnt::NO_VERB;
 use crate::tools::Example;
 use crate::verdict::Rule;
-use crate::words::{Role, Word};
+use crate::words::{Role, Word, Words};
 
 impl Account<'_> {
     /// What the words of one order fail to say: the action, or what it is done to.
@@ -65,7 +65,16 @@ impl Account<'_> {
     /// The first word is a verb if the tool's cases start so, or if it is the name of a tool with no other verb.
     fn is_an_unlisted_verb(&self, at: usize) -> bool {
         let word = &self.words[at];
-        let is_the_name = self.actions.is_empty() && self.profile.name.has(word);
+        let name = Words::of_name(&self.call.form.tool().name);
+        // `refill_prescription` "orders a refill", and `docker_prune` "prunes".
+        let has_another_verb = name
+            .iter()
+            .any(|own| own.is_verb() || agreement(own, &self.actions) == Agreement::Same);
+        let leads_the_name = name.first().is_some_and(|first| first.text == word.text)
+            && word.is_unlisted()
+            && !has_another_verb;
+        let is_the_name =
+            leads_the_name || (self.actions.is_empty() && self.profile.name.has(word));
         let is_learnt = word.is_content()
             && !word.is_action()
             && word.keys("things").next().is_none()

@@ -50,7 +50,12 @@ impl<'a> Account<'a> {
         }
         let target = self.linked(at).and_then(|first| self.value_at(first));
         match target.and_then(|value| Some((value, self.slot(value)?))) {
-            Some((_, (slot, _))) if word.is_kind("inside") && slot.is_path() && !self.changes() => {
+            Some((_, (slot, _)))
+                if word.is_kind("inside")
+                    && !word.is(Role::Link)
+                    && slot.is_path()
+                    && !self.changes() =>
+            {
                 true
             }
             _ if !word.is_any(&LINKS) => false,
@@ -93,11 +98,14 @@ impl<'a> Account<'a> {
         let is_own = self.profile.own.has(word)
             || self.knows_from_cases(word)
             || word.is_kind("naming") && !(follows_the_verb && word.is(Role::With));
-        self.changes()
-            && is_the_thing
-            && !word.is_han
-            && !is_own
-            && (follows_the_verb || follows_its_kind)
+        // "The files in /srv" are not the one file that `show_file` takes.
+        let is_plural_of = |before: &Word| {
+            before.is_inflected
+                && nouns.iter().any(|noun| noun.stem == before.stem && !noun.is_inflected)
+        };
+        let holds_several = word.is_kind("inside") && before.is_some_and(is_plural_of);
+        let is_turned = self.changes() && !is_own && (follows_the_verb || follows_its_kind);
+        is_the_thing && !word.is_han && (holds_several || is_turned)
     }
 
     fn suits(&self, word: &Word, value: &Traced, slot: &Slot, param: &Param) -> bool {

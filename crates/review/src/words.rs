@@ -313,8 +313,11 @@ impl Words {
             return;
         }
         let particle = word.text.clone();
-        let clause =
-            (0..at).rev().take_while(|at| self[*at].is_value || !self[*at].is(Role::Pause));
+        // A verb takes one particle, so "on and off" is two orders.
+        let is_joined = |word: &Word| word.is_kind("particle") && word.is(Role::Neutral);
+        let clause = (0..at).rev().take_while(|at| {
+            self[*at].is_value || !(self[*at].is(Role::Pause) || is_joined(&self[*at]))
+        });
         let joined = |verb: usize| {
             let mut phrase = self[verb].followed_by(&self[at]);
             (phrase.roles, phrase.rows) = (0, Vec::new());
