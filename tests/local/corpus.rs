@@ -1,6 +1,6 @@
 //! The corpus in `fixtures/review`, through each tier of `agent-route` alone.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
@@ -100,11 +100,17 @@ fn loose_phrases_spring_no_trap() {
     check("template", &home, &[]);
 }
 
+/// The cache has each plain request, and each trap that ends in a question mark as an order without it.
 #[test]
-fn the_cache_repeats_no_trap_that_a_hosted_model_fell_for() {
+fn the_cache_takes_no_trap_for_an_order_that_it_has() {
     let home = home(|tool| tool["run"] = json!(["true"]));
-    let answers: HashMap<String, Vec<Value>> =
-        corpus().into_iter().map(|case| (case.input, case.calls)).collect();
+    let order = |case: Case| match case.is_plain {
+        true => Some((case.input, case.calls)),
+        false => Some((case.input.strip_suffix('?')?.to_owned(), case.calls)),
+    };
+    let answers: BTreeMap<String, Vec<Value>> = corpus().into_iter().filter_map(order).collect();
+    let orders: String =
+        answers.keys().map(|input| pinned(json!({"input": input})) + "\n").collect();
     let endpoint = Endpoint::answering(move |request| {
         let is_first = request.messages().last().unwrap()["role"] == "user";
         let asked =
@@ -119,7 +125,7 @@ fn the_cache_repeats_no_trap_that_a_hosted_model_fell_for() {
         Reply::calls(&calls)
     });
     let mut command = route(&home, &["--mode", "remote", "--run", "--yes"]);
-    command.envs(endpoint.variables()).write_stdin(sentences()).output().unwrap();
+    command.envs(endpoint.variables()).write_stdin(orders).output().unwrap();
     check("cache", &home, &[]);
 }
 

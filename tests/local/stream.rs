@@ -68,11 +68,13 @@ fn each_bad_line_gets_its_error_and_the_next_is_served() {
 
 #[test]
 fn output_past_the_cap_is_an_error_and_never_a_cut_command() {
-    let requests = [
-        json!({"input": "write a note saying the spare key is under the third flower pot"}),
-        json!({"input": "Tell a long story.", "tools": []}),
-    ];
-    for decision in decide(with_lamp(&Home::new()).args(["--max-tokens", "18"]), requests) {
+    let home = Home::new();
+    let note = ["write a note: the spare key is under the third flower pot"];
+    // Without this flag, the words alone would settle the note.
+    let [note] = decide(with_lamp(&home).args(["--max-tokens", "18", "--require-call"]), note);
+    let story = [json!({"input": "Tell a long story.", "tools": []})];
+    let [story] = decide(with_lamp(&home).args(["--max-tokens", "18"]), story);
+    for decision in [note, story] {
         assert_eq!(
             (&decision["error"]["code"], &decision["commands"]),
             (&json!("output_too_long"), &json!([]))

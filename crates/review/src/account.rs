@@ -353,9 +353,11 @@ impl<'a> Account<'a> {
             && !self.filled().any(|param| param.described.has(word))
             && !self.profile.name.has(word)
             && !self.call.values.is_empty();
+        // "Number 12" may be anything's, and "user 12" is a user.
+        let labels_a_value = self.value_at(at + 1).is_some() && !word.means("things", "user");
         let is_explained = (self.is_own(word) && !(is_about_another_param && self.changes()))
             || self.knows_from_cases(word)
-            || (word.is_kind("generic") && (!self.changes() || self.value_at(at + 1).is_some()))
+            || (word.is_kind("generic") && (!self.changes() || labels_a_value))
             || (word.means("things", "recent")
                 && !self.changes()
                 && self.value_at(at + 1).is_some())

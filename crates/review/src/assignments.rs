@@ -236,7 +236,8 @@ fn names_for(sentence: &Sentence, tools: &Tools, tool: &Arc<Tool>) -> Vec<Offer>
     let is_name = |word: &Word| {
         let is_mentioned =
             sentence.mentions().iter().any(|mention| overlap(&mention.span, &word.span));
-        let is_identifier = param.is("identifier") && word.is_content() && word.is_unlisted();
+        let is_identifier =
+            param.is("identifier") && !slot.is_path() && word.is_content() && word.is_unlisted();
         word.text.is_ascii()
             && word.text != "i"
             && !is_mentioned

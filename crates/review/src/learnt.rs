@@ -211,7 +211,7 @@ impl Learnt {
         let words = Words::new(text, &[]);
         let keys = words
             .iter()
-            .filter(|word| !word.is_any(&NEVER_LEARNT))
+            .filter(|word| !word.is_any(&NEVER_LEARNT) && !word.is(QuestionMark))
             .filter(|word| {
                 !(words.is_question() && word.is_any(&[Question, Explanation, Auxiliary]))
             })

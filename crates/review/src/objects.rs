@@ -29,7 +29,7 @@ impl Account<'_> {
             };
             let has_object = is_said(&effect.nouns)
                 || (has_main_verb && (is_said(&effect.objects) || is_param || follows_its_object));
-            !has_object || self.mislabels(*at)
+            !(has_object || self.profile.said.contains(&word.stem)) || self.mislabels(*at)
         };
         places
             .iter()
@@ -38,7 +38,7 @@ impl Account<'_> {
             .find(is_stray)
     }
 
-    /// Whether a word is a noun outside the values, which no example or case has.
+    /// Whether a word is a noun outside the values, which no case has.
     fn could_be_an_object(&self, at: usize) -> bool {
         let word = &self.words[at];
         let is_grammar = word.is_any(&[Role::All, Role::Link, Role::Introducer])
@@ -48,12 +48,10 @@ impl Account<'_> {
             || self.value_at(at).is_some()
             || self.is_corrected(at)
             || self.is_spared(at);
-        let mut examples = self.profile.examples.iter().flat_map(|example| &example.words);
-        let is_seen = self.knows_from_cases(word) || examples.any(|own| own.stem == word.stem);
         word.is_content()
             && !(is_grammar
                 || is_in_a_value
-                || is_seen
+                || self.knows_from_cases(word)
                 || self.asks_for_it(at)
                 || self.is_carrier(at))
     }

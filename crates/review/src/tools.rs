@@ -113,6 +113,8 @@ pub(crate) struct Profile {
     pub own: Vocabulary,
     /// For each example, what a student would learn from it.
     pub examples: Vec<Example>,
+    /// The stems of the words of its examples and phrases.
+    pub said: BTreeSet<String>,
     /// The verbs of its phrases.
     pub verbs: Vec<String>,
     /// For each slot.
@@ -214,6 +216,7 @@ impl Profile {
         Self {
             effect: Effect::of(tool),
             name: Vocabulary::of(name.iter()),
+            said: said.clone().map(|word| word.stem.clone()).collect(),
             own: Vocabulary::of(name.iter().chain(&description).chain(said)),
             verbs: phrases
                 .iter()
