@@ -30,8 +30,6 @@ const SHARE_UNLISTED: f32 = 0.6;
 /// No synonym helps there. If this share of a tool's cases has a word that no other has, which is more than wrong
 /// labels explain, such a word is learnt too, unless it is typical of another label.
 const SHARE_VARIED: f32 = 0.15;
-/// Nor is any word neutral there, so this many tools are enough to make one grammar.
-const ENOUGH_WITH_NO_LISTS: usize = 6;
 /// Two forms of a word there share this many letters, and have at most two more.
 const SHORTEST_ROOT: usize = 4;
 
@@ -192,7 +190,6 @@ impl Learnt {
             Self(tools.map(|(name, tally)| ((*name).to_owned(), own(tally))).collect());
 
         let least = LEAST_FOR_GRAMMAR.max((SHARE_FOR_GRAMMAR * changing.len() as f32) as usize);
-        let least = if has_no_lists { least.min(ENOUGH_WITH_NO_LISTS) } else { least };
         let is_grammar = |key: &&String| {
             key.starts_with(char::is_alphabetic)
                 && spread(key) >= least
