@@ -67,7 +67,9 @@ fn sessions_are_listed_shown_exported_and_deleted() {
 
 #[test]
 fn what_was_learnt_only_from_a_session_is_deleted_with_it() {
-    let rig = Rig::replying([Reply::call("lamp_on", json!({}))]);
+    // Only one round of commands is learnt, so the model ends each turn with words.
+    let turn = || [Reply::call("lamp_on", json!({})), Reply::text("Lit.")];
+    let rig = Rig::replying([turn(), turn()].concat());
     rig.configure("route.keep_lessons = true");
     rig.ask(&["--run", "--session", "a", "light the lamp for Gwendolyn"]);
     rig.ask(&["--run", "--session", "b", "light the lamp for Bo"]);
