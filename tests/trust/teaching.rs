@@ -1,10 +1,19 @@
 //! The background teacher, with the real trainer.
 
+use std::os::unix::fs::PermissionsExt;
+
 use super::*;
+
+/// At the lowest priority, a teaching would starve beside the other tests. This only notes it.
+const NICE: &str = "#!/bin/sh\necho $2 > \"$ERRAND_HOME/priority\"; shift 2; exec \"$@\"\n";
 
 #[test]
 fn a_server_teaches_by_itself_serves_meanwhile_and_loses_nothing_to_a_kill() {
-    let shop = Shop::new();
+    let mut shop = Shop::new();
+    let nice = shop.setup.home.write("bin/nice", NICE);
+    std::fs::set_permissions(&nice, PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", nice.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    shop.setup.variables.push(("PATH", path));
     let mut server = shop.serve(&["--keep-lessons"]);
     // A correction counts as ten lessons, so that there are few to learn.
     let correction = |amount: u32| {
@@ -27,8 +36,10 @@ fn a_server_teaches_by_itself_serves_meanwhile_and_loses_nothing_to_a_kill() {
     drop(server);
     assert_eq!(shop.report()["lessons_until_teaching"], 0);
 
-    let server = shop.serve(&["--keep-lessons"]);
+    let mut server = shop.serve(&["--keep-lessons"]);
+    server.says("Teaching 100%");
     settle(&server);
+    assert_eq!(shop.setup.read("priority"), "19\n");
     assert_eq!(post(&server, offers(12)).gist(), "200 remote");
     settle(&server);
     let report = shop.report();
