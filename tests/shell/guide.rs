@@ -72,7 +72,8 @@ fn every_step_gives_what_the_page_shows() {
         shown += &screen.until(PROMPT);
         assert!(shown.ends_with(&format!("status 0 {PROMPT}")), "{command}\n{shown}");
         let is_report = ["doctor", "teach", "report"].iter().any(|name| command.contains(name));
-        let mut lines = shown.lines();
+        // A terminal wipes a progress bar, and the text that was read from it still has the bar.
+        let mut lines = shown.lines().filter_map(|line| line.rsplit("100% 0s").next());
         for line in expected.lines().filter(|line| !["", "…"].contains(line)) {
             let is_measured = is_report || line.starts_with('[');
             let is_shown = lines.any(|shown| has_words(shown, line, is_measured));

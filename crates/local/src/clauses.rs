@@ -1,5 +1,7 @@
 //! Which stretches of a sentence may be requests of their own.
 
+use std::ops::Range;
+
 use errand_language::Span;
 use errand_review::{Role, Word, Words};
 
@@ -30,12 +32,10 @@ pub fn clauses(words: &Words) -> Vec<Span> {
         .filter(|at| is_joint(&words[*at]) || words[*at].is(Role::Sequel))
         .chain([words.len()])
     {
+        // One English word is no request, unless it is a verb such as "lock up".
+        let is_whole = |word: &Word| word.is_han || (word.is_verb() && word.text.contains(' '));
         stretches.extend(
-            (at > start + 1
-                || (at > start
-                    && (words[start].is_han
-                        || words[start].text.contains(' ') && words[start].is_verb())))
-            .then_some(start..at),
+            (at > start + 1 || (at > start && is_whole(&words[start]))).then_some(start..at),
         );
         start = at + 1;
     }
@@ -50,10 +50,13 @@ pub fn clauses(words: &Words) -> Vec<Span> {
             || words.is_statement(&(stretch.start..stretch.end.min(quoted.max(stretch.start))));
         !is_remark
     });
-    stretches
-        .into_iter()
-        .map(|stretch| words[stretch.start].span.start..words[stretch.end - 1].span.end)
-        .collect()
+    let span = |stretch: Range<usize>| {
+        let own = &words[stretch];
+        let first =
+            own.iter().find(|word| word.is_han || !word.is(Role::Neutral)).unwrap_or(&own[0]);
+        first.span.start..own[own.len() - 1].span.end
+    };
+    stretches.into_iter().map(span).collect()
 }
 
 #[cfg(test)]
