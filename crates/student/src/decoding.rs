@@ -88,8 +88,8 @@ pub struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    /// `classes` has the chances of each field that has a class head. With `must_write`, a value that
-    /// cannot be written is left out, and the params have no share.
+    /// `classes` has the chances of each field that has a class head. With `must_write`, the next best
+    /// thing does replace what cannot be written, at its own share.
     pub fn decode(&self, tags: &Chain, classes: &[Option<Vec<f32>>], must_write: bool) -> Decoded {
         let offers = if self.student.syllabus.gives_signs(self.tool) {
             self.form.offers(self.sentence)
@@ -118,13 +118,13 @@ impl Decoder<'_> {
                 }
             }
         }
+        outcomes.retain(|(fillings, _)| !must_write || !fillings.contains(&Filling::Beyond));
         let best = outcomes.into_iter().max_by(|left, right| left.1.total_cmp(&right.1));
-        let Some((fillings, chance)) = best.filter(|(fillings, chance)| {
-            *chance > 0.0 && (must_write || !fillings.contains(&Filling::Beyond))
-        }) else {
+        let Some((fillings, chance)) =
+            best.filter(|(fillings, chance)| *chance > 0.0 && !fillings.contains(&Filling::Beyond))
+        else {
             return Decoded { params: None, share: 0.0, agreement };
         };
-        let share = if fillings.contains(&Filling::Beyond) { 0.0 } else { chance / agreement };
         let values =
             self.tool.fields.iter().zip(fillings).filter_map(|(field, filling)| match filling {
                 Filling::Value(value) => {
@@ -134,7 +134,7 @@ impl Decoder<'_> {
             });
         let mut params = params_of(values);
         self.form.fill_nulls(&mut params);
-        Decoded { params: Some(params), share, agreement }
+        Decoded { params: Some(params), share: chance / agreement, agreement }
     }
 
     /// What a field may be, given its spans.
