@@ -3,16 +3,16 @@
 
 #[path = "../../crates/route/src"]
 mod route {
-    pub mod sentence;
+    pub mod normalised;
     pub mod template;
 }
 
 use std::sync::LazyLock;
 
 use errand_command::{Catalogue, Request};
-use route::sentence::{self, Sentence};
+use route::normalised::{self, Normalised};
 use route::template::phrase::{Phrase, escape};
-use route::template::{Match, Said, Templates, has_a_chance};
+use route::template::{Input, Match, Templates, has_a_chance};
 use serde_json::json;
 
 /// One tool, with a param of each kind of slot.
@@ -34,13 +34,13 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (phrase, request) = text.split_once('\n').unwrap_or((text, text));
-    let Some(sentence) = Sentence::new(request) else { return };
+    let Some(sentence) = Normalised::new(request) else { return };
     let mut request = Request::new(request);
     request.now = Some("2026-03-11T10:00:00+08:00".into());
     let literal = Phrase::parse(&escape(sentence.text)).unwrap();
-    assert!(!literal.readings(&sentence, &|_, _| true).is_empty(), "escaped text matches itself");
+    assert!(!literal.layouts(&sentence, &|_, _| true).is_empty(), "escaped text matches itself");
     if let Ok(templates) = Templates::new(&CATALOGUE.tools()[0], &[phrase.to_owned()])
-        && let Match::One { .. } = templates.apply(&Said::new(&sentence, &request))
+        && let Match::One { .. } = templates.apply(&Input::new(&sentence, &request))
     {
         assert!(
             has_a_chance(&templates.clues(), &sentence.without_spaces()),

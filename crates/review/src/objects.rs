@@ -29,7 +29,7 @@ impl Account<'_> {
             };
             let has_object = is_said(&effect.nouns)
                 || (has_main_verb && (is_said(&effect.objects) || is_param || follows_its_object));
-            !(has_object || self.profile.said.contains(&word.stem)) || self.mislabels(*at)
+            !(has_object || self.profile.said.has(word)) || self.mislabels(*at)
         };
         places
             .iter()

@@ -113,8 +113,8 @@ pub(crate) struct Profile {
     pub own: Vocabulary,
     /// For each example, what a student would learn from it.
     pub examples: Vec<Example>,
-    /// The stems of the words of its examples and phrases.
-    pub said: BTreeSet<String>,
+    /// The words of its examples and phrases alone.
+    pub said: Vocabulary,
     /// The verbs of its phrases.
     pub verbs: Vec<String>,
     /// For each slot.
@@ -216,7 +216,7 @@ impl Profile {
         Self {
             effect: Effect::of(tool),
             name: Vocabulary::of(name.iter()),
-            said: said.clone().map(|word| word.stem.clone()).collect(),
+            said: Vocabulary::of(said.clone()),
             own: Vocabulary::of(name.iter().chain(&description).chain(said)),
             verbs: phrases
                 .iter()
