@@ -73,7 +73,7 @@ fn every_step_gives_what_the_page_shows() {
         assert!(shown.ends_with(&format!("status 0 {PROMPT}")), "{command}\n{shown}");
         let is_report = ["doctor", "teach", "report"].iter().any(|name| command.contains(name));
         // A terminal wipes a progress bar, and the text that was read from it still has the bar.
-        let mut lines = shown.lines().filter_map(|line| line.rsplit("100% 0s").next());
+        let mut lines = shown.lines().filter_map(|line| line.rsplit("\x1b[2K").next());
         for line in expected.lines().filter(|line| !["", "…"].contains(line)) {
             let is_measured = is_report || line.starts_with('[');
             let is_shown = lines.any(|shown| has_words(shown, line, is_measured));

@@ -193,7 +193,7 @@ impl<'a> Account<'a> {
         let is_one_word = slot.is_path()
             || param.name_words.last().is_some_and(|name| name.means("params", "identifier"));
         is_one_word
-            && !self.is_taught()
+            && (!self.is_taught() || self.words[text.first].is(Determiner))
             && !word.is_han
             && ((has_gap && (self.changes() || slot.is_path()))
                 || ((is_common_noun || is_a_kind) && self.changes()))
