@@ -171,7 +171,9 @@ fn stand(own: &ToolRecord, record: &Record, precision: f64) -> (State, Option<St
     let tally = own.checks[cut.unwrap_or(cut_of(record))];
     let needed = match own.effect {
         Effect::Dangerous => tally.checks_to_go(precision.max(DANGEROUS_PRECISION)),
-        _ if own.is_bad(cut_of(record), precision) && !own.was_withdrawn => None,
+        _ if tally.misses >= 2 && own.is_bad(cut_of(record), precision) && !own.was_withdrawn => {
+            None
+        }
         _ => OWN_CHECKS.checked_sub(tally.checks).filter(|count| *count > 0),
     };
     let better = || tr!("better agreement", "更高的一致率");
