@@ -16,7 +16,7 @@ use crate::{Proposal, account_for};
 
 /// A sentence whose values could be given to a tool's params in more ways than this is left to a model.
 const MOST_WAYS: usize = 96;
-const MOST_OPEN_TEXTS: usize = 2;
+pub const MOST_OPEN_TEXTS: usize = 2;
 
 /// Every way to give each param at most one of its offers, with no words used twice. `None` if there are too many.
 fn ways<'a>(form: &Form, offers: &'a [Offer]) -> Option<Vec<Vec<&'a Offer>>> {

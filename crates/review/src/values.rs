@@ -2,10 +2,11 @@
 
 use errand_language::Span;
 use errand_mentions::{
-    Aligned, Fit, Kind, Sentence, Support, Takes, Traced, contains, copies, is_same,
+    Aligned, Fit, Kind, Sentence, Slot, Support, Takes, Traced, contains, copies, is_same,
 };
 
 use crate::account::{Account, Fault};
+use crate::assignments::MOST_OPEN_TEXTS;
 use crate::effect::{Agreement, agreement};
 use crate::tools::value_actions;
 use crate::verdict::Rule;
@@ -84,7 +85,8 @@ impl<'a> Account<'a> {
                 self.has_fit(Fit::Ambiguous)
                     || self.mixes_durations()
                     || self.has_a_stray_glob()
-                    || self.uses_words_twice(),
+                    || self.uses_words_twice()
+                    || self.has_many_places_for_a_text(),
             ),
             (
                 Rule::UnstatedValue,
@@ -153,6 +155,19 @@ impl<'a> Account<'a> {
             && wants_two_parts
             && !text.contains(',')
             && param.described.means("params", "format")
+            && !self.is_taught()
+            && !self.proposal.spelled_out
+    }
+
+    /// Any words suit any free text, so among many optional ones only cases can show which was meant.
+    fn has_many_places_for_a_text(&self) -> bool {
+        let is_open = |slot: &Slot| slot.takes == [Takes::Text] && !slot.is_required;
+        let is_copied = |value: &Traced| {
+            value.support == Support::Copied
+                && self.slot(value).is_some_and(|(slot, _)| is_open(slot))
+        };
+        self.call.form.slots().iter().filter(|slot| is_open(slot)).count() > MOST_OPEN_TEXTS
+            && self.call.values.iter().any(is_copied)
             && !self.is_taught()
             && !self.proposal.spelled_out
     }

@@ -173,3 +173,18 @@ fn any_words_in_any_order_are_named_only_as_they_were_typed() {
         direct(&read(&text), &tools);
     }
 }
+
+#[test]
+fn words_that_suit_any_of_many_texts_have_two_readings() {
+    let text = json!({"type": "string"});
+    let schema = json!({"properties": {"artist": text, "album": text, "track": text}});
+    let tools = Tools::new(
+        &Catalogue::from_value(
+            &json!([{"name": "play_music", "description": "Play music.", "parameters": schema}]),
+            "test",
+        )
+        .unwrap(),
+    );
+    let rule = verdict(&tools, "play nirvana", r#"play_music {"album": "nirvana"}"#, None).rule;
+    assert_eq!(rule, Some(Rule::TwoReadings));
+}
