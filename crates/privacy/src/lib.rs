@@ -17,5 +17,5 @@ pub use gate::Gate;
 pub use outbound::{Outbound, Place};
 pub use outlet::Outlet;
 pub use relayed::is_marked_private;
-pub use request::{Screened, Surroundings, Terms};
+pub use request::{Surroundings, Terms};
 pub use secrets::{CUT_MARGIN, Kind, Kinds, holds_secret, mask_known, names_a_secret};

@@ -156,14 +156,10 @@ impl<'a> Outlet<'a> {
         // The fast path's words tell of this machine, where a command is only the client's own
         // sentence in another form.
         let tells_of_machine = line.reply.is_some() && line.tier == Some(Tier::Fast);
-        let kind = if !self.leaves() {
-            return self.decision(line);
-        } else if names_private_tool(&line, self.catalogue) {
-            Kind::PrivateTool
-        } else if tells_of_machine && self.gate.level == Privacy::Strict {
-            Kind::Strict
-        } else {
-            return self.decision(line);
+        let kind = match self.leaves() {
+            true if names_private_tool(&line, self.catalogue) => Kind::PrivateTool,
+            true if tells_of_machine && self.gate.level == Privacy::Strict => Kind::Strict,
+            _ => return self.decision(line),
         };
         Outbound { value: kept_back(&line, [kind]), place: self.place }
     }

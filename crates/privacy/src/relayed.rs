@@ -112,12 +112,8 @@ fn remove_marks(body: &mut Value) {
     unmark(body);
     for message in conversations(body).flatten() {
         unmark(message);
-        message
-            .get_mut("content")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-            .for_each(unmark);
+        let parts = message.get_mut("content").and_then(Value::as_array_mut);
+        parts.into_iter().flatten().for_each(unmark);
     }
 }
 
@@ -170,10 +166,9 @@ impl Secrets {
                 attachments::mask_data_url(self, text).unwrap_or_else(|| self.mask_text(name, text))
             }
             _ if DATA.contains(&name) => self.mask("", value),
-            Value::Array(items) => items
-                .iter_mut()
-                .flat_map(|item| self.mask_part(name, item, is_from_model))
-                .collect(),
+            Value::Array(items) => {
+                items.iter_mut().flat_map(|one| self.mask_part(name, one, is_from_model)).collect()
+            }
             Value::Object(fields) => self.mask_fields(fields, is_from_model),
             _ => self.mask(name, value),
         }
@@ -187,15 +182,14 @@ impl Secrets {
             if is_from_model && ciphertext::is_ciphertext(name, value, is_sealed) {
                 continue;
             }
-            let in_attachment = match value {
-                Value::String(text) if name == attachment => {
-                    attachments::mask_base64(self, text, 0)
-                }
-                _ => None,
-            };
-            found.extend(
-                in_attachment.unwrap_or_else(|| self.mask_part(name, value, is_from_model)),
-            );
+            if let Value::String(text) = value
+                && name == attachment
+                && let Some(in_attachment) = attachments::mask_base64(self, text, 0)
+            {
+                found.extend(in_attachment);
+            } else {
+                found.extend(self.mask_part(name, value, is_from_model));
+            }
         }
         found
     }

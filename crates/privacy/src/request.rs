@@ -36,15 +36,6 @@ pub struct Terms {
     pub is_private: bool,
 }
 
-/// What became of a request that [`Gate::screen`] let through.
-#[derive(Debug)]
-pub struct Screened {
-    /// Why some turns were left out.
-    pub held_back: Kinds,
-    /// The model gets something private, so its answer is private too.
-    pub is_private: bool,
-}
-
 impl Gate {
     /// Why an earlier turn, or the rounds so far, must stay.
     fn in_turn(&self, turn: &Decision, catalogues: [&Catalogue; 2]) -> Kinds {
@@ -82,10 +73,10 @@ impl Gate {
         configured: &Catalogue,
         tools: &Catalogue,
         place: Place,
-    ) -> Result<(Outbound<Request>, Screened), Kinds> {
+    ) -> Result<(Outbound<Request>, Terms), Kinds> {
         let leaves = place == Place::Elsewhere;
-        let public = tools.filter(|tool| !tool.private);
-        let in_request = self.in_whole_request(request, [configured, tools], &public, place);
+        let offered = tools.filter(|tool| !tool.private);
+        let in_request = self.in_whole_request(request, [configured, tools], &offered, place);
         if leaves && !in_request.is_empty() {
             return Err(in_request);
         }
@@ -98,7 +89,7 @@ impl Gate {
         });
         let is_private = !leaves && (!in_request.is_empty() || !in_history.is_empty());
         let held_back = if leaves { in_history } else { Kinds::new() };
-        Ok((Outbound { value: sent, place }, Screened { held_back, is_private }))
+        Ok((Outbound { value: sent, place }, Terms { offered, held_back, is_private }))
     }
 
     /// The request as a model at `place` may see it, or the kinds of matter that keep it from there.

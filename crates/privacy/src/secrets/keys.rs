@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::names::{name_before, names_a_position};
-use super::plain::{before, leading, trailing};
+use super::plain::{before, leading, span_of, trailing};
 use super::randomness::{is_placeholder, is_random};
 use super::{Finding, Kind, occurrences};
 
@@ -32,7 +32,7 @@ fn is_token_part(character: char) -> bool {
 pub(super) fn find(text: &str) -> Vec<Finding> {
     let mut found: Vec<Finding> = private_keys(text).map(|span| (Kind::PrivateKey, span)).collect();
     for token in text.split(|one| !is_token_part(one)).filter(|token| token.len() >= SHORTEST_KEY) {
-        let start = token.as_ptr().addr() - text.as_ptr().addr();
+        let start = span_of(text, token).start;
         let token = token.trim_end_matches('.');
         let web_token =
             || web_token(token).filter(|_| !names_a_position(name_before(text, start).text));
@@ -42,7 +42,7 @@ pub(super) fn find(text: &str) -> Vec<Finding> {
     for address in WEBHOOKS.iter().flat_map(|address| occurrences(text, address)) {
         let path = leading(&text[address.end..], |one| is_token_part(one) || one == '/');
         if path.len() >= 24 && !is_placeholder(path) {
-            found.push((Kind::ApiKey, address.end..address.end + path.len()));
+            found.push((Kind::ApiKey, span_of(text, path)));
         }
     }
     found
@@ -85,11 +85,9 @@ fn web_token(token: &str) -> Option<usize> {
 
 /// Each key from its first line to its last, or as much of it as the text has.
 fn private_keys(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let mut marks: Vec<Range<usize>> = Vec::new();
     let lower = if text.contains("-----") { text.to_ascii_lowercase() } else { String::new() };
-    for ending in ["private key-----", "private key block-----"] {
-        marks.extend(occurrences(&lower, ending));
-    }
+    let endings = ["private key-----", "private key block-----"];
+    let mut marks = Vec::from_iter(endings.iter().flat_map(|ending| occurrences(&lower, ending)));
     marks.sort_by_key(|mark| mark.start);
     let mut spans = Vec::new();
     let mut begun = None;

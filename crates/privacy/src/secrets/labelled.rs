@@ -6,7 +6,7 @@ use super::names::{
     FOREIGN_LABELS, Label, STEMS, is_listed, label, names_a_position, names_an_identifier, words,
 };
 use super::occurrences;
-use super::plain::{after, before, leading, trailing};
+use super::plain::{after, before, leading, span_of, trailing};
 use super::randomness::{is_location, is_object_name, is_placeholder, is_random};
 use super::tables::Cell;
 
@@ -30,7 +30,7 @@ fn is_name_part(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }
 
-pub(super) fn find(text: &str, cells: &[Cell]) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn find(text: &str, cells: &[Cell]) -> Vec<Range<usize>> {
     let lower = text.to_ascii_lowercase();
     let mut found = Vec::new();
     for stem in STEMS.iter().flat_map(|stem| occurrences(&lower, stem)) {
@@ -40,7 +40,9 @@ pub(super) fn find(text: &str, cells: &[Cell]) -> impl Iterator<Item = Range<usi
             find_values(text, start..stem.end + rest.len(), label, &mut found);
         }
     }
-    for (word, label) in FOREIGN_LABELS {
+    let is_ascii = text.is_ascii();
+    for (word, label) in FOREIGN_LABELS.into_iter().filter(|(word, _)| !is_ascii || word.is_ascii())
+    {
         // 分页令牌 is a page token.
         for name in occurrences(&lower, word).filter(|name| !text[..name.start].ends_with('页')) {
             find_values(text, name, label, &mut found);
@@ -56,7 +58,7 @@ pub(super) fn find(text: &str, cells: &[Cell]) -> impl Iterator<Item = Range<usi
             found.push(span.clone());
         }
     }
-    found.into_iter()
+    found
 }
 
 fn column_label(heading: &str) -> Option<Label> {
@@ -95,23 +97,18 @@ fn find_values(text: &str, name: Range<usize>, label: Label, found: &mut Vec<Ran
         (!is_record && is_secret(token, label, value.is_assigned && may_be_assigned))
             .then_some(value.span)
     };
+    let is_stated = |span: &Range<usize>| is_secret(&text[span.clone()], label, false);
     let mut next = secret_after(name.end, true)
         .or_else(|| secret_after(end_of_tag(text, &name)?, true))
         .or_else(|| secret_after(end_of_value_name(text, name.end)?, true))
         .or_else(|| secret_after(end_of_description(text, name.end)?, false))
-        .or_else(|| {
-            value_before(text, name.start)
-                .filter(|span| is_secret(&text[span.clone()], label, false))
-        })
+        .or_else(|| value_before(text, name.start).filter(is_stated))
         .or_else(|| value_nearby(text, name.end, label));
     // The rest of a list.
+    let is_plural = text[..name.end].ends_with('s');
     while let Some(span) = next {
         let goes_on = after(text, span.end, 4).trim_start_matches(['"', '\'']).starts_with(',');
-        next = if goes_on && text[..name.end].ends_with('s') {
-            secret_after(span.end, false)
-        } else {
-            None
-        };
+        next = (goes_on && is_plural).then(|| secret_after(span.end, false)).flatten();
         found.push(span);
     }
 }
@@ -147,8 +144,7 @@ fn end_of_description(text: &str, at: usize) -> Option<usize> {
     let description = prose[..links.chain(colon).min()?].trim();
     let goes_on = description.starts_with(|one: char| "(,".contains(one) || !one.is_ascii())
         || words(description).first().is_some_and(|word| is_listed(word, CONTINUATIONS));
-    let end = description.as_ptr().addr() - text.as_ptr().addr() + description.len();
-    (goes_on && !names_an_identifier(description)).then_some(end)
+    (goes_on && !names_an_identifier(description)).then_some(span_of(text, description).end)
 }
 
 /// A long random token later in the clause, as in "the token has been created: …" or
@@ -159,7 +155,7 @@ fn value_nearby(text: &str, at: usize, label: Label) -> Option<Range<usize>> {
     }
     let mut runs = after(text, at, 96).split(|one| !is_name_part(one) && !"+/.~".contains(one));
     let run = runs.find(|run| run.len() >= 12 && is_random(run))?;
-    let start = run.as_ptr().addr() - text.as_ptr().addr();
+    let start = span_of(text, run).start;
     let (gap, token) = (&text[at..start], token_at(text, start)?);
 
     let joins = ["||", "&[", "{\n", "=>\n", ". It ", ". Here "];
@@ -186,7 +182,7 @@ fn value_nearby(text: &str, at: usize, label: Label) -> Option<Range<usize>> {
         || gap.ends_with(|one| QUOTES.contains(one))
         || has_both_cases(token);
     let is_key = token.len() >= 20 && !is_uuid(token) && is_secret(token, label, false);
-    (is_key && is_set_off && !has_ended && !is_anothers).then_some(start..start + token.len())
+    (is_key && is_set_off && !has_ended && !is_anothers).then_some(span_of(text, token))
 }
 
 fn has_both_cases(token: &str) -> bool {
@@ -196,24 +192,13 @@ fn has_both_cases(token: &str) -> bool {
 
 /// The token in "use … as the API key" or "… is my password".
 fn value_before(text: &str, at: usize) -> Option<Range<usize>> {
-    let links = [
-        " as the ",
-        " as my ",
-        " as your ",
-        " as an ",
-        " as a ",
-        " for the ",
-        " is my ",
-        " is the ",
-        " is your ",
-    ];
+    let links = " as the | as my | as your | as an | as a | for the | is my | is the | is your ";
     let words = trailing(before(text, at, 32), |one| one.is_ascii_alphabetic() || one == ' ');
-    let end = at - words.len() + links.iter().find_map(|link| words.rfind(link))?;
-    let before = before(text, end, LONGEST_VALUE);
-    let unquoted = before.trim_end_matches(|one| QUOTES.contains(one) || one == '*');
+    let end = at - words.len() + links.split('|').find_map(|link| words.rfind(link))?;
+    let unquoted =
+        before(text, end, LONGEST_VALUE).trim_end_matches(|one| QUOTES.contains(one) || one == '*');
     let token = trailing(unquoted, |one| one.is_ascii_graphic() && !QUOTES.contains(one));
-    let end = end - (before.len() - unquoted.len());
-    Some(end - token.len()..end)
+    Some(span_of(text, token))
 }
 
 /// The password of `scheme://user:password@host`, and of curl's `-u user:password`.
@@ -225,8 +210,7 @@ fn passwords_in_addresses(text: &str) -> impl Iterator<Item = Range<usize>> {
         let login = leading(rest, |one| one.is_ascii_graphic() && !"\"'<>/".contains(one));
         let login = if is_address { login.rsplit_once('@')?.0 } else { login };
         let password = login.split_once(':')?.1;
-        let at = password.as_ptr().addr() - text.as_ptr().addr();
-        is_secret(password, Label::Password, true).then_some(at..at + password.len())
+        is_secret(password, Label::Password, true).then_some(span_of(text, password))
     })
 }
 
@@ -320,11 +304,8 @@ fn is_secret(value: &str, label: Label, is_assigned: bool) -> bool {
     let count = |test: fn(&u8) -> bool| value.bytes().filter(test).count();
     let (length, letters, digits) =
         (value.len(), count(u8::is_ascii_alphabetic), count(u8::is_ascii_digit));
-    let is_version = value
-        .trim_start_matches(['^', '~', 'v'])
-        .split('.')
-        .take(2)
-        .all(|part| part.parse::<u8>().is_ok());
+    let numbers = value.trim_start_matches(['^', '~', 'v']).split('.');
+    let is_version = numbers.take(2).all(|part| part.parse::<u8>().is_ok());
     let is_wallet = length == 42 && value.starts_with("0x");
     if length < 6 || is_version || is_wallet || is_placeholder(value) || is_location(value) {
         return false;
@@ -337,11 +318,8 @@ fn is_secret(value: &str, label: Label, is_assigned: bool) -> bool {
     match label {
         Label::Password if is_assigned => {
             let is_phrase = length >= 16 && !has_both_cases && !value.contains('_');
-            is_mixed
-                || has_sign
-                || digits == length
-                || is_phrase && letters >= 12
-                || is_random && has_both_cases
+            let is_chosen = is_mixed || has_sign || digits == length || is_phrase && letters >= 12;
+            is_chosen || is_random && has_both_cases
         }
         Label::Password => {
             length >= 8 && (is_mixed || has_sign && has_both_cases) || length >= 12 && is_random

@@ -54,7 +54,7 @@ impl std::fmt::Display for Kind {
 pub const CUT_MARGIN: usize = 256;
 
 /// What stands in the place of a secret.
-pub(crate) const MASK: &str = "[withheld]";
+const MASK: &str = "[withheld]";
 
 /// A secret, and the bytes that it takes up.
 type Finding = (Kind, Range<usize>);
@@ -145,7 +145,8 @@ impl Secrets {
         let cells = tables::cells(&plain.text);
         let mut found = numbers::find(&plain.text, &cells);
         found.extend(keys::find(&plain.text));
-        found.extend(labelled::find(&plain.text, &cells).map(|span| (Kind::ApiKey, span)));
+        let labelled = labelled::find(&plain.text, &cells);
+        found.extend(labelled.into_iter().map(|span| (Kind::ApiKey, span)));
         found.iter_mut().for_each(|(_, span)| *span = plain.in_source(span.clone()));
 
         found.extend(self.find_own(text));
@@ -157,12 +158,8 @@ impl Secrets {
         }
         // An accent may have been typed apart from its letter.
         let is_missed = !text.is_ascii() && !found.iter().any(|(kind, _)| *kind == Kind::Pattern);
-        if is_missed
-            && self
-                .patterns
-                .iter()
-                .any(|pattern| pattern.is_match(&composed(unescaped).to_lowercase()))
-        {
+        let is_match = |pattern: &Regex| pattern.is_match(&composed(unescaped).to_lowercase());
+        if is_missed && self.patterns.iter().any(is_match) {
             found.push((Kind::Pattern, 0..text.len()));
         }
         found

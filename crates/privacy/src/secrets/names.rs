@@ -69,10 +69,10 @@ const PASS_OWNERS: &str = "admin db key mysql require root smtp ssh store user";
 /// Words after which a long number or a hash is no secret.
 const IDENTIFIERS: &str = "amount at balance barcode booking byte checksum code commit \
     confirmation count created cursor date digest ean etag fax guid gtin hash iccid id identifier \
-    imei inode invoice isbn key mobile ms nonce ns offset order phone receipt ref reference \
-    request reservation seq sequence serial session sha shipment size sku snowflake tel ticket \
-    time timestamp total trace tracking transaction ts txn uid upc updated user uuid version \
-    waybill";
+    imei inode invoice isbn key mobile ms nonce ns offset order orderid orderno phone receipt ref \
+    reference request reservation seq sequence serial session sha shipment size sku snowflake tel \
+    ticket time timestamp total trace tracking transaction ts txn uid upc updated user userid uuid \
+    version waybill";
 const HAN_IDENTIFIERS: [&str; 8] =
     ["单号", "订单", "编号", "流水号", "序列号", "条码", "电话", "手机号"];
 const CARDS: &str = "amex card cardnumber carte cc creditcard karte kreditkarte mastercard pan tarjeta unionpay visa";
@@ -154,15 +154,12 @@ pub(super) fn names_a_position(name: &str) -> bool {
 pub(super) fn names_an_identifier(name: &str) -> bool {
     let mut words = words(name);
     while words.pop_if(|word| is_listed(word, "is are no nr num number numbers")).is_some() {}
-    let is_identifier = |word: &str| {
-        is_listed(word, IDENTIFIERS) || ["orderid", "userid", "orderno"].contains(&word)
-    };
     let name = name.trim_end_matches(['是', '为']);
+    let last = words.last().filter(|_| name.ends_with(|last: char| last.is_ascii()));
     HAN_IDENTIFIERS.iter().any(|word| name.ends_with(word))
-        || (name.ends_with(|last: char| last.is_ascii())
-            && words
-                .last()
-                .is_some_and(|word| is_identifier(word) || is_identifier(singular(word))))
+        || last.is_some_and(|word| {
+            is_listed(word, IDENTIFIERS) || is_listed(singular(word), IDENTIFIERS)
+        })
 }
 
 pub(super) fn speaks_of_a_card(text: &str) -> bool {

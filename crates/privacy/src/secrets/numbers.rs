@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::names::{Name, name_before, names_an_identifier, speaks_of_a_card};
-use super::plain::{after, before, leading, trailing};
+use super::plain::{after, before, leading, span_of, trailing};
 use super::tables::{Cell, heading};
 use super::{Finding, Kind};
 
@@ -111,7 +111,7 @@ pub(super) fn find(text: &str, cells: &[Cell]) -> Vec<Finding> {
     // The items of a list have the name of its first.
     let mut last: Option<(usize, Name)> = None;
     for group in text.split(|one| !is_digit(one)).filter(|group| group.len() >= 3) {
-        let start = group.as_ptr().addr() - text.as_ptr().addr();
+        let start = span_of(text, group).start;
         number.restart(start);
         while number.grow(text) {
             if number.digits.len() < 13 {

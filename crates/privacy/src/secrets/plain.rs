@@ -64,9 +64,12 @@ fn push_narrow(text: &mut String, character: char) {
         '\x1b' => text.push(' '),
         '‐'..='―' | '−' => text.push('-'),
         _ => {
-            let mut narrow = String::new();
-            decompose_compatible(character, |part| narrow.push(part));
-            if narrow.is_ascii() { text.push_str(&narrow) } else { text.push(character) }
+            let start = text.len();
+            decompose_compatible(character, |part| text.push(part));
+            if !text[start..].is_ascii() {
+                text.truncate(start);
+                text.push(character);
+            }
         }
     }
 }
@@ -127,6 +130,12 @@ fn past_colour(text: &str) -> &str {
     let Some(codes) = text.strip_prefix('[') else { return text };
     let rest = codes.trim_start_matches(|code| matches!(code, '0'..='9' | ';'));
     rest.strip_prefix(['m', 'K']).unwrap_or(rest)
+}
+
+/// Where a slice of the text lies in it.
+pub(super) fn span_of(text: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
 }
 
 /// At most `bytes` of the text before `at`.

@@ -10,6 +10,11 @@ fn is_word(piece: &str) -> bool {
         && piece.split(is_vowel).all(|consonants| consonants.len() <= 4)
 }
 
+/// A word with no capital after its first letter.
+fn is_plain_word(piece: &str) -> bool {
+    is_word(piece) && piece.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
+}
+
 /// Whether it could not be read out, as `prod-db-2024` and `getOAuth2Token` can.
 pub(super) fn is_random(token: &str) -> bool {
     let letters = token.bytes().filter(u8::is_ascii_alphabetic).count();
@@ -60,10 +65,7 @@ pub(super) fn is_location(token: &str) -> bool {
 pub(super) fn is_object_name(token: &str) -> bool {
     let is_sharded =
         token.matches('/').count() > 1 && !token.contains(|one: char| one.is_ascii_uppercase());
-    let is_plain_word = |piece: &&str| {
-        is_word(piece) && piece.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
-    };
-    let starts_in_words = token.split('-').take_while(is_plain_word).count() > 1;
+    let starts_in_words = token.split('-').take_while(|piece| is_plain_word(piece)).count() > 1;
     has_extension(token) || has_folder(token) || is_sharded || starts_in_words
 }
 
@@ -75,9 +77,6 @@ fn has_extension(token: &str) -> bool {
 }
 
 fn has_folder(token: &str) -> bool {
-    let is_name = |step: &str| {
-        let word = step.split(['-', '_', '=']).next().unwrap_or_default();
-        is_word(word) && word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
-    };
+    let is_name = |step: &str| step.split(['-', '_', '=']).next().is_some_and(is_plain_word);
     token.rsplit(['/', ':', '#']).skip(1).any(is_name)
 }

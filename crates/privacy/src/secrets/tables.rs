@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::plain::span_of;
+
 const DELIMITERS: [&str; 5] = ["\t", "|", ",", ";", "  "];
 /// No shorter cell is a secret.
 const SHORTEST_CELL: usize = 6;
@@ -31,18 +33,18 @@ fn headings(line: &str) -> Option<(&str, Vec<&str>)> {
 /// The cells in the order of the text.
 pub(super) fn cells(text: &str) -> Vec<Cell<'_>> {
     let mut cells = Vec::new();
+    if !text.contains('\n') {
+        return cells;
+    }
     let mut table: Option<(&str, Vec<&str>)> = None;
     let is_rule = |line: &&str| line.contains('-') && !line.contains(char::is_alphanumeric);
     for line in text.lines().filter(|line| !is_rule(line)) {
         match &table {
             Some((delimiter, names)) if split(line, delimiter).count() == names.len() => {
                 let row = names.iter().zip(split(line, delimiter));
-                cells.extend(row.filter(|(_, cell)| cell.len() >= SHORTEST_CELL).map(
-                    |(name, cell)| {
-                        let start = cell.as_ptr().addr() - text.as_ptr().addr();
-                        Cell { heading: name, span: start..start + cell.len() }
-                    },
-                ));
+                let row = row.filter(|(_, cell)| cell.len() >= SHORTEST_CELL);
+                cells
+                    .extend(row.map(|(heading, cell)| Cell { heading, span: span_of(text, cell) }));
             }
             _ => table = headings(line),
         }
