@@ -5,7 +5,7 @@ use errand_language::{Tokens, fold_character, words_of_name};
 use serde_json::Value;
 
 use crate::offer::text::is_no_value;
-use crate::{Fit, Form, Kind, Offer, Sentence, Span, Takes};
+use crate::{Fit, Form, Kind, Offer, Sentence, Span, Takes, contains, overlap};
 
 /// No sentence states more. Any later values of a call count as composed.
 const MAX_TRACED: usize = 256;
@@ -46,14 +46,6 @@ pub struct Aligned<'a> {
     pub values: Vec<Traced>,
 }
 
-pub fn overlap(left: &Span, right: &Span) -> bool {
-    left.start < right.end && right.start < left.end
-}
-
-pub fn contains(outer: &Span, inner: &Span) -> bool {
-    outer.start <= inner.start && inner.end <= outer.end
-}
-
 /// Whether two scalars are equal, with 5 as 5.0.
 pub fn is_same(left: &Value, right: &Value) -> bool {
     let is_float = left.is_f64() || right.is_f64();
@@ -64,15 +56,15 @@ pub fn is_same(left: &Value, right: &Value) -> bool {
 pub fn scalars(value: &Value) -> Vec<(Vec<&str>, &Value)> {
     match value {
         Value::Array(items) => items.iter().flat_map(scalars).collect(),
-        Value::Object(members) => members
-            .iter()
-            .flat_map(|(name, member)| {
-                scalars(member).into_iter().map(|(mut path, scalar)| {
-                    path.insert(0, name.as_str());
-                    (path, scalar)
-                })
-            })
-            .collect(),
+        Value::Object(members) => {
+            let mut all = Vec::new();
+            for (name, member) in members {
+                let mut inner = scalars(member);
+                inner.iter_mut().for_each(|(path, _)| path.insert(0, name.as_str()));
+                all.extend(inner);
+            }
+            all
+        }
         scalar => vec![(Vec::new(), scalar)],
     }
 }
@@ -160,11 +152,8 @@ fn trace(form: &Form, sentence: &Sentence, offers: &[Offer], params: &Value) -> 
         let mut traced =
             Traced { param, slot, value: value.clone(), support, span: None, applied: Vec::new() };
         let is_traced = values.len() < MAX_TRACED;
-        let own: Vec<&Offer> = offers
-            .iter()
-            .take_while(|_| is_traced)
-            .filter(|offer| Some(offer.slot) == slot)
-            .collect();
+        let is_own = |offer: &&Offer| Some(offer.slot) == slot;
+        let own: Vec<&Offer> = offers.iter().take_while(|_| is_traced).filter(is_own).collect();
         let is_used = |span: &Span| is_taken[span.clone()].contains(&true);
         let offered = own.iter().filter(|offer| is_same(&offer.value, value));
         let is_text = is_traced && described.is_none_or(|slot| slot.takes.contains(&Takes::Text));
@@ -185,11 +174,8 @@ fn trace(form: &Form, sentence: &Sentence, offers: &[Offer], params: &Value) -> 
     }
     // Words that several values state together count once the call has them all.
     for (at, (whole, count)) in &joints {
-        let mut members: Vec<&Traced> = joints
-            .iter()
-            .filter(|(_, other)| other.0 == *whole)
-            .map(|(at, _)| &values[*at])
-            .collect();
+        let members = joints.iter().filter(|(_, other)| other.0 == *whole);
+        let mut members: Vec<&Traced> = members.map(|(at, _)| &values[*at]).collect();
         members.sort_by_cached_key(|one| (one.slot, one.value.to_string()));
         members.dedup_by_key(|one| (one.slot, &one.value));
         if members.len() >= *count {
@@ -236,8 +222,7 @@ impl<'a> Aligned<'a> {
             |whole: &Span| self.spans().all(|own| overlap(own, whole) == (own == span));
         let cut = wholes.filter(|one| overlap(&one.span, span) && is_its_own(&one.span));
         // A hesitation at either end is no part of it.
-        let (first, end) =
-            (sentence.tokens.cursor_at(span.start), sentence.tokens.cursor_at(span.end));
+        let (first, end) = sentence.around(span);
         let words = end.since(first);
         let span = if !words.is_empty() && contains(span, &words) { &words } else { span };
         cut.fold(span.clone(), |span, one| {

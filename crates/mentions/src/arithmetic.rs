@@ -25,6 +25,16 @@ impl Term {
         Self { text, is_worked: true, is_loose, is_percentage: false }
     }
 
+    /// This term, an operator and what follows that.
+    fn with(&self, operator: &str, right: &str) -> Self {
+        Self::new(format!("{} {operator} {right}", self.operand()), true)
+    }
+
+    /// Whether "of" can follow it: "15%", "0.8", "1/3".
+    fn is_share(&self) -> bool {
+        self.is_percentage || self.text.starts_with("0.") || self.text.contains('/')
+    }
+
     /// This term in the place of a pattern's `_`.
     fn within(&self, pattern: &str) -> Self {
         let is_function = pattern.ends_with(')');
@@ -67,18 +77,13 @@ fn expression(cursor: &mut Cursor, depth: u8) -> Option<Term> {
         let Some(operator) = next.key(operations::OPERATORS) else { break };
         let Some(right) = term(&mut next, depth) else { break };
         *cursor = next;
-        let text = if right.is_percentage && !all.is_percentage && matches!(operator, "+" | "-") {
+        all = if right.is_percentage && !all.is_percentage && matches!(operator, "+" | "-") {
             // As on a pocket calculator, 80 plus 15% adds 15% of 80.
-            format!("{} * (1 {operator} {})", all.operand(), right.text)
+            all.with("*", &format!("(1 {operator} {})", right.text))
         } else {
-            let is_bracketed = is_onward || index == 0;
-            format!(
-                "{} {operator} {}",
-                if is_bracketed { all.operand() } else { all.text },
-                right.operand()
-            )
+            all.is_loose &= is_onward || index == 0;
+            all.with(operator, &right.operand())
         };
-        all = Term::new(text, true);
     }
     Some(all)
 }
@@ -140,51 +145,38 @@ fn operand(cursor: &mut Cursor, depth: u8) -> Option<Term> {
     if let Some(measure) = cursor.attempt(|cursor| measure::read(cursor).filter(is_counted)) {
         let is_percentage = measure.unit() == unit::PERCENT;
         let value = measure.total(measure.unit()).filter(|_| !measure.numeral().is_vague)?;
-        return Some(Term {
-            is_percentage,
-            ..written(if is_percentage { value / 100.into() } else { value })?
-        });
+        let value = if is_percentage { value / 100.into() } else { value };
+        return Some(Term { is_percentage, ..written(value)? });
     }
     if cursor.take(operations::PI) {
         return Some(Term { is_worked: false, ..Term::new("pi".to_owned(), false) });
     }
-    number::signed(cursor)
-        .filter(|numeral| !numeral.is_vague && !numeral.is_ordinal)
-        .and_then(|numeral| written(numeral.value))
+    written(number::signed(cursor).filter(|said| !said.is_vague && !said.is_ordinal)?.value)
 }
 
 /// What follows an operand and binds to it: "squared", 的平方根, "of 240", 打八折.
 fn suffixed(cursor: &mut Cursor, left: &Term, depth: u8) -> Option<Term> {
-    let own = left.operand();
     if let Some(pattern) = cursor.key(operations::SUFFIXES) {
         return Some(left.within(pattern));
     }
     if left.is_percentage && cursor.take(operations::OFF) {
-        return Some(Term::new(
-            format!("{} * (1 - {own})", operand(cursor, depth)?.operand()),
-            true,
-        ));
+        return Some(operand(cursor, depth)?.with("*", &format!("(1 - {})", left.operand())));
     }
     if cursor.take(operations::BEFORE_POWER) {
         let power = number::ordinal(cursor)?;
         cursor.take(operations::AFTER_ORDINAL_POWER);
-        return Some(Term::new(format!("{own} ^ {power}"), true));
+        return Some(left.with("^", &power.to_string()));
     }
     if cursor.take(operations::OF) || (left.is_percentage && cursor.take(operations::PERCENT_OF)) {
-        let is_share = left.is_percentage || left.text.starts_with("0.") || left.text.contains('/');
-        return Some(Term::new(
-            format!("{own} * {}", operand(cursor, depth).filter(|_| is_share)?.operand()),
-            true,
-        ));
+        return Some(
+            left.with("*", &operand(cursor, depth).filter(|_| left.is_share())?.operand()),
+        );
     }
     cursor.need(operations::BEFORE_SHARE)?;
     let right = operand(cursor, depth)?;
     if cursor.take(operations::AFTER_POWER) {
-        return Some(Term::new(format!("{own} ^ {}", right.operand()), true));
+        return Some(left.with("^", &right.operand()));
     }
-    let is_share = right.is_percentage
-        || cursor.take(operations::AFTER_MULTIPLE)
-        || right.text.contains('/')
-        || right.text.starts_with("0.");
-    is_share.then(|| Term::new(format!("{own} * {}", right.operand()), true))
+    let is_multiple = !right.is_percentage && cursor.take(operations::AFTER_MULTIPLE);
+    (is_multiple || right.is_share()).then(|| left.with("*", &right.operand()))
 }

@@ -5,6 +5,7 @@ use errand_language::lexicon::params;
 use errand_language::{Class, Tokens, is_among, stem, words_of_name};
 
 use crate::scan::Stated;
+use crate::span::cuts_any;
 use crate::{Fit, Offer, Sentence, Slot, Span, number};
 
 /// A name of more words than this is said only in its own order.
@@ -33,7 +34,8 @@ struct Saying {
 #[derive(Clone, Debug)]
 pub struct Index(Vec<Saying>);
 
-struct Word {
+#[derive(Clone, Debug)]
+pub struct Word {
     text: String,
     span: Span,
     /// Punctuation stands before it.
@@ -41,7 +43,7 @@ struct Word {
 }
 
 /// The words that tell names apart, with numbers in digits.
-fn words(tokens: &Tokens) -> Vec<Word> {
+pub fn words(tokens: &Tokens) -> Vec<Word> {
     let mut words = Vec::new();
     let mut cursor = tokens.cursor();
     let mut is_after_pause = false;
@@ -55,23 +57,17 @@ fn words(tokens: &Tokens) -> Vec<Word> {
             let word = cursor.advance();
             let is_sign =
                 word == "-" && !start.is_glued() && cursor.is_glued() && cursor.is(Class::Digits);
-            if start.is(Class::Sign)
-                && !is_sign
-                && word.is_ascii()
-                && !is_among(word, "+|#|$|%|<|>|=|*|&")
-                || is_among(word, "。|、")
-            {
+            let is_mark =
+                start.is(Class::Sign) && word.is_ascii() && !is_among(word, "+|#|$|%|<|>|=|*|&");
+            if (is_mark && !is_sign) || is_among(word, "。|、") {
                 is_after_pause |= is_among(word, ",|;|!|?|。|、");
                 continue;
             }
             // The space keeps 1.2 apart from 12.
             if start.is(Class::Digits) { format!("{word} ") } else { word.replace('&', "and") }
         };
-        words.push(Word {
-            text,
-            span: cursor.since(start),
-            is_after_pause: std::mem::take(&mut is_after_pause),
-        });
+        words.push(Word { text, span: cursor.since(start), is_after_pause });
+        is_after_pause = false;
     }
     words
 }
@@ -93,17 +89,13 @@ impl Index {
     pub fn new(tool: &Tool, slots: &[Slot]) -> Self {
         let mut index = Self(Vec::new());
         for (at, slot) in slots.iter().enumerate() {
-            let aliases = tool
-                .aliases
-                .get(&slot.path.join("."))
-                .or_else(|| tool.aliases.get(slot.path.last()?));
+            let aliases = tool.aliases.get(&slot.path.join("."));
+            let aliases = aliases.or_else(|| tool.aliases.get(slot.path.last()?));
             for (choice, value) in slot.choices().iter().enumerate() {
                 let name = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
                 let own = Some(&name).filter(|_| value.is_string());
-                for saying in own
-                    .into_iter()
-                    .chain(aliases.and_then(|aliases| aliases.get(&name)).into_iter().flatten())
-                {
+                let others = aliases.and_then(|aliases| aliases.get(&name)).into_iter().flatten();
+                for saying in own.into_iter().chain(others) {
                     index.add(saying, at, choice);
                 }
             }
@@ -121,15 +113,10 @@ impl Index {
             || (key.len() == 1 && key.as_bytes()[0].is_ascii_alphabetic());
         let has_pause = words.iter().any(|word| word.is_after_pause);
         let mut push = |way, key: String, is_meant: bool| {
-            let fit = if is_meant && !is_grammar { Fit::Meant } else { Fit::Possible };
-            self.0.extend((!key.is_empty()).then_some(Saying {
-                way,
-                key,
-                slot,
-                choice,
-                fit,
-                has_pause,
-            }));
+            let fit = Fit::meant_if(is_meant && !is_grammar);
+            if !key.is_empty() {
+                self.0.push(Saying { way, key, slot, choice, fit, has_pause });
+            }
         };
         push(Way::Exact, key, true);
         if !is_grammar {
@@ -137,10 +124,8 @@ impl Index {
             push(Way::Stems, words.iter().map(Word::stem).collect(), is_one_word);
         }
         // "light.porch_12" is a kind and a name.
-        if let Some(dot) = saying
-            .find('.')
-            .filter(|dot| *dot > 2 && words.len() <= MAX_SHUFFLED && !saying.contains(' '))
-        {
+        let is_one_name = words.len() <= MAX_SHUFFLED && !saying.contains(' ');
+        if let Some(dot) = saying.find('.').filter(|dot| *dot > 2 && is_one_name) {
             let name = words.partition_point(|word| word.span.start < dot);
             if words.get(name).is_some_and(|word| word.text.starts_with(char::is_alphabetic)) {
                 push(Way::Shuffled, shuffled(&words), true);
@@ -156,7 +141,9 @@ impl Index {
 
     /// Calls `found` with each saying that starts at the first word, and the words that it takes.
     fn starting<'a>(&self, words: &'a [Word], mut found: impl FnMut(&Saying, &'a [Word])) {
-        for way in [Way::Exact, Way::Stems, Way::Shuffled] {
+        // Shuffled sayings are rare, and come last in the index.
+        let ways = [Way::Exact, Way::Stems, Way::Shuffled].into_iter();
+        for way in ways.filter(|way| self.0.last().is_some_and(|last| *way <= last.way)) {
             let mut key = String::new();
             for (last, word) in words.iter().enumerate() {
                 let said = &words[..=last];
@@ -173,11 +160,8 @@ impl Index {
                 let same = rest.iter().take_while(|saying| saying.way == way && saying.key == key);
                 same.filter(|saying| saying.has_pause || !has_pause)
                     .for_each(|saying| found(saying, said));
-                if way != Way::Shuffled
-                    && !rest
-                        .first()
-                        .is_some_and(|next| next.way == way && next.key.starts_with(&key))
-                {
+                let goes_on = |next: &Saying| next.way == way && next.key.starts_with(&key);
+                if way != Way::Shuffled && !rest.first().is_some_and(goes_on) {
                     break;
                 }
             }
@@ -188,41 +172,27 @@ impl Index {
         if self.0.is_empty() {
             return Vec::new();
         }
-        let words = words(&sentence.tokens);
+        let words = sentence.words();
         // A name is not cut out of a number, a path or an address.
-        let whole = sentence.found.iter().filter(|found| {
-            !found.is_weak
-                && !found.is_inner
-                && matches!(found.stated, Stated::Number(_) | Stated::Literal(_))
-        });
-        let whole: Vec<&Span> = whole.map(|found| &found.span).collect();
-        let cuts = |at: usize| {
-            whole
-                .get(whole.partition_point(|span| span.end <= at))
-                .is_some_and(|span| span.start < at)
-        };
+        let whole = sentence.found.iter().filter(|found| !found.is_weak && !found.is_inner);
+        let whole =
+            whole.filter(|one| matches!(one.stated, Stated::Number(_) | Stated::Literal(_)));
+        let whole: Vec<Span> = whole.map(|found| found.span.clone()).collect();
         let mut offers = Vec::new();
         let mut covered = 0..0;
         for first in 0..words.len() {
             let mut here: Vec<(Way, Offer)> = Vec::new();
             self.starting(&words[first..], |saying, said| {
                 let span = said[0].span.start..said[said.len() - 1].span.end;
-                let value = slots[saying.slot].choices()[saying.choice].clone();
-                if !cuts(span.start) && !cuts(span.end) {
-                    here.push((
-                        saying.way,
-                        Offer { slot: saying.slot, ..Offer::new(span, value, saying.fit) },
-                    ));
+                if !cuts_any(&whole, &span) {
+                    let value = slots[saying.slot].choices()[saying.choice].clone();
+                    let offer = Offer { slot: saying.slot, ..Offer::new(span, value, saying.fit) };
+                    here.push((saying.way, offer));
                 }
             });
-            let meant = here
-                .iter()
-                .filter(|(_, offer)| offer.fit == Fit::Meant)
-                .map(|(_, offer)| offer.span.clone());
-            covered = meant
-                .max_by_key(|span| span.end)
-                .filter(|span| span.end > covered.end)
-                .unwrap_or(covered);
+            let meant = here.iter().filter(|(_, offer)| offer.fit == Fit::Meant);
+            let longest = meant.map(|(_, offer)| &offer.span).max_by_key(|span| span.end);
+            covered = longest.filter(|span| span.end > covered.end).cloned().unwrap_or(covered);
             here.retain(|(_, offer)| offer.span.end > covered.end || offer.span == covered);
             offers.extend(settled(&here, sentence.text()));
         }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use errand_language::Cursor;
+use errand_language::{Class, Cursor};
 
 /// Rows of a key and its phrases.
 pub type Table = &'static [(&'static str, &'static str)];
@@ -58,6 +58,12 @@ pub trait CursorExt: Sized {
 
     /// Whether more than spaces stood before the next token: a hesitation was taken out there.
     fn is_after_gap(&self) -> bool;
+
+    /// Whether one of these signs joins more digits to those just read.
+    fn goes_on(self, joints: &str) -> bool;
+
+    /// Steps over some tokens, and gives them as a lexicon would write them.
+    fn phrase(&mut self, count: usize) -> String;
 }
 
 impl CursorExt for Cursor<'_> {
@@ -82,5 +88,14 @@ impl CursorExt for Cursor<'_> {
 
     fn is_after_gap(&self) -> bool {
         self.offset() > self.passed() + 2
+    }
+
+    fn goes_on(mut self, joints: &str) -> bool {
+        self.take_joint(joints) && self.is(Class::Digits)
+    }
+
+    fn phrase(&mut self, count: usize) -> String {
+        let gap = if self.is(Class::Han) { "" } else { " " };
+        Vec::from_iter((0..count).map(|_| self.advance())).join(gap)
     }
 }

@@ -53,12 +53,8 @@ pub fn all(tokens: &Tokens) -> Vec<Dictation> {
         if is_address(at) && !is_address(at + 1) {
             let host = &runs[at + 1];
             let text = format!("{}@{}", run.text, host.text);
-            all.push(Dictation {
-                span: run.span.start..host.span.end,
-                text,
-                is_sure: true,
-                pieces: 2,
-            });
+            let span = run.span.start..host.span.end;
+            all.push(Dictation { span, text, is_sure: true, pieces: 2 });
         } else if run.pieces > 1 {
             all.push(run.clone());
         }
@@ -99,13 +95,9 @@ fn run(cursor: &mut Cursor) -> Option<Dictation> {
         (*cursor, last) = (next, kind);
         kinds.push(kind);
     }
-    let is_spelt_out = match kinds[..] {
-        [Piece::Spelt, Piece::Spelt] => start.is(Class::Word),
-        _ => {
-            kinds.len() > 2
-                && (!kinds.contains(&Piece::Digits) || text.contains(char::is_alphabetic))
-        }
-    };
+    let is_no_list = !kinds.contains(&Piece::Digits) || text.contains(char::is_alphabetic);
+    let is_spelt_out =
+        (kinds.len() > 2 && is_no_list) || (kinds == [Piece::Spelt; 2] && start.is(Class::Word));
     let is_sure = has_sign || (is_spelt_out && !has_gap);
     Some(Dictation { span: cursor.since(start), text, is_sure, pieces: kinds.len() })
 }

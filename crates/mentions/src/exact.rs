@@ -4,11 +4,14 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use serde_json::Value;
 
+/// A numerator and a denominator.
+type Ratio = (i128, i128);
+
 #[derive(Clone, Copy, Debug)]
 pub struct Number {
     float: f64,
-    /// The numerator and the positive denominator, in lowest terms.
-    ratio: Option<(i128, i128)>,
+    /// In lowest terms, with a positive denominator.
+    ratio: Option<Ratio>,
 }
 
 impl Number {
@@ -16,7 +19,7 @@ impl Number {
         Self::new(Some((numerator, denominator)), numerator as f64 / denominator as f64)
     }
 
-    fn new(ratio: Option<(i128, i128)>, float: f64) -> Self {
+    fn new(ratio: Option<Ratio>, float: f64) -> Self {
         let ratio = ratio.filter(|(above, below)| *below > 0 && *above != i128::MIN);
         let Some((above, below)) = ratio else { return Self { float, ratio: None } };
         let mut pair = (above.abs(), below);
@@ -97,12 +100,7 @@ impl Number {
         })
     }
 
-    fn combine(
-        self,
-        other: Self,
-        float: f64,
-        exact: fn([i128; 4]) -> Option<(i128, i128)>,
-    ) -> Self {
+    fn combine(self, other: Self, float: f64, exact: fn([i128; 4]) -> Option<Ratio>) -> Self {
         let both = self.ratio.zip(other.ratio);
         Self::new(both.and_then(|((a, b), (c, d))| exact([a, b, c, d])), float)
     }
@@ -111,6 +109,12 @@ impl Number {
 impl From<i128> for Number {
     fn from(whole: i128) -> Self {
         Self::ratio(whole, 1)
+    }
+}
+
+impl From<i32> for Number {
+    fn from(whole: i32) -> Self {
+        i128::from(whole).into()
     }
 }
 

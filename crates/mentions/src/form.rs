@@ -13,6 +13,7 @@ use crate::literal::Literal;
 use crate::neighbours::are_linked;
 use crate::offer::{calendar, number, spelling, text};
 use crate::sentence::PAUSES;
+use crate::slot::Wants;
 use crate::{Fit, Offer, Sentence, Slot, Span, Takes, overlap, slot};
 
 #[derive(Clone, Debug)]
@@ -67,15 +68,10 @@ impl Form {
         for (at, slot) in self.slots.iter().enumerate() {
             let mut all = self.read_offers(slot, sentence);
             // "Monday" is one of the days of "Monday to Friday".
-            let ranges: Vec<&Span> = all
-                .iter()
-                .filter_map(|offer| offer.joint.as_ref())
-                .map(|(whole, _)| whole)
-                .collect();
-            if !ranges.is_empty() && slot.takes == [Takes::Choice] {
-                offers.retain(|offer| {
-                    offer.slot != at || !ranges.iter().any(|range| overlap(range, &offer.span))
-                });
+            if slot.takes == [Takes::Choice] {
+                for (range, _) in all.iter().filter_map(|offer| offer.joint.as_ref()) {
+                    offers.retain(|offer| offer.slot != at || !overlap(range, &offer.span));
+                }
             }
             if !offers.iter().any(|offer| offer.slot == at && offer.fit == Fit::Meant) {
                 all.extend(spelling::units(slot, sentence));
@@ -101,21 +97,19 @@ impl Form {
     fn read_offers(&self, slot: &Slot, sentence: &Sentence) -> Vec<Offer> {
         let slots = &self.slots;
         let mut all = spelling::weekdays(slot, sentence);
-        if slot.takes.contains(&Takes::Number) || slot.choices().iter().any(Value::is_number) {
+        if slot.has_numbers() {
             all.extend(number::offers(slot, slots, sentence));
         }
-        if let Some(component) = slot.amount.component {
-            all.extend(calendar::components(slot, component, slots, sentence));
+        if slot.amount.component.is_some() || slot.is_dated() {
+            all.extend(calendar::offers(slot, slots, sentence));
         }
-        if let Some(shape) = &slot.shape {
-            all.extend(calendar::offers(slot, shape, slots, sentence));
+        if slot.wants() == Some(Wants::Duration) {
+            all.extend(spelling::iso_durations(sentence));
         }
-        if slot.is_currency() {
+        if slot.is_currency {
             all.extend(spelling::currencies(slot, slots, sentence));
         }
-        if slot.is_zone() {
-            all.extend(spelling::zones(slot, sentence));
-        }
+        all.extend(spelling::zones(slot, sentence));
         all
     }
 
@@ -130,40 +124,37 @@ impl Form {
         let has_text = self.slots.iter().any(|slot| slot.takes == [Takes::Text]);
         for at in 1..offers.len() {
             let (first, last) = (&offers[at - 1], &offers[at]);
-            let is_repeated = self.slots[first.slot].is_repeated;
-            let has_rival = |offer: &Offer| {
-                takers.get(&offer.span.start).is_some_and(|only| *only != Some(offer.slot))
-            };
-            // A pause may break a number that is said in words: "twenty, five".
-            let mut next = sentence.tokens.cursor_at(first.span.end);
-            let is_round = first.value.as_i64().is_some_and(|whole| whole % 10 == 0);
-            if is_round && !sentence.tokens.cursor_at(first.span.start).is(Class::Digits) {
-                next.take(PAUSES);
-            }
-            let is_adjacent = first.value.is_number() && next.offset() == last.span.start;
-            // In "send 20 to 5550123", the second is no amount.
-            let is_far = first
-                .value
-                .as_f64()
-                .zip(last.value.as_f64())
-                .is_some_and(|(low, high)| high - low > 10_000.0 && low < 1000.0);
-            // In "order 61 to 9 Harbour Road", it starts a text.
-            let lead = sentence.tokens.cursor_at(first.span.start).back(1);
-            let after = sentence.tokens.cursor_at(last.span.end);
-            let starts_text = has_text
-                && after.is(Class::Word)
-                && !after.is_at_pause()
-                && !lead.word().ends_with('s');
-            let is_half = match are_linked(&sentence.tokens, &first.span, &last.span) {
-                true => {
-                    is_repeated || !(is_far || starts_text || has_rival(first) || has_rival(last))
-                }
-                false => is_adjacent && !is_repeated && !has_rival(first) && !has_rival(last),
-            };
             let slot = &self.slots[first.slot];
-            let may_be_range =
-                slot.takes != [Takes::Text] || (is_repeated && slot.literals() == [Literal::Code]);
-            if first.slot == last.slot && is_half && may_be_range {
+            let is_one_text = || {
+                slot.takes == [Takes::Text]
+                    && !(slot.is_repeated && slot.literals() == [Literal::Code])
+            };
+            if first.slot != last.slot || is_one_text() {
+                continue;
+            }
+            let has_rival = [first, last].iter().any(|offer| {
+                takers.get(&offer.span.start).is_some_and(|only| *only != Some(offer.slot))
+            });
+            let (start, mut next) = sentence.around(&first.span);
+            let is_half = if are_linked(&sentence.tokens, &first.span, &last.span) {
+                // In "send 20 to 5550123", the second is no amount.
+                let both = first.value.as_f64().zip(last.value.as_f64());
+                let is_far = both.is_some_and(|(low, high)| high - low > 10_000.0 && low < 1000.0);
+                // In "order 61 to 9 Harbour Road", it starts a text.
+                let after = sentence.tokens.cursor_at(last.span.end);
+                let goes_on = after.is(Class::Word) && !after.is_at_pause();
+                let starts_text = has_text && goes_on && !start.back(1).word().ends_with('s');
+                slot.is_repeated || !(is_far || starts_text || has_rival)
+            } else {
+                // A pause may break a number that is said in words: "twenty, five".
+                let is_round = first.value.as_i64().is_some_and(|whole| whole % 10 == 0);
+                if is_round && !start.is(Class::Digits) {
+                    next.take(PAUSES);
+                }
+                let is_adjacent = first.value.is_number() && next.offset() == last.span.start;
+                is_adjacent && !slot.is_repeated && !has_rival
+            };
+            if is_half {
                 offers[at - 1].fit = first.fit.max(Fit::Ambiguous);
             }
         }

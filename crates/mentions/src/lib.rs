@@ -23,6 +23,7 @@ mod rules;
 mod scan;
 mod sentence;
 mod slot;
+mod span;
 mod unit;
 mod zone;
 
@@ -34,5 +35,6 @@ pub use offer::{Fit, Offer};
 pub use purpose::Side;
 pub use sentence::{Kind, Mention, Sentence};
 pub use slot::{Slot, Takes};
+pub use span::{contains, overlap};
 pub use unit::unit_definition;
 pub use zone::time_zone;

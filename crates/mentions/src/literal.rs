@@ -79,15 +79,17 @@ pub fn is_site(host: &str) -> bool {
 
 /// What a run of ASCII with no spaces is.
 pub fn kind(run: &str) -> Option<Literal> {
+    // Most runs are plain words.
+    if run.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        return None;
+    }
     let has_letter = run.bytes().any(|byte| byte.is_ascii_alphabetic());
     let host = run.split(['/', ':', '?']).next().unwrap_or_default();
     if run.split_once("://").is_some_and(|(scheme, rest)| !scheme.is_empty() && !rest.is_empty()) {
         return Some(Literal::Url);
     }
-    if run
-        .split_once('@')
-        .is_some_and(|(name, host)| !name.is_empty() && host.contains('.') && !host.contains('/'))
-    {
+    let (name, domain) = run.split_once('@').unwrap_or_default();
+    if !name.is_empty() && domain.contains('.') && !domain.contains('/') {
         return Some(Literal::Email);
     }
     if is_site(host) || run.starts_with("www.") {
@@ -98,10 +100,8 @@ pub fn kind(run: &str) -> Option<Literal> {
         || [".m", ".M", ".am", ".pm"].iter().any(|end| run.ends_with(end));
     let is_formula = run.contains(['(', '=', '^']) && !run.contains('/');
     let is_folder = has_letter && (run.ends_with('/') || run.contains('\\'));
-    if (is_rooted(run) && has_letter)
-        || is_folder
-        || (extension_end(run).is_some() && !is_abbreviation && !is_formula)
-    {
+    let is_file = extension_end(run).is_some() && !is_abbreviation && !is_formula;
+    if (is_rooted(run) && has_letter) || is_folder || is_file {
         return Some(Literal::Path);
     }
     let is_plain =
@@ -116,11 +116,11 @@ pub fn kind(run: &str) -> Option<Literal> {
             let unit = group.trim_start_matches(|first: char| first.is_ascii_digit());
             unit.len() < group.len() && unit::named(unit).is_some()
         };
-        let is_count = (is_digits(&groups[0])
-            && groups.get(1).is_some_and(|word| {
-                word.starts_with(|first: char| first.is_ascii_lowercase())
-                    && word.bytes().all(|byte| byte.is_ascii_alphabetic())
-            }))
+        let is_word = |word: &&str| {
+            word.starts_with(|first: char| first.is_ascii_lowercase())
+                && word.bytes().all(|byte| byte.is_ascii_alphabetic())
+        };
+        let is_count = (is_digits(&groups[0]) && groups.get(1).is_some_and(is_word))
             || matches!(groups[..], [low, high] if is_digits(&low) && is_amount(high) && run.contains('-'))
             || run.split('x').all(|side| is_digits(&side));
         let is_rate = run.split_once('/').is_some_and(|(count, unit)| {
@@ -247,10 +247,10 @@ pub fn quotations(text: &str) -> Vec<Span> {
         let start = at + mark.len_utf8();
         let close = QUOTES[kind].1;
         let mut ends = text[start..].match_indices(close).map(|(end, _)| start + end);
-        match ends.find(|end| {
-            !matches!(close, '\'' | '’')
-                || !is_letter(text[end + close.len_utf8()..].chars().next())
-        }) {
+        let is_within_word = |end: &usize| {
+            matches!(close, '\'' | '’') && is_letter(text[end + close.len_utf8()..].chars().next())
+        };
+        match ends.find(|end| !is_within_word(end)) {
             Some(end) => {
                 found.extend((!text[start..end].trim().is_empty()).then_some(start..end));
                 passed = end + close.len_utf8();

@@ -181,9 +181,7 @@ fn smaller_part(cursor: &mut Cursor, last: &Part) -> Option<Part> {
 fn share(cursor: &mut Cursor, last: &Part) -> Option<Part> {
     let start = *cursor;
     let amount = rules::read(cursor, |rules, cursor| (rules.remainder)(cursor))?;
-    unit::read(&mut { *cursor })
-        .is_none()
-        .then(|| Part::bare(amount.into(), last.unit, cursor.since(start)))
+    (!unit::is_next(*cursor)).then(|| Part::bare(amount.into(), last.unit, cursor.since(start)))
 }
 
 /// The 11 of "5 foot 11", and the 50 of "20 dollars 50".

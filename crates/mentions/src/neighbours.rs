@@ -40,9 +40,7 @@ pub fn bound(start: Cursor, after: Cursor) -> Option<(End, Option<Span>)> {
         _ => None,
     };
     let role = |mut cursor: Cursor, count: usize| {
-        let gap = if cursor.is(Class::Han) { "" } else { " " };
-        let phrase = Vec::from_iter((0..count).map(|_| cursor.advance())).join(gap);
-        dictionary::look_up(&phrase).find_map(|(_, role)| end_of(role))
+        dictionary::look_up(&cursor.phrase(count)).find_map(|(_, role)| end_of(role))
     };
     let by_role = |count| Some((role(start.back(count), count)?, start.back(count), false));
     let by_list = |(key, phrases): &(_, &str)| Some((end_of(*key)?, start.before(phrases)?, true));
@@ -71,11 +69,8 @@ fn rate(start: Cursor, after: Cursor) -> Option<(Unit, Span)> {
         cursor.take(numbers::TIMES);
         Some((unit::period(&mut cursor)?, cursor.since(from)))
     };
-    let nouns = if after.is(Class::Han) {
-        3
-    } else {
-        usize::from(after.is(Class::Word) && !after.sees(numbers::NOT_NOUNS))
-    };
+    let has_noun = after.is(Class::Word) && !after.sees(numbers::NOT_NOUNS);
+    let nouns = if after.is(Class::Han) { 3 } else { usize::from(has_noun) };
     let leading =
         (2..=start.at.min(4)).map(|count| start.back(count)).filter(|from| from.is(Class::Han));
     leading
@@ -97,9 +92,8 @@ pub fn are_linked(tokens: &Tokens, first: &Span, last: &Span) -> bool {
     let (start, after) = (tokens.cursor_at(first.start), tokens.cursor_at(last.end));
     let is_between = start.follows(dates::BETWEEN) || after.sees(numbers::AFTER_RANGE);
     let mut cursor = tokens.cursor_at(first.end);
-    cursor.at += usize::from(
-        cursor.is(Class::Han) && cursor.word() == after.word() && !cursor.sees(dates::RANGE_LINKS),
-    );
+    let has_noun = cursor.is(Class::Han) && cursor.word() == after.word();
+    cursor.at += usize::from(has_noun && !cursor.sees(dates::RANGE_LINKS));
     let has_link = cursor.take(dates::RANGE_LINKS) || (is_between && cursor.take(dates::AND));
     cursor.at += usize::from(cursor.offset() < last.start && cursor.word() == start.back(1).word());
     has_link && cursor.offset() == last.start

@@ -60,9 +60,7 @@ impl Slot {
             let is_code = !text.contains(char::is_lowercase) && text.is_ascii();
             (text.contains(", "), is_code, text.contains(errand_text::is_han))
         };
-        let examples = crate::literal::quotations(&self.description);
-        let is_like = |span: &Span| look(&self.description[span.clone()]) == look(text);
-        (!examples.is_empty()).then(|| examples.iter().any(is_like))
+        self.examples().next().map(|_| self.examples().any(|example| look(example) == look(text)))
     }
 
     /// Whether it is where something comes from or where it goes to, if it is either.

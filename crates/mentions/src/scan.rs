@@ -10,6 +10,7 @@ use crate::exact::Number;
 use crate::literal::{self, Literal};
 use crate::measure::{self, Measure};
 use crate::number::{self, Numeral};
+use crate::span::{cuts_any, overlaps_any};
 use crate::unit::Unit;
 use crate::{Span, neighbours};
 
@@ -17,7 +18,7 @@ use crate::{Span, neighbours};
 const MAX_FOUND: usize = 500;
 
 /// A stretch of the sentence, and what it states.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Found {
     pub span: Span,
     pub stated: Stated,
@@ -36,18 +37,12 @@ pub struct Found {
 
 impl Found {
     fn new(span: Span, stated: Stated) -> Self {
-        let [is_weak, is_inner, is_second] = [false; 3];
-        Self {
-            span,
-            stated,
-            is_weak,
-            is_inner,
-            is_second,
-            bound: None,
-            range: None,
-            rate: None,
-            scale_top: None,
-        }
+        Self { span, stated, ..Self::default() }
+    }
+
+    /// Which end of a range it is, or of which it is the bound.
+    pub fn end(&self) -> Option<End> {
+        self.range.as_ref().map(|range| range.end).or(self.bound.map(|bound| bound.end))
     }
 
     fn inner(self) -> Self {
@@ -55,10 +50,11 @@ impl Found {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum Stated {
     Number(Numeral),
     /// Number words that make no one number: "two fifty", "zero four seven".
+    #[default]
     Unclear,
     Measure(Measure),
     Moment(Box<Tenses>),
@@ -75,8 +71,16 @@ impl Stated {
         }
     }
 
+    pub fn measure(&self) -> Option<&Measure> {
+        if let Self::Measure(measure) = self { Some(measure) } else { None }
+    }
+
     pub fn unit(&self) -> Option<Unit> {
-        if let Self::Measure(measure) = self { Some(measure.unit()) } else { None }
+        self.measure().map(Measure::unit)
+    }
+
+    pub fn tenses(&self) -> Option<&Tenses> {
+        if let Self::Moment(tenses) = self { Some(tenses) } else { None }
     }
 }
 
@@ -123,7 +127,8 @@ pub enum End {
 
 struct Scanner<'a> {
     tokens: &'a Tokens,
-    now: &'a ZonedDateTime,
+    /// One looks forward, and the other back.
+    clocks: [Clock<'a>; 2],
     is_past: bool,
     found: Vec<Found>,
     /// Where the last moment that is only a second reading ended.
@@ -132,7 +137,8 @@ struct Scanner<'a> {
 
 pub fn all(tokens: &Tokens, now: &ZonedDateTime) -> Vec<Found> {
     let is_past = tokens.has(dates::PAST_TENSE);
-    let mut scanner = Scanner { tokens, now, is_past, found: Vec::new(), bare_end: 0 };
+    let clocks = [false, true].map(|is_past| Clock::new(now, is_past));
+    let mut scanner = Scanner { tokens, clocks, is_past, found: Vec::new(), bare_end: 0 };
     let literals = literal::literals(tokens.text());
     // A value never runs into a path or an address. It may run through a code, as in "1h30m".
     let mut walls = literals.iter().filter(|(_, kind)| *kind != Literal::Code).peekable();
@@ -158,12 +164,8 @@ pub fn all(tokens: &Tokens, now: &ZonedDateTime) -> Vec<Found> {
 
 impl Scanner<'_> {
     fn push(&mut self, span: Span, stated: Stated, is_weak: bool, is_second: bool) {
-        self.found.push(Found {
-            is_weak,
-            is_inner: is_second,
-            is_second,
-            ..Found::new(span, stated)
-        });
+        let found = Found::new(span, stated);
+        self.found.push(Found { is_weak, is_inner: is_second, is_second, ..found });
     }
 
     /// Holds a literal against the values from `count` on, which start with it. Returns the end.
@@ -196,12 +198,12 @@ impl Scanner<'_> {
         }
         let (number, number_end) = read(start, number::signed);
         let (measure, measure_end) = read(start, |cursor| {
+            let measure = measure::read(cursor)?;
             // In 一个晚上九点的闹钟, the unit is the start of a time.
-            let clock = Clock::new(self.now, false);
-            measure::read(cursor).filter(|_| {
-                let mut unit = cursor.back(1);
-                !(unit.sees(dates::UNITS_OR_PARTS) && Moment::read(&mut unit, clock).is_some())
-            })
+            let mut unit = cursor.back(1);
+            let is_time = unit.sees(dates::UNITS_OR_PARTS)
+                && Moment::read(&mut unit, self.clocks[0]).is_some();
+            (!is_time).then_some(measure)
         });
         let (digits, digits_end) = read(start, number::spelt_digits);
         let amount_end = number_end.max(measure_end).max(digits_end);
@@ -236,17 +238,16 @@ impl Scanner<'_> {
 
     /// Reads a moment or a range, and returns its end if no amount has a better claim to the words.
     fn moments(&mut self, start: Cursor, amount_end: usize, measure_end: usize) -> Option<usize> {
-        let clocks = [false, true].map(|is_past| Clock::new(self.now, is_past));
+        let clocks = self.clocks;
         let (moment, end) = read(start, |cursor| Moment::read(cursor, clocks[0]));
-        if let Some(end) = self.range(start, end.max(amount_end), clocks) {
+        if let Some(end) = self.range(start, end.max(amount_end)) {
             return Some(end);
         }
         let coming = moment.filter(|_| end >= amount_end)?;
         // "Ten minutes" is never ten o'clock, but 2027年 is a year.
         let is_bare = coming.is_bare;
-        if is_bare
-            && (start.offset() < self.bare_end || (measure_end == end && coming.day.is_none()))
-        {
+        let is_amount = measure_end == end && coming.day.is_none();
+        if is_bare && (start.offset() < self.bare_end || is_amount) {
             return None;
         }
         let mut after = start;
@@ -275,16 +276,16 @@ impl Scanner<'_> {
     }
 
     /// Reads a range of moments that goes on past the value which ends at `first_end`, and returns its end.
-    fn range(&mut self, start: Cursor, first_end: usize, clocks: [Clock; 2]) -> Option<usize> {
+    fn range(&mut self, start: Cursor, first_end: usize) -> Option<usize> {
         // Looking for a link costs far less than reading the first end again.
         let reach =
             if first_end == 0 { 0 } else { self.tokens.cursor_at(first_end).at + 6 - start.at };
         (1..reach)
             .map(|count| start.ahead(count))
             .find(|next| next.sees(dates::RANGE_LINKS) || next.sees(dates::AND))?;
-        let coming = calendar::range(&mut { start }, clocks[0])
-            .filter(|[_, (_, last)]| last.end > first_end)?;
-        let past = calendar::range(&mut { start }, clocks[1]).unwrap_or_else(|| coming.clone());
+        let range = |clock| calendar::range(&mut { start }, clock);
+        let coming = range(self.clocks[0]).filter(|[_, (_, last)]| last.end > first_end)?;
+        let past = range(self.clocks[1]).unwrap_or_else(|| coming.clone());
         let whole = neighbours::whole_range(self.tokens, &coming[0].1, &coming[1].1);
         for (((coming, span), (past, _)), end) in
             coming.into_iter().zip(past).zip([End::First, End::Last])
@@ -315,11 +316,8 @@ impl Scanner<'_> {
 }
 
 /// What a reader finds at a cursor, and the byte at which it ends.
-fn read<T>(
-    mut cursor: Cursor,
-    reader: impl FnOnce(&mut Cursor) -> Option<T>,
-) -> (Option<T>, usize) {
-    let found = reader(&mut cursor);
+fn read<T>(mut cursor: Cursor, rule: impl FnOnce(&mut Cursor) -> Option<T>) -> (Option<T>, usize) {
+    let found = rule(&mut cursor);
     let end = if found.is_some() { cursor.passed() } else { 0 };
     (found, end)
 }
@@ -327,10 +325,8 @@ fn read<T>(
 /// What the words on either side of a moment make it a bound of.
 fn bound(start: Cursor, mut after: Cursor) -> Option<Bound> {
     let start = start.before(dates::ARTICLE).unwrap_or(start);
-    let leading = dates::BOUNDS
-        .iter()
-        .filter_map(|(key, phrases)| Some((start.before(phrases)?.at, *key)))
-        .min();
+    let leading = dates::BOUNDS.iter();
+    let leading = leading.filter_map(|(key, words)| Some((start.before(words)?.at, *key))).min();
     let key = after.key(dates::LATE_BOUNDS).or(leading.map(|(_, key)| key))?;
     let end = if matches!(key, "from" | "after") { End::First } else { End::Last };
     Some(Bound { end, is_exclusive: matches!(key, "after" | "before") })
@@ -340,14 +336,12 @@ fn bound(start: Cursor, mut after: Cursor) -> Option<Bound> {
 fn run_on(mut cursor: Cursor) -> Option<usize> {
     let is_name = cursor.back(1).is(Class::Word) && !cursor.follows(numbers::BEFORE_VALUE);
     let first = number::signed(&mut cursor)?;
-    (!is_name && !first.is_ordinal && number::is_number_word(cursor.back(1).word()))
-        .then_some(())?;
+    let is_spelt = number::is_number_word(cursor.back(1).word());
+    (!is_name && !first.is_ordinal && is_spelt).then_some(())?;
     cursor.skip_hyphen();
     cursor.key(numbers::DICTATED);
-    (cursor.is(Class::Word)
-        && number::is_number_word(cursor.word())
-        && measure::duration(&mut { cursor }).is_none())
-    .then_some(())?;
+    let is_spelt = cursor.is(Class::Word) && number::is_number_word(cursor.word());
+    (is_spelt && measure::duration(&mut { cursor }).is_none()).then_some(())?;
     number::unsigned(&mut cursor).map(|_| cursor.passed())
 }
 
@@ -365,7 +359,7 @@ fn is_part_of_more(start: Cursor, after: Cursor) -> bool {
 
 /// Two days with nothing between them are one that was not read: "Friday next month".
 fn forget_adjacent_days(tokens: &Tokens, found: &mut [Found]) {
-    let has_day = |found: &Found| matches!(&found.stated, Stated::Moment(moment) if moment.coming.day.is_some());
+    let has_day = |found: &Found| found.stated.tenses().is_some_and(|one| one.coming.day.is_some());
     let days: Vec<usize> =
         (0..found.len()).filter(|at| !found[*at].is_weak && has_day(&found[*at])).collect();
     for pair in days.windows(2) {
@@ -383,26 +377,15 @@ fn forget_adjacent_days(tokens: &Tokens, found: &mut [Found]) {
 }
 
 /// Adds the quotations, and marks what lies inside them. One that cuts a mention is no quotation.
-fn with_quotations(text: &str, found: Vec<Found>) -> Vec<Found> {
-    let outer: Vec<Span> =
-        found.iter().filter(|found| !found.is_inner).map(|found| found.span.clone()).collect();
-    let cuts = |offset: usize| {
-        outer
-            .get(outer.partition_point(|span| span.end <= offset))
-            .is_some_and(|span| span.start < offset)
-    };
+fn with_quotations(text: &str, mut found: Vec<Found>) -> Vec<Found> {
     let mut quotations = literal::quotations(text);
-    quotations.retain(|span| !cuts(span.start) && !cuts(span.end));
-    let is_quoted = |offset: usize| {
-        quotations
-            .get(quotations.partition_point(|span| span.end <= offset))
-            .is_some_and(|span| span.start <= offset)
-    };
-    let quotation = |span: &Span| Found::new(span.clone(), Stated::Quotation);
-    let marked = found
-        .into_iter()
-        .map(|found| Found { is_inner: found.is_inner || is_quoted(found.span.start), ..found });
-    let mut all: Vec<Found> = quotations.iter().map(quotation).chain(marked).collect();
-    all.sort_by_key(|found| found.span.start);
-    all
+    let outer = found.iter().filter(|found| !found.is_inner);
+    let outer: Vec<Span> = outer.map(|found| found.span.clone()).collect();
+    quotations.retain(|span| !cuts_any(&outer, span));
+    for one in &mut found {
+        one.is_inner |= overlaps_any(&quotations, &(one.span.start..one.span.start + 1));
+    }
+    found.splice(..0, quotations.into_iter().map(|span| Found::new(span, Stated::Quotation)));
+    found.sort_by_key(|found| found.span.start);
+    found
 }

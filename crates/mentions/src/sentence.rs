@@ -3,10 +3,11 @@
 use std::sync::OnceLock;
 
 use errand_language::lexicon::numbers;
-use errand_language::{Class, Tokens};
+use errand_language::{Class, Cursor, Tokens};
 use jiff::ZonedDateTime;
 
 use crate::Span;
+use crate::choice::{self, Word};
 use crate::cursor::CursorExt;
 use crate::dictation::{self, Dictation};
 use crate::scan::{self, Found, Stated};
@@ -54,6 +55,7 @@ pub struct Sentence {
     pub(crate) found: Vec<Found>,
     mentions: Vec<Mention>,
     dictations: OnceLock<Vec<Dictation>>,
+    words: OnceLock<Vec<Word>>,
 }
 
 impl Sentence {
@@ -67,23 +69,31 @@ impl Sentence {
         let tokens = without_hesitations(read);
         let found = scan::all(&tokens, now);
         let mentions = found.iter().filter(|found| !found.is_inner).map(mention).collect();
-        Self {
-            text: text.to_owned(),
-            tokens,
-            now: now.clone(),
-            found,
-            mentions,
-            dictations: OnceLock::new(),
-        }
+        let (dictations, words) = (OnceLock::new(), OnceLock::new());
+        Self { text: text.to_owned(), tokens, now: now.clone(), found, mentions, dictations, words }
     }
 
     pub fn text(&self) -> &str {
         &self.text
     }
 
+    pub(crate) fn typed(&self, span: &Span) -> &str {
+        &self.text[span.clone()]
+    }
+
+    /// A cursor at the start of a span, and one after it.
+    pub(crate) fn around(&self, span: &Span) -> (Cursor<'_>, Cursor<'_>) {
+        (self.tokens.cursor_at(span.start), self.tokens.cursor_at(span.end))
+    }
+
     /// They are looked for only if a slot takes an address or an id.
     pub(crate) fn dictations(&self) -> &[Dictation] {
         self.dictations.get_or_init(|| dictation::all(&self.tokens))
+    }
+
+    /// They are made when a tool with choices first needs them, and serve every other tool.
+    pub(crate) fn words(&self) -> &[Word] {
+        self.words.get_or_init(|| choice::words(&self.tokens))
     }
 
     /// The longest mentions, in order and not overlapping. Offers also draw on those inside them.

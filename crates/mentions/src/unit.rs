@@ -65,6 +65,11 @@ pub fn read(cursor: &mut Cursor) -> Option<Unit> {
     Some(if more > 0 { UNKNOWN } else { known })
 }
 
+/// Whether a unit follows, so that the number before it is an amount.
+pub fn is_next(mut cursor: Cursor) -> bool {
+    read(&mut cursor).is_some()
+}
+
 /// The time that a rate is counted in: "per hour", "/s", "monthly".
 pub fn period(cursor: &mut Cursor) -> Option<Unit> {
     pick(cursor, units::PERIODS).or_else(|| {
@@ -120,6 +125,11 @@ impl Unit {
             "fahrenheit" => Number::ratio(5, 9),
             _ => self.count(),
         }
+    }
+
+    /// Whether a unit of time is a day or longer.
+    pub fn is_days(self) -> bool {
+        self.size().float() >= 86_400.0
     }
 
     /// Months and years, which are no fixed number of days.

@@ -83,8 +83,7 @@ pub fn read(cursor: &mut Cursor, local: &TimeZone) -> Option<Zone> {
 
 fn of_place(cursor: &mut Cursor, (): ()) -> Option<TimeZone> {
     let count = (1..=MAX_TOKENS).find(|count| cursor.ahead(*count).sees(zones::TIME))?;
-    let gap = if cursor.is(Class::Han) { "" } else { " " };
-    time_zone(&Vec::from_iter((0..count).map(|_| cursor.advance())).join(gap))
+    time_zone(&cursor.phrase(count))
 }
 
 /// "Central" is no zone in "Central Park".
@@ -121,8 +120,8 @@ fn offset(cursor: &mut Cursor) -> Option<Offset> {
     let minutes = match cursor.digits(4..=4) {
         Some(both) => both / 100 * 60 + both % 100,
         None => {
-            cursor.digits(1..=2)? * 60
-                + if cursor.take_joint(":") { cursor.digits(2..=2)? } else { 0 }
+            let hours = cursor.digits(1..=2)?;
+            hours * 60 + if cursor.take_joint(":") { cursor.digits(2..=2)? } else { 0 }
         }
     };
     (minutes <= 14 * 60 && !cursor.sees(":"))

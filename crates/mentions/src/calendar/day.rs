@@ -47,6 +47,15 @@ impl Day {
         bounds.map_or(Self::Unknown, |(first, last)| Self::Stretch(first, last))
     }
 
+    /// From one day to another, whichever is the earlier.
+    pub fn between(one: Date, other: Option<Date>) -> Self {
+        Self::stretch(other.map(|other| (other.min(one), other.max(one))))
+    }
+
+    pub fn whole_year(year: i32) -> Self {
+        Self::stretch(date(year, 1, 1).zip(date(year, 12, 31)))
+    }
+
     /// The same day, said together with its weekday.
     pub fn on_weekday(self, other: Self, weekday: Weekday) -> Self {
         let readings = [self, other].into_iter().flat_map(|day| match day {
@@ -69,19 +78,15 @@ pub enum Period {
 
 /// A day, and whether its words are first of all a number.
 pub fn read(cursor: &mut Cursor, clock: Clock) -> Option<(Day, bool)> {
-    let start = *cursor;
+    let mut after_bare = *cursor;
     let in_words = |cursor: &mut Cursor, clock: Clock| {
         rules::read(cursor, |rules, cursor| (rules.day)(cursor, clock))
     };
     let sure = cursor.longest(&[&numeric, &in_words, &counted], clock);
-    let mut after_bare = start;
-    match bare(&mut after_bare, clock) {
-        Some(day) if after_bare.at > cursor.at => {
-            *cursor = after_bare;
-            Some((day, true))
-        }
-        _ => sure.map(|day| (day, false)),
-    }
+    let bare = bare(&mut after_bare, clock).filter(|_| after_bare.at > cursor.at);
+    let Some(day) = bare else { return Some((sure?, false)) };
+    *cursor = after_bare;
+    Some((day, true))
 }
 
 pub fn bare(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
@@ -111,14 +116,13 @@ pub fn shift(date: Date, length: &Measure, sign: i64) -> Option<Date> {
 }
 
 pub fn whole_days(cursor: &mut Cursor) -> Option<Measure> {
-    let is_days =
-        |length: &Measure| length.parts.iter().all(|part| part.unit.size().float() >= 86_400.0);
+    let is_days = |length: &Measure| length.parts.iter().all(|part| part.unit.is_days());
     cursor.attempt(|cursor| measure::duration(cursor).filter(is_days))
 }
 
 /// A two-digit year is within the next 20 or the last 80.
 pub fn full_year(short: i32, clock: Clock) -> i32 {
-    let latest = i32::from(clock.today().year()) + 20;
+    let latest = clock.year() + 20;
     latest - (latest - short).rem_euclid(100)
 }
 
@@ -176,8 +180,7 @@ impl Clock<'_> {
 
     /// "The past 10 days", "the next two weeks".
     pub fn reach(self, length: &Measure, sign: i64) -> Day {
-        let today = self.today();
-        Day::stretch(shift(today, length, sign).map(|other| (other.min(today), other.max(today))))
+        Day::between(self.today(), shift(self.today(), length, sign))
     }
 
     pub fn reversed(self) -> Self {
@@ -228,10 +231,6 @@ fn either(first: Option<Date>, second: Option<Date>) -> Option<Day> {
     }
 }
 
-fn ends_here(mut cursor: Cursor, separator: &str) -> bool {
-    !(cursor.take_joint(separator) && cursor.is(Class::Digits))
-}
-
 /// "2027-03-04", "4.3.2027", "3/4/27".
 pub fn numeric(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let is_year_first = cursor.word().len() == 4;
@@ -241,7 +240,7 @@ pub fn numeric(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let second = cursor.digits(1..=2)?;
     cursor.need(separator)?;
     let length = cursor.word().len();
-    let third = cursor.digits(1..=4).filter(|_| ends_here(*cursor, separator))?;
+    let third = cursor.digits(1..=4).filter(|_| !cursor.goes_on(separator))?;
     if is_year_first {
         return (length <= 2 && first >= 1000).then(|| date(first, second, third).into());
     }
@@ -265,7 +264,7 @@ fn short_numeric(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let first = cursor.digits(1..=2)?;
     let separator = cursor.word();
     cursor.take_joint("/|.|-").then_some(())?;
-    let second = cursor.digits(1..=2).filter(|_| ends_here(*cursor, separator))?;
+    let second = cursor.digits(1..=2).filter(|_| !cursor.goes_on(separator))?;
     let on = |month, day| clock.yearly(None, |year| date(year, month, day));
     // Chinese always puts the month first.
     let is_month_first = cursor.take(dates::AFTER_DAY_NUMBER) || is_chinese;

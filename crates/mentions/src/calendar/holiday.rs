@@ -4,23 +4,18 @@ use jiff::civil::{Date, Weekday};
 
 use super::day::{add_days, date, weekday};
 
-/// A holiday, by its key in `dates.txt`.
-#[derive(Clone, Copy)]
-pub struct Holiday(pub &'static str);
-
-impl Holiday {
-    pub fn in_year(self, year: i32) -> Option<Date> {
-        let (rule, numbers) = self.0.split_once(' ')?;
-        let numbers: Vec<i8> = numbers.split(' ').filter_map(|one| one.parse().ok()).collect();
-        match (rule, &numbers[..]) {
-            ("date", &[month, day]) => date(year, month.into(), day.into()),
-            ("easter", &[days]) => add_days(easter(year)?, days.into()),
-            ("weekday", &[month, nth, day, days]) => {
-                let first = date(year, month.into(), 1)?;
-                add_days(first.nth_weekday_of_month(nth, weekday(day)?).ok()?, days.into())
-            }
-            _ => None,
+/// The date of a holiday, by its key in `dates.txt`.
+pub fn holiday_date(key: &str, year: i32) -> Option<Date> {
+    let (rule, numbers) = key.split_once(' ')?;
+    let numbers: Vec<i8> = numbers.split(' ').filter_map(|one| one.parse().ok()).collect();
+    match (rule, &numbers[..]) {
+        ("date", &[month, day]) => date(year, month.into(), day.into()),
+        ("easter", &[days]) => add_days(easter(year)?, days.into()),
+        ("weekday", &[month, nth, day, days]) => {
+            let first = date(year, month.into(), 1)?;
+            add_days(first.nth_weekday_of_month(nth, weekday(day)?).ok()?, days.into())
         }
+        _ => None,
     }
 }
 

@@ -7,17 +7,17 @@ mod time;
 
 use errand_language::lexicon::dates;
 use errand_language::{Class, Cursor};
-use jiff::ZonedDateTime;
 use jiff::civil::{Date, DateTime};
+use jiff::{SignedDuration, ZonedDateTime};
 
 pub use day::Day;
-pub use holiday::Holiday;
+pub use holiday::holiday_date;
 pub use range::range;
 pub use time::{PartOfDay, Time};
 
 use crate::cursor::CursorExt;
 use crate::zone::{self, Zone};
-use crate::{Kind, Span, measure};
+use crate::{Kind, Span, measure, overlap};
 
 /// What words are read against.
 #[derive(Clone, Copy)]
@@ -42,6 +42,10 @@ impl<'a> Clock<'a> {
         self.now.date()
     }
 
+    pub fn year(self) -> i32 {
+        self.now.year().into()
+    }
+
     pub fn deeper(self) -> Option<Self> {
         (self.depth < 2).then_some(Self { depth: self.depth + 1, ..self })
     }
@@ -63,8 +67,8 @@ impl Moment {
         cursor.longest(&[&from_now, &pieces], clock)
     }
 
-    pub fn of_day(day: Day, span: Span) -> Self {
-        Self { day: Some((day, span)), ..Self::default() }
+    pub fn day_span(&self) -> Option<Span> {
+        self.day.as_ref().map(|(_, span)| span.clone())
     }
 
     pub fn kind(&self) -> Kind {
@@ -91,8 +95,7 @@ impl Moment {
         let (_, time) = self.time.as_ref()?;
         let Some((_, part)) = &self.part else { return Some(time.clone()) };
         let both = time.start.min(part.start)..time.end.max(part.end);
-        let has_day =
-            self.day.as_ref().is_some_and(|(_, day)| day.start < both.end && both.start < day.end);
+        let has_day = self.day_span().is_some_and(|day| overlap(&day, &both));
         Some(if has_day { time.clone() } else { both })
     }
 
@@ -133,20 +136,16 @@ fn from_now(cursor: &mut Cursor, clock: Clock) -> Option<Moment> {
     } else {
         let has_lead = cursor.take(dates::BEFORE_LENGTH);
         let length = measure::duration(cursor)?;
-        let smallest = length.parts.last()?.unit;
-        (smallest.size().float() < 86_400.0).then_some(())?;
+        (!length.parts.last()?.unit.is_days()).then_some(())?;
         let sign: i64 = cursor.number(dates::DIRECTIONS).or(has_lead.then_some(1))?;
-        length
-            .months_and_seconds()
-            .filter(|(months, _)| *months == 0)
-            .map(|(_, seconds)| sign * seconds)
+        let whole = length.months_and_seconds().filter(|(months, _)| *months == 0);
+        whole.map(|(_, seconds)| sign * seconds)
     };
     let span = cursor.since(start);
-    let then = seconds.and_then(|seconds| {
-        clock.instant.checked_add(jiff::SignedDuration::from_secs(seconds)).ok()
-    });
+    let then = seconds.map(SignedDuration::from_secs);
+    let then = then.and_then(|length| clock.instant.checked_add(length).ok());
     Some(Moment {
-        day: Some((then.as_ref().map_or(Day::Unknown, |then| Day::One(then.date())), span.clone())),
+        day: Some((then.as_ref().map(ZonedDateTime::date).into(), span.clone())),
         time: then.map(|then| (Time::exact(then.time()), span)),
         ..Moment::default()
     })
@@ -190,26 +189,19 @@ fn piece(cursor: &mut Cursor, clock: Clock, moment: &mut Moment) -> Option<bool>
     let mut after_day = start;
     let day = moment.day.is_none().then(|| day::read(&mut after_day, clock)).flatten();
     // A day that is only a number does not follow a time, unless it is "on" it.
-    let day = day.filter(|(_, is_bare)| {
-        !is_bare
-            || is_first
-            || start.follows(dates::BEFORE_DAY_NUMBER)
-            || start.sees(dates::ARTICLE)
-    });
+    let is_on = || start.follows(dates::BEFORE_DAY_NUMBER) || start.sees(dates::ARTICLE);
+    let day = day.filter(|(_, is_bare)| !is_bare || is_first || is_on());
     let mut after_time = start;
-    let time =
-        moment.time.is_none().then(|| time::read(&mut after_time)).flatten().filter(|time| {
-            let is_led = start.follows(dates::BEFORE_HOUR)
-                || (is_first && (start.at == 0 || start.follows(dates::BEFORE_FIRST_HOUR)));
-            let is_in_part = moment.part.is_some() && !start.follows(",");
-            !time.is_bare
-                || is_led
-                || is_in_part
-                || (after_time.at > start.at + 1 && start.is(Class::Word))
-                || (is_first
-                    && (after_time.sees(dates::AFTER_HOUR)
-                        || after_time.sees(dates::DAYS_AFTER_HOUR)))
-        });
+    let time = moment.time.is_none().then(|| time::read(&mut after_time)).flatten();
+    let time = time.filter(|time| {
+        let is_led = start.follows(dates::BEFORE_HOUR)
+            || (is_first && (start.at == 0 || start.follows(dates::BEFORE_FIRST_HOUR)));
+        let is_in_part = moment.part.is_some() && !start.follows(",");
+        let is_followed =
+            after_time.sees(dates::AFTER_HOUR) || after_time.sees(dates::DAYS_AFTER_HOUR);
+        let is_spelt_out = after_time.at > start.at + 1 && start.is(Class::Word);
+        !time.is_bare || is_led || is_in_part || is_spelt_out || (is_first && is_followed)
+    });
     let mut after_part = start;
     let part = moment.part.is_none().then(|| time::part_of_day(&mut after_part)).flatten();
     let part = part.filter(|(_, days)| days.is_none() || moment.day.is_none());

@@ -11,10 +11,8 @@ use crate::{Span, rules};
 pub fn range(cursor: &mut Cursor, clock: Clock) -> Option<[(Moment, Span); 2]> {
     let of_days = |cursor: &mut Cursor, clock: Clock| {
         let ends = rules::read(cursor, |rules, cursor| (rules.day_range)(cursor, clock))?;
-        Some(ends.map(|end| {
-            let span = end.day.as_ref().map_or(0..0, |(_, span)| span.clone());
-            (end, span)
-        }))
+        let of_day = |day| Moment { day: Some(day), ..Moment::default() };
+        Some(ends.map(|(day, span)| (of_day((day, span.clone())), span)))
     };
     cursor.longest(&[&of_days, &of_moments], clock)
 }
@@ -22,11 +20,8 @@ pub fn range(cursor: &mut Cursor, clock: Clock) -> Option<[(Moment, Span); 2]> {
 fn bare_time(cursor: &mut Cursor) -> Option<Moment> {
     let start = *cursor;
     let time = time::read(cursor)?;
-    Some(Moment {
-        time: Some((time, cursor.since(start))),
-        is_bare: time.is_bare,
-        ..Moment::default()
-    })
+    let span = cursor.since(start);
+    Some(Moment { time: Some((time, span)), is_bare: time.is_bare, ..Moment::default() })
 }
 
 fn first_date(moment: &Moment) -> Option<jiff::civil::Date> {
@@ -60,10 +55,8 @@ fn of_moments(cursor: &mut Cursor, clock: Clock) -> Option<[(Moment, Span); 2]> 
         first.day = Moment::read(&mut { start }, Clock { anchor, ..backward })?.day;
     }
     share_times(&mut first, &mut second);
-    Some(
-        [(first, first_span), (second, cursor.since(second_start))]
-            .map(|(moment, span)| (Moment { is_bare: false, ..moment }, span)),
-    )
+    (first.is_bare, second.is_bare) = (false, false);
+    Some([(first, first_span), (second, cursor.since(second_start))])
 }
 
 /// Gives each end the day, the half of the day and the zone that only the other states.

@@ -65,12 +65,8 @@ impl Time {
         }
         let later = self.hour % 12 + 12;
         let is_later = later * HOUR + self.seconds < end.hour * HOUR + end.seconds;
-        Self {
-            hour: if is_later { later } else { self.hour },
-            is_open: false,
-            is_bare: false,
-            ..self
-        }
+        let hour = if is_later { later } else { self.hour };
+        Self { hour, is_open: false, is_bare: false, ..self }
     }
 
     /// The end of a range, as the first such time after its start.
@@ -130,15 +126,16 @@ impl Time {
 
 /// A part of the day, and the day that its word names, in days from today.
 pub fn part_of_day(cursor: &mut Cursor) -> Option<(PartOfDay, Option<i64>)> {
-    let is_other = cursor.follows(dates::GREETINGS)
-        || cursor.sees(dates::NOT_PARTS)
-        || (cursor.is(Class::Word) && cursor.ahead(1).sees(dates::AFTER_NO_PART));
-    let key = (!is_other).then(|| cursor.key(dates::PARTS))?.or_else(|| {
+    let start = *cursor;
+    let key = cursor.key(dates::PARTS).or_else(|| {
         let key = cursor.key(dates::SHORT_PARTS)?;
         read(&mut { *cursor }).filter(|time| !time.is_bare).map(|_| key)
     })?;
+    let is_other = start.follows(dates::GREETINGS)
+        || start.sees(dates::NOT_PARTS)
+        || (start.is(Class::Word) && start.ahead(1).sees(dates::AFTER_NO_PART));
     let (name, days) = key.split_once(' ').unwrap_or((key, ""));
-    Some((PartOfDay::named(name), days.parse().ok()))
+    (!is_other).then(|| (PartOfDay::named(name), days.parse().ok()))
 }
 
 pub fn read(cursor: &mut Cursor) -> Option<Time> {

@@ -1,9 +1,10 @@
 //! Numbers written in digits, with separators of either convention.
 
-use crate::cursor::CursorExt;
-use crate::exact::Number;
 use errand_language::lexicon::numbers;
 use errand_language::{Class, Cursor};
+
+use crate::cursor::CursorExt;
+use crate::exact::Number;
 
 /// More groups than this are a list.
 const MAX_GROUPS: usize = 12;
@@ -29,7 +30,7 @@ pub fn decimal(cursor: &mut Cursor) -> Option<Number> {
 pub fn if_grouped(mut start: Cursor, end: Cursor) -> Option<Number> {
     (end.at == start.at + 3 && !start.word().starts_with('0')).then_some(())?;
     let thousands = start.digits(1..=3).filter(|_| start.take("."))?;
-    Some(i128::from(thousands * 1000 + start.digits(3..=3)?).into())
+    Some((thousands * 1000 + start.digits(3..=3)?).into())
 }
 
 /// The digits before the point, and what separated their groups.
@@ -78,10 +79,8 @@ fn fraction<'a>(cursor: &mut Cursor<'a>, separator: &str) -> Option<&'a str> {
     let is_plain_comma = cursor.typed() == ",";
     (point != separator && cursor.take_joint(".|,") && cursor.is(Class::Digits)).then_some(())?;
     let digits = cursor.advance();
-    let mut after = *cursor;
-    let goes_on = after.take_joint(".|,") && after.is(Class::Digits);
     let is_list = !is_plain_comma
-        || goes_on
+        || cursor.goes_on(".|,")
         || (digits.len() > 2 && separator.is_empty() && cursor.back(3).word() != "0");
     (point == "." || !is_list).then_some(digits)
 }
@@ -105,8 +104,6 @@ pub fn slashed(cursor: &mut Cursor) -> Option<Number> {
         let above = cursor.digits(1..=9)?;
         cursor.take_joint("/").then_some(())?;
         let below = cursor.digits(1..=9).filter(|below| *below > 0)?;
-        let mut after = *cursor;
-        let goes_on = after.take_joint("/|.") && after.is(Class::Digits);
-        (!goes_on).then(|| Number::ratio(above.into(), below.into()))
+        (!cursor.goes_on("/|.")).then(|| Number::ratio(above.into(), below.into()))
     })
 }

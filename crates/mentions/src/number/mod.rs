@@ -51,8 +51,8 @@ pub fn signed(cursor: &mut Cursor) -> Option<Numeral> {
     cursor.attempt(|cursor| {
         let is_negative = take_minus(cursor);
         let numeral = unsigned(cursor)?;
-        let is_below = |cursor: &mut Cursor| cursor.take(numbers::BELOW_ZERO);
-        Some(if is_negative || is_below(cursor) { numeral.negated() } else { numeral })
+        let is_negative = is_negative || cursor.take(numbers::BELOW_ZERO);
+        Some(if is_negative { numeral.negated() } else { numeral })
     })
 }
 
@@ -89,6 +89,15 @@ pub fn spelt(cursor: &mut Cursor) -> Option<i32> {
 /// A whole number below 100 in any notation, as the parts of dates and times are.
 pub fn small(cursor: &mut Cursor) -> Option<i32> {
     if cursor.is(Class::Digits) { cursor.digits(1..=2) } else { spelt(cursor) }
+}
+
+/// What follows the word for a decimal point: digits, or words that `spelt` reads.
+pub fn decimals(cursor: &mut Cursor, spelt: fn(&mut Cursor) -> Option<i32>) -> Option<Number> {
+    let digits: String = match cursor.is(Class::Digits) {
+        true => cursor.advance().to_owned(),
+        false => std::iter::from_fn(|| spelt(cursor)).map(|group| group.to_string()).collect(),
+    };
+    Number::decimal("", &digits, 0).filter(|_| !digits.is_empty())
 }
 
 /// One group of a number that is read out: "seven", "forty two", "double five", 幺.

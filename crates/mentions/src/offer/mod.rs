@@ -24,6 +24,12 @@ pub enum Fit {
     OutOfRange,
 }
 
+impl Fit {
+    pub(crate) fn meant_if(is_meant: bool) -> Self {
+        if is_meant { Self::Meant } else { Self::Possible }
+    }
+}
+
 /// A value for one slot.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Offer {

@@ -1,12 +1,12 @@
-//! Values that have many spellings: units, amounts, currencies, weekdays and time zones.
+//! Values that have many spellings: units, amounts, durations, currencies, weekdays and time zones.
 
 use errand_language::lexicon::{dates, units};
 use errand_language::{Cursor, Tokens};
 use serde_json::Value;
 
 use crate::cursor::CursorExt;
-use crate::measure::{self, Measure};
-use crate::scan::Stated;
+use crate::measure::{self, Measure, Part};
+use crate::scan::Found;
 use crate::unit::{self, Dimension, Unit};
 use crate::{Fit, Offer, Sentence, Side, Slot, Takes, contains};
 
@@ -22,11 +22,11 @@ pub fn units(slot: &Slot, sentence: &Sentence) -> Vec<Offer> {
     let measures = sentence.found.iter().filter(|found| !found.is_second && !found.is_weak);
     let mut all = Vec::new();
     for found in measures.filter(|_| slot.choices().len() <= MAX_CHOICES) {
-        let Stated::Measure(said) = &found.stated else { continue };
+        let Some(said) = found.stated.measure() else { continue };
         for (choice, name) in names(slot).filter(|_| said.unit().dimension() != Dimension::Money) {
             if is_amount(name, said) {
                 all.push(Offer::new(found.span.clone(), choice.clone(), Fit::Meant));
-            } else if slot.is_source_unit() && unit::named(name) == Some(said.unit()) {
+            } else if slot.is_source_unit && unit::named(name) == Some(said.unit()) {
                 all.push(Offer::new(said.parts[0].unit_span.clone(), choice.clone(), Fit::Meant));
             }
         }
@@ -42,9 +42,36 @@ fn is_amount(name: &str, said: &Measure) -> bool {
         .is_some_and(|own| Some(own) == said.total(said.unit()))
 }
 
+/// "PT1H30M" for "an hour and a half".
+pub fn iso_durations(sentence: &Sentence) -> impl Iterator<Item = Offer> {
+    sentence.found.iter().filter_map(|found| {
+        let length = found.stated.measure().filter(|measure| measure.is_duration())?;
+        Some(Offer::new(found.span.clone(), iso_duration(length)?, Fit::Meant))
+    })
+}
+
+fn iso_duration(measure: &Measure) -> Option<String> {
+    let (months, seconds) = measure.months_and_seconds()?;
+    let days = if measure.unit().is_days() { seconds / 86_400 } else { 0 };
+    let seconds = seconds - days * 86_400;
+    // RFC 3339 allows no gap between the first unit and the last.
+    let written = |counts: [i64; 3], letters: [char; 3]| {
+        let first = counts.iter().position(|count| *count > 0).unwrap_or(3);
+        let last = counts.iter().rposition(|count| *count > 0).unwrap_or(0);
+        (first..=last).map(|at| format!("{}{}", counts[at], letters[at])).collect::<String>()
+    };
+    let date = written([months / 12, months % 12, days], ['Y', 'M', 'D']);
+    let time = written([seconds / 3600, seconds / 60 % 60, seconds % 60], ['H', 'M', 'S']);
+    Some(match (date.is_empty(), time.is_empty()) {
+        (true, true) => "PT0S".to_owned(),
+        (_, true) => format!("P{date}"),
+        _ => format!("P{date}T{time}"),
+    })
+}
+
 /// "EUR" for "€" or "euros". The currency of an amount is not the one that it is converted to.
 pub fn currencies(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer> {
-    let is_pair = slots.iter().filter(|other| other.is_currency()).count() > 1;
+    let is_pair = slots.iter().filter(|other| other.is_currency).count() > 1;
     let mut all = Vec::new();
     let mut cursor = sentence.tokens.cursor();
     while !cursor.is_done() {
@@ -54,10 +81,8 @@ pub fn currencies(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer
         cursor.at = cursor.at.max(start.at + 1);
         let Some(unit) = named.filter(|unit| unit.is_main_currency()) else { continue };
         let span = cursor.since(start);
-        let amount = sentence
-            .found
-            .iter()
-            .find(|found| found.stated.unit().is_some() && contains(&found.span, &span));
+        let mut outer = sentence.found.iter().filter(|found| contains(&found.span, &span));
+        let amount = outer.find_map(|found| found.stated.measure());
         // 块 and 元 are parts of many words.
         let is_alone = amount.is_none() && span.len() <= 3 && !start.word().is_ascii();
         if is_alone || (is_pair && amount.is_some() && slot.side() == Some(Side::To)) {
@@ -66,18 +91,13 @@ pub fn currencies(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer
         for (value, fit) in codes(slot, unit) {
             let mut offer = Offer::new(span.clone(), value, fit);
             // In "$20 dollars", either word says it all.
-            if let Some(Stated::Measure(measure)) = amount.map(|found| &found.stated) {
-                let part = &measure.parts[0];
-                offer.applied = vec![
-                    part.span.start..part.amount_span.start,
-                    part.amount_span.end..part.span.end,
-                ];
-                offer.fit =
-                    if unit.likeliest() == part.unit.likeliest() || !part.unit.is_main_currency() {
-                        fit
-                    } else {
-                        Fit::Ambiguous
-                    };
+            if let Some(Part { span: whole, amount_span, unit: own, .. }) =
+                amount.map(|all| &all.parts[0])
+            {
+                offer.applied = vec![whole.start..amount_span.start, amount_span.end..whole.end];
+                if own.is_main_currency() && unit.likeliest() != own.likeliest() {
+                    offer.fit = Fit::Ambiguous;
+                }
             }
             all.push(offer);
         }
@@ -88,16 +108,12 @@ pub fn currencies(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer
 fn codes(slot: &Slot, unit: Unit) -> Vec<(Value, Fit)> {
     let among = |unit: Unit| -> Vec<Value> {
         if slot.takes.contains(&Takes::Text) {
-            let is_lower = slot.is_described("lowercase|lower case")
-                || slot
-                    .default
-                    .as_ref()
-                    .and_then(Value::as_str)
-                    .is_some_and(|code| code.starts_with(char::is_lowercase));
-            return unit
-                .currencies()
-                .map(|code| if is_lower { code.into() } else { code.to_uppercase().into() })
-                .collect();
+            let default = slot.default.as_ref().and_then(Value::as_str).unwrap_or_default();
+            let is_lower = default.starts_with(char::is_lowercase)
+                || slot.is_described("lowercase|lower case");
+            let cased =
+                |code: &str| if is_lower { code.into() } else { code.to_uppercase().into() };
+            return unit.currencies().map(cased).collect();
         }
         let is_it = |name: &str| unit.currencies().any(|code| code.eq_ignore_ascii_case(name));
         names(slot).filter(|(_, name)| is_it(name)).map(|(choice, _)| choice.clone()).collect()
@@ -125,10 +141,7 @@ pub fn weekdays(slot: &Slot, sentence: &Sentence) -> Vec<Offer> {
             slot.is_repeated.then_some(())?;
             let set = cursor.number::<u8>(dates::WEEKDAY_SETS).map(|both| (both / 10, both % 10));
             set.or_else(|| {
-                Some((
-                    weekday(cursor).filter(|_| cursor.take(dates::RANGE_LINKS))?,
-                    weekday(cursor)?,
-                ))
+                weekday(cursor).filter(|_| cursor.take(dates::RANGE_LINKS)).zip(weekday(cursor))
             })
         });
         let Some((first, last)) = range.or_else(|| weekday(&mut cursor).map(|day| (day, day)))
@@ -148,14 +161,12 @@ pub fn weekdays(slot: &Slot, sentence: &Sentence) -> Vec<Offer> {
 
 /// The IANA name of the zone that a time was said in.
 pub fn zones(slot: &Slot, sentence: &Sentence) -> Vec<Offer> {
-    let zones = sentence.found.iter().filter_map(|found| match &found.stated {
-        Stated::Moment(tenses) => tenses.coming.zone.as_ref().filter(|zone| !zone.span.is_empty()),
-        _ => None,
-    });
-    let offer = |zone: &crate::zone::Zone| {
+    let offer = |found: &Found| {
+        let zone =
+            found.stated.tenses()?.coming.zone.as_ref().filter(|zone| !zone.span.is_empty())?;
         let name = Value::from(zone.time_zone.iana_name()?);
-        (slot.takes.contains(&Takes::Text) || slot.choices().contains(&name))
+        (slot.is_zone() && (slot.takes.contains(&Takes::Text) || slot.choices().contains(&name)))
             .then(|| Offer::new(zone.span.clone(), name, Fit::Meant))
     };
-    zones.filter_map(offer).collect()
+    sentence.found.iter().filter_map(offer).collect()
 }

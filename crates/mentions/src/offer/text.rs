@@ -5,25 +5,24 @@ use errand_language::{Class, Cursor, Tokens, fold, is_among};
 
 use super::calendar::without_zone;
 use super::number::is_pointed_at;
+use crate::calendar::Moment;
 use crate::cursor::CursorExt;
-use crate::literal::{self, Literal};
-use crate::scan::{Found, Stated, Tenses};
+use crate::literal::Literal;
+use crate::scan::{Found, Stated};
+use crate::span::overlaps_any;
 use crate::{Fit, Kind, Offer, Sentence, Slot, Span, arithmetic, number, overlap};
 
-fn fit(is_meant: bool) -> Fit {
-    if is_meant { Fit::Meant } else { Fit::Possible }
-}
-
 fn copy(sentence: &Sentence, span: &Span, is_meant: bool) -> Offer {
-    Offer::new(span.clone(), &sentence.text()[span.clone()], fit(is_meant))
+    Offer::new(span.clone(), sentence.typed(span), Fit::meant_if(is_meant))
 }
 
 pub fn offers(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer> {
     let wanted = slot.literals();
+    let is_code = wanted.contains(&Literal::Code);
     let mut all: Vec<Offer> = Vec::new();
     let mut quotation: Option<usize> = None;
     for found in &sentence.found {
-        let typed = &sentence.text()[found.span.clone()];
+        let typed = sentence.typed(&found.span);
         match &found.stated {
             Stated::Quotation => {
                 quotation = Some(all.len());
@@ -36,36 +35,27 @@ pub fn offers(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer> {
                     _ => wanted.contains(kind),
                 };
                 // Quotation marks show where a name with spaces starts.
-                match quotation
-                    .filter(|at| *kind == Literal::Path && all[*at].span.end == found.span.end)
-                {
-                    Some(at) => all[at].fit = fit(is_wanted),
+                let is_path = *kind == Literal::Path;
+                match quotation.filter(|at| is_path && all[*at].span.end == found.span.end) {
+                    Some(at) => all[at].fit = Fit::meant_if(is_wanted),
                     None => all.push(copy(sentence, &found.span, is_wanted && !found.is_second)),
                 }
             }
-            Stated::Number(_)
-                if wanted.contains(&Literal::Code)
-                    && typed.bytes().all(|byte| byte.is_ascii_digit()) =>
-            {
+            Stated::Number(_) if is_code && typed.bytes().all(|byte| byte.is_ascii_digit()) => {
                 all.push(copy(sentence, &found.span, !found.is_inner));
             }
             // An id is written in digits, however it was said.
-            Stated::Number(said)
-                if wanted.contains(&Literal::Code)
-                    && !found.is_weak
-                    && !is_pointed_at(sentence.tokens.cursor_at(found.span.start))
-                    && !said.is_ordinal
-                    && !said.is_vague
-                    && typed.starts_with(char::is_alphabetic) =>
-            {
-                all.extend(said.value.whole().map(|digits| {
-                    Offer::new(found.span.clone(), digits.to_string(), Fit::Possible)
-                }));
+            Stated::Number(said) if is_code && typed.starts_with(char::is_alphabetic) => {
+                let is_other = found.is_weak || said.is_ordinal || said.is_vague;
+                let is_id =
+                    !is_other && !is_pointed_at(sentence.tokens.cursor_at(found.span.start));
+                let digits = said.value.whole().filter(|_| is_id).map(|whole| whole.to_string());
+                all.extend(digits.map(|id| Offer::new(found.span.clone(), id, Fit::Possible)));
             }
             Stated::Moment(tenses) if !found.is_second => {
-                all.extend(moment(slot, slots, sentence, found, tenses))
+                all.extend(moment(slot, slots, sentence, found, &tenses.coming));
             }
-            Stated::Measure(measure) if !found.is_second && slot.is_source_unit() => {
+            Stated::Measure(measure) if !found.is_second && slot.is_source_unit => {
                 let is_meant = !found.is_weak && slot.is_named(params::SOURCES);
                 all.push(copy(sentence, &measure.parts[0].unit_span, is_meant));
             }
@@ -81,8 +71,8 @@ pub fn offers(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer> {
         all = with_dictations(all, wanted, sentence);
     }
     let is_formula =
-        slot.is_named(params::FORMULAS) || slot.is_described(params::DESCRIBED_FORMULAS);
-    if is_formula && !slot.is_named(params::NOT_FORMULAS) {
+        || slot.is_named(params::FORMULAS) || slot.is_described(params::DESCRIBED_FORMULAS);
+    if !sentence.found.is_empty() && is_formula() && !slot.is_named(params::NOT_FORMULAS) {
         all.extend(arithmetic(sentence).map(|(span, plain)| Offer::new(span, plain, Fit::Meant)));
     }
     let is_only_body = slot.is_named(params::BODIES)
@@ -90,13 +80,9 @@ pub fn offers(slot: &Slot, slots: &[Slot], sentence: &Sentence) -> Vec<Offer> {
     if is_only_body && quotation.is_none() {
         all.extend(message(sentence).map(|span| copy(sentence, &span, true)));
     }
-    for example in literal::quotations(&slot.description) {
-        let example = &slot.description[example];
-        all.extend(
-            sayings(example, sentence)
-                .into_iter()
-                .map(|span| Offer::new(span, example, Fit::Possible)),
-        );
+    for example in slot.examples() {
+        let spans = sayings(example, sentence).into_iter();
+        all.extend(spans.map(|span| Offer::new(span, example, Fit::Possible)));
     }
     all
 }
@@ -111,27 +97,22 @@ fn moment(
     slots: &[Slot],
     sentence: &Sentence,
     found: &Found,
-    tenses: &Tenses,
+    moment: &Moment,
 ) -> Vec<Offer> {
-    let end = found.range.as_ref().map(|range| range.end).or(found.bound.map(|bound| bound.end));
-    let is_other_end =
-        end.zip(slot.end()).is_some_and(|(said, own)| said != own) && slot.is_named("since|until");
+    let is_other_end = found.end().zip(slot.end()).is_some_and(|(said, own)| said != own)
+        && slot.is_named("since|until");
     let (for_days, for_times) = (is_about(slot, params::DAYS), is_about(slot, params::CLOCK_TIMES));
-    let moment = &tenses.coming;
     let part = match (moment.kind(), for_days, for_times) {
         _ if is_other_end || !(for_days || for_times) => return Vec::new(),
-        (Kind::DateTime, true, false) => {
-            moment.day.as_ref().map(|(_, span)| span.clone()).filter(|span| !span.is_empty())
-        }
+        (Kind::DateTime, true, false) => moment.day_span().filter(|span| !span.is_empty()),
         (Kind::DateTime, false, true) => moment.time_span(),
         _ => None,
     };
     let is_meant = part.is_none() && !found.is_weak && (for_times || moment.day.is_some());
-    let has_zone_param = moment.zone.is_some() && slots.iter().any(Slot::takes_zone);
     let whole =
-        if has_zone_param { without_zone(sentence, found, moment) } else { found.span.clone() };
+        without_zone(sentence, found, moment).filter(|_| slots.iter().any(Slot::takes_zone));
     let mut all: Vec<Offer> = part.iter().map(|span| copy(sentence, span, true)).collect();
-    all.push(copy(sentence, &whole, is_meant));
+    all.push(copy(sentence, whole.as_ref().unwrap_or(&found.span), is_meant));
     all
 }
 
@@ -140,17 +121,15 @@ fn with_dictations(mut all: Vec<Offer>, wanted: &[Literal], sentence: &Sentence)
     let mut said = sentence.dictations().to_vec();
     said.retain(|one| one.is_sure && one.kind().is_some_and(|kind| wanted.contains(&kind)));
     said.dedup_by(|next, kept| overlap(&next.span, &kept.span));
-    all.retain(|offer| {
-        let around = said.get(said.partition_point(|one| one.span.end <= offer.span.start));
-        around.is_none_or(|one| !overlap(&one.span, &offer.span))
-    });
+    let spans: Vec<Span> = said.iter().map(|one| one.span.clone()).collect();
+    all.retain(|offer| !overlaps_any(&spans, &offer.span));
     all.extend(said.into_iter().map(|one| Offer::new(one.span, one.text, Fit::Meant)));
     all
 }
 
 /// Whether a copy of these words cannot be what was meant: they point at a value, or spell one out.
 pub fn is_no_value(slot: &Slot, offers: &[&Offer], sentence: &Sentence, span: &Span) -> bool {
-    let typed = &sentence.text()[span.clone()];
+    let typed = sentence.typed(span);
     let is_quoted =
         sentence.mentions().iter().any(|one| one.kind == Kind::Quotation && one.span == *span);
     // "It" and "The Other One" may be titles.
@@ -159,19 +138,16 @@ pub fn is_no_value(slot: &Slot, offers: &[&Offer], sentence: &Sentence, span: &S
         return false;
     }
     let is_literal = !slot.literals().is_empty();
-    let is_spelt_out = |offer: &&Offer| {
-        overlap(&offer.span, span) && offer.value != sentence.text()[offer.span.clone()]
-    };
+    let is_spelt_out =
+        |offer: &&Offer| overlap(&offer.span, span) && offer.value != sentence.typed(&offer.span);
     let is_name = is_literal || slot.is_named(params::NAMES);
     let mut cursor = sentence.tokens.cursor_at(span.start).until(span.end);
     let has_pointer = cursor.take(literals::POINTERS);
     let is_bare_pointer = has_pointer && cursor.is_done();
-    let has_position = cursor.take(literals::POSITIONS)
-        || cursor
-            .attempt(|cursor| {
-                number::unsigned(cursor).filter(|said| said.is_ordinal || has_pointer)
-            })
-            .is_some();
+    let nth = |cursor: &mut Cursor| {
+        number::unsigned(cursor).filter(|said| said.is_ordinal || has_pointer)
+    };
+    let has_position = cursor.take(literals::POSITIONS) || cursor.attempt(nth).is_some();
     // Whatever noun follows, 最后一个 points at it.
     let is_counted_off = is_name && has_position && cursor.sees(numbers::CLASSIFIERS);
     let has_one = cursor.take(numbers::ONE) || cursor.take(numbers::CLASSIFIERS);
@@ -216,11 +192,8 @@ fn message(sentence: &Sentence) -> Option<Span> {
 /// Where a sentence says the words of a name, whatever the signs between them.
 fn sayings(name: &str, sentence: &Sentence) -> Vec<Span> {
     let name = Tokens::new(name);
-    let words: Vec<&str> = name
-        .cursors()
-        .filter(|cursor| !cursor.is(Class::Sign))
-        .map(|cursor| cursor.word())
-        .collect();
+    let words = name.cursors().filter(|cursor| !cursor.is(Class::Sign));
+    let words: Vec<&str> = words.map(|cursor| cursor.word()).collect();
     let said = |start: Cursor| {
         let mut cursor = start;
         for (index, word) in words.iter().enumerate() {
@@ -240,12 +213,11 @@ pub fn flags(slot: &Slot, sentence: &Sentence) -> Vec<Offer> {
     };
     let name = params::FLAG_PREFIXES.split('|').find_map(rest).unwrap_or(&slot.name);
     let flag = |span: Span| {
-        let start = sentence.tokens.cursor_at(span.start);
+        let (start, mut after) = sentence.around(&span);
         let before = (1..=3)
             .map(|count| start.back(count))
             .take_while(|cursor| !cursor.is_at_pause() && !cursor.sees(params::AFTER_DENIAL));
         let mut denials = before.filter(|cursor| cursor.sees(params::FLAG_DENIALS));
-        let mut after = sentence.tokens.cursor_at(span.end);
         // The denial in "don't" is the last of three tokens.
         let denial = denials
             .next()

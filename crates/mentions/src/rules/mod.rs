@@ -5,7 +5,8 @@ mod zh;
 
 use errand_language::{Class, Cursor};
 
-use crate::calendar::{Clock, Day, Moment, Time};
+use crate::Span;
+use crate::calendar::{Clock, Day, Time};
 use crate::exact::Number;
 use crate::measure::Part;
 use crate::number::Numeral;
@@ -14,7 +15,7 @@ use crate::unit::Unit;
 const LANGUAGES: [Rules; 2] = [en::RULES, zh::RULES];
 
 type Rule<T> = fn(&mut Cursor) -> Option<T>;
-type RuleWith<C, T> = fn(&mut Cursor, C) -> Option<T>;
+type DatedRule<T> = fn(&mut Cursor, Clock) -> Option<T>;
 
 /// One language's readers. Each may leave its cursor anywhere if it fails.
 pub struct Rules {
@@ -25,14 +26,14 @@ pub struct Rules {
     /// An ordinal that can be nothing else.
     pub ordinal: Rule<i32>,
     /// An amount and its unit, given the unit of any larger part before it.
-    pub part: RuleWith<Option<Unit>, Part>,
+    pub part: fn(&mut Cursor, Option<Unit>) -> Option<Part>,
     /// A share of the unit before: "and a half".
     pub remainder: Rule<Number>,
-    pub day: for<'a> fn(&mut Cursor, Clock<'a>) -> Option<Day>,
+    pub day: DatedRule<Day>,
     /// A day whose words are first of all a number: "the 5th".
-    pub bare_day: for<'a> fn(&mut Cursor, Clock<'a>) -> Option<Day>,
+    pub bare_day: DatedRule<Day>,
     /// A range of days that names its month once.
-    pub day_range: for<'a> fn(&mut Cursor, Clock<'a>) -> Option<[Moment; 2]>,
+    pub day_range: DatedRule<[(Day, Span); 2]>,
     pub time: Rule<Time>,
 }
 

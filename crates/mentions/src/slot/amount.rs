@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{Slot, has_type, keyword};
 use crate::cursor::CursorExt;
 use crate::exact::Number;
+use crate::number::digits::decimal;
 use crate::unit::{self, Dimension, Unit};
 
 /// What a number stands for, where that changes which words can state it.
@@ -66,9 +67,7 @@ impl Amount {
     /// `all` are the slot's schemas, and `tool` has the tool's name and description.
     pub fn of(slot: &Slot, all: &[&Value], tool: &Tokens) -> Self {
         let bounds = |keys: [&'static str; 2]| {
-            all.iter()
-                .flat_map(move |facet| keys.map(|key| Number::from_json(&facet[key])))
-                .flatten()
+            all.iter().flat_map(move |one| keys.map(|key| &one[key])).filter_map(Number::from_json)
         };
         let by_size = |left: &Number, right: &Number| left.float().total_cmp(&right.float());
         let (name, description) = (&Tokens::new(&slot.name), slot.described());
@@ -82,9 +81,7 @@ impl Amount {
             maximum: bounds(["maximum", "exclusiveMaximum"]).max_by(by_size),
             excluded: bounds(["exclusiveMinimum", "exclusiveMaximum"]).collect(),
             step: keyword(all, "multipleOf").and_then(Number::from_json),
-            scale: words()
-                .find_map(|mut cursor| cursor.number::<i128>(params::SCALES))
-                .map(Number::from),
+            scale: words().find_map(|mut cursor| Number::parse(cursor.key(params::SCALES)?)),
             period: words()
                 .filter(|cursor| !cursor.sees(params::NOT_RATES))
                 .find_map(|mut cursor| unit::period(&mut cursor)),
@@ -93,11 +90,8 @@ impl Amount {
             ..Self::default()
         };
         let named = amount.unit_in_name(name);
-        amount.unit = said
-            .and_then(|said| {
-                unit::named(said).or_else(|| unit_at(&mut keyword_words.cursor(), amount.role))
-            })
-            .or(named);
+        let by_keyword = || unit_at(&mut keyword_words.cursor(), amount.role);
+        amount.unit = said.and_then(|said| unit::named(said).or_else(by_keyword)).or(named);
         if amount.unit.is_none() {
             (amount.unit, amount.is_unit_unsure) = unit_in_description(description, amount.role);
         }
@@ -117,7 +111,7 @@ impl Amount {
         let levels = || {
             let digits =
                 description.cursors().filter(|cursor| !cursor.follows(".|-") || !cursor.is_glued());
-            digits.filter_map(|mut cursor| crate::number::digits::decimal(&mut cursor))
+            digits.filter_map(|mut cursor| decimal(&mut cursor))
         };
         let has_ends = amount.role == Role::Level
             && levels().any(|low| low.float() <= 1.0)
@@ -138,15 +132,12 @@ impl Amount {
 
     fn full_value(&self, slot: &Slot) -> Option<Number> {
         let top = self.top.map(Number::float);
-        let is_decimal = slot.is_about(params::DECIMAL);
-        if !self.is_integer && (top == Some(1.0) || (is_decimal && self.role != Role::Money)) {
+        let is_decimal = || self.role != Role::Money && slot.is_about(params::DECIMAL);
+        if !self.is_integer && (top == Some(1.0) || is_decimal()) {
             return Some(1.into());
         }
-        let is_percentage = slot.is_about(params::PERCENTAGES);
-        if self.unit == Some(unit::PERCENT)
-            || top == Some(100.0)
-            || (top.is_some() && is_percentage)
-        {
+        let is_percentage = top.is_some() && slot.is_about(params::PERCENTAGES);
+        if self.unit == Some(unit::PERCENT) || top == Some(100.0) || is_percentage {
             return Some(100.into());
         }
         // A volume that goes to 150 or 200 may well be in per cent.
@@ -159,24 +150,30 @@ impl Amount {
     }
 
     fn unit_in_name(&mut self, name: &Tokens) -> Option<Unit> {
-        let (unit, rest) = name.cursors().find_map(|start| {
+        name.cursors().find_map(|start| {
             let mut cursor = start;
             let unit = unit_at(&mut cursor, self.role)?;
+            let is_letter = start.is(Class::Word) && start.word().len() == 1;
+            let is_character = start.is(Class::Han) && cursor.at == start.at + 1;
+            let is_glued = start.is_glued() || cursor.is_glued();
             // "price_min" is a least price, and "d_time" no number of days.
             let is_other = start.follows(units::PER)
                 || (start.word() == "min" && !start.follows(params::BEFORE_MINUTES))
-                || (start.is(Class::Word)
-                    && start.word().len() == 1
-                    && (start.at == 0 || !start.sees("s|m|g")))
+                || (is_letter && (start.at == 0 || !start.sees("s|m|g")))
                 // The 度 of 亮度 is a part of its word.
-                || (start.is(Class::Han) && cursor.at == start.at + 1 && (start.is_glued() || cursor.is_glued()) && !cursor.sees(params::AFTER_UNIT))
+                || (is_character && is_glued && !cursor.sees(params::AFTER_UNIT))
                 || (start.sees(params::UNITS_ONLY_LAST) && !cursor.is_done());
-            (!is_other).then(|| {
-                (unit, [&name.text()[..start.offset()], &name.text()[cursor.passed()..]].concat())
-            })
-        })?;
-        self.group = Some(rest);
-        Some(unit)
+            (!is_other).then_some(())?;
+            self.group =
+                Some(name.text()[..start.offset()].to_owned() + &name.text()[cursor.passed()..]);
+            Some(unit)
+        })
+    }
+
+    /// A scale with more than 100 steps is finer than a percentage, so it takes the nearest.
+    pub fn share_of(&self, full: Number, share: Number) -> Number {
+        let is_fine = self.is_integer && full.float() > 100.0 && share.float() >= 0.0;
+        if is_fine { (full * share + Number::ratio(1, 2)).truncated() } else { full * share }
     }
 
     pub fn allows(&self, value: Number) -> bool {
@@ -193,7 +190,7 @@ impl Amount {
 }
 
 fn role(slot: &Slot, tool: &Tokens) -> Role {
-    let last = slot.name.rsplit(' ').next().unwrap_or_default();
+    let last = slot.last_word();
     let mut opening = slot.described().cursors().take(4);
     let is_numbered = is_among(last, params::NUMBER);
     if slot.is_named(params::COUNTS) || slot.name.starts_with("num ") {
@@ -217,11 +214,8 @@ fn role(slot: &Slot, tool: &Tokens) -> Role {
 
 fn component(name: &Tokens, description: &Tokens) -> Option<Component> {
     if description.has("unix|epoch") {
-        return Some(Component::Timestamp(if description.has("milliseconds|ms") {
-            1000
-        } else {
-            1
-        }));
+        let parts = if description.has("milliseconds|ms") { 1000 } else { 1 };
+        return Some(Component::Timestamp(parts));
     }
     let mut words = name.cursors().filter(|cursor| !cursor.follows(units::PER));
     Some(match words.find_map(|mut cursor| cursor.key(params::COMPONENTS))? {
@@ -237,11 +231,10 @@ fn component(name: &Tokens, description: &Tokens) -> Option<Component> {
 fn described_top(mut cursor: Cursor) -> Option<Number> {
     let is_after_lowest = cursor.is(Class::Digits)
         && !cursor.follows(".|-")
-        && crate::number::digits::decimal(&mut cursor)
-            .is_some_and(|low| low.within(0..=1).is_some())
+        && decimal(&mut cursor).is_some_and(|low| low.within(0..=1).is_some())
         && (cursor.take(dates::RANGE_LINKS) || cursor.take(dates::AND));
     let is_top = is_after_lowest || cursor.take(numbers::OUT_OF) || cursor.sees("255|1023|65535");
-    is_top.then(|| crate::number::digits::decimal(&mut cursor))?
+    is_top.then(|| decimal(&mut cursor))?
 }
 
 /// The unit that a description names, and whether it only speaks of it in passing.
@@ -297,7 +290,7 @@ fn unit_in_description(description: &Tokens, role: Role) -> (Option<Unit>, bool)
 
 /// Whether a description has a hundred times the amount that follows a currency sign: "1000 for $10.00".
 fn shows_cents(description: &Tokens, sign: Cursor) -> bool {
-    let number = |mut cursor: Cursor| crate::number::digits::decimal(&mut cursor);
+    let number = |mut cursor: Cursor| decimal(&mut cursor);
     let cents =
         number(sign.ahead(1)).filter(|main| main.float() > 0.0).map(|main| main * 100.into());
     let mut bare = description.cursors().filter(|cursor| {

@@ -5,6 +5,7 @@ mod nulls;
 mod shape;
 mod tense;
 
+use std::cell::OnceCell;
 use std::sync::OnceLock;
 
 use errand_command::Tool;
@@ -19,10 +20,11 @@ use nulls::{is_nullable, required};
 pub use shape::{Shape, Wants};
 pub use tense::Tense;
 
+use crate::Span;
 use crate::cursor::{Table, row};
-use crate::literal::Literal;
+use crate::literal::{Literal, quotations};
 use crate::scan::End;
-use crate::unit;
+use crate::unit::{self, Unit};
 
 const MAX_DEPTH: usize = 4;
 /// A recursive schema with many members has more slots than any call fills.
@@ -62,6 +64,10 @@ pub struct Slot {
     /// The description, split when it is first searched.
     described: OnceLock<Tokens>,
     literals: OnceLock<Vec<Literal>>,
+    examples: OnceLock<Vec<Span>>,
+    /// It names the unit that another slot's amount is in.
+    pub(crate) is_source_unit: bool,
+    pub(crate) is_currency: bool,
     pub(crate) amount: Amount,
     pub(crate) tense: Tense,
     pub(crate) shape: Option<Shape>,
@@ -92,10 +98,19 @@ impl Slot {
             && (amount.unit.is_none() && amount.full.is_none() && amount.component.is_none())
     }
 
+    /// It takes any number, or has some among its choices.
+    pub(crate) fn has_numbers(&self) -> bool {
+        self.takes.contains(&Takes::Number) || self.choices.iter().any(Value::is_number)
+    }
+
     pub(crate) fn is_named(&self, words: &str) -> bool {
         let is_within = |word: &str| !word.is_ascii() && self.name.contains(word);
         self.name.split(' ').any(|word| is_among(word, words))
             || (!self.name.is_ascii() && words.split('|').any(is_within))
+    }
+
+    fn last_word(&self) -> &str {
+        self.name.rsplit(' ').next().unwrap_or_default()
     }
 
     pub(crate) fn described(&self) -> &Tokens {
@@ -138,27 +153,26 @@ impl Slot {
             && self.end().zip(other.end()).is_some_and(|(own, other)| own != other)
     }
 
+    pub(crate) fn wants(&self) -> Option<Wants> {
+        self.shape.as_ref().map(|shape| shape.wants)
+    }
+
     pub(crate) fn is_dated(&self) -> bool {
-        self.shape.as_ref().is_some_and(|shape| shape.wants != Wants::Duration)
+        self.wants().is_some_and(|wants| wants != Wants::Duration)
             || matches!(self.amount.component, Some(Component::Timestamp(_)))
     }
 
-    /// It names the unit that another slot's amount is in.
-    pub(crate) fn is_source_unit(&self) -> bool {
-        let is_source = self.is_named(params::SOURCES);
-        let is_result = self.is_named(params::RESULTS);
-        let ends_in_unit = is_among(self.name.rsplit(' ').next().unwrap_or_default(), params::UNIT);
-        (is_source && self.is_about(params::UNIT)) || (ends_in_unit && !is_result)
+    fn names_source_unit(&self) -> bool {
+        (self.is_named(params::SOURCES) && self.is_about(params::UNIT))
+            || (is_among(self.last_word(), params::UNIT) && !self.is_named(params::RESULTS))
     }
 
-    pub(crate) fn is_currency(&self) -> bool {
-        let is_code = |choice: &Value| {
-            choice.as_str().is_some_and(|code| {
-                code.len() == 3 && is_among(&code.to_lowercase(), units::CURRENCY_SIGNS)
-            })
-        };
+    fn names_currency(&self) -> bool {
+        let is_code =
+            |code: &str| code.len() == 3 && is_among(&code.to_lowercase(), units::CURRENCY_SIGNS);
         let is_string = self.takes.contains(&Takes::Text) || self.takes.contains(&Takes::Choice);
-        (is_string && self.is_named(params::CURRENCY)) || self.choices.iter().take(4).any(is_code)
+        (is_string && self.is_named(params::CURRENCY))
+            || self.choices.iter().take(4).filter_map(Value::as_str).any(is_code)
     }
 
     pub(crate) fn is_zone(&self) -> bool {
@@ -168,6 +182,12 @@ impl Slot {
     /// It takes a time zone, or a place that stands for one.
     pub(crate) fn takes_zone(&self) -> bool {
         self.is_zone() || (self.takes == [Takes::Text] && self.is_described(params::DESCRIBED_ZONE))
+    }
+
+    /// What its description quotes.
+    pub(crate) fn examples(&self) -> impl Iterator<Item = &str> {
+        let spans = self.examples.get_or_init(|| quotations(&self.description));
+        spans.iter().map(|span| &self.description[span.clone()])
     }
 
     /// It takes a file or a folder.
@@ -190,22 +210,14 @@ impl Slot {
 
 pub fn slots(tool: &Tool) -> Vec<Slot> {
     let name = words_of_name(&tool.name);
-    let words = Tokens::new(&format!("{name}. {}", tool.description));
-    let root = tool.standard_schema();
-    let mut walk = Walk {
-        root,
-        words,
-        nouns: name.split_once(' ').map_or("", |(_, rest)| rest),
-        slots: Vec::new(),
-    };
-    walk.visit(Member { schemas: vec![root], ..Member::default() });
+    let mut walk = Walk { tool, name, words: OnceCell::new(), slots: Vec::new() };
+    walk.visit(Member { schemas: vec![tool.standard_schema()], ..Member::default() });
     let mut slots = walk.slots;
-    let has_unit = slots.iter().any(Slot::is_source_unit);
-    let has_currency = slots.iter().any(Slot::is_currency);
+    let has_unit = slots.iter().any(|slot| slot.is_source_unit);
+    let has_currency = slots.iter().any(|slot| slot.is_currency);
     for amount in slots.iter_mut().map(|slot| &mut slot.amount) {
-        let is_any_currency = amount
-            .sure_unit()
-            .is_none_or(|unit| !unit.is_main_currency() || amount.group.is_none());
+        let is_any_currency =
+            amount.group.is_none() || !amount.sure_unit().is_some_and(Unit::is_main_currency);
         amount.has_unit_param = match amount.role {
             Role::Money => has_currency && is_any_currency,
             _ => amount.sure_unit().is_none() && (has_unit || has_currency),
@@ -215,10 +227,11 @@ pub fn slots(tool: &Tool) -> Vec<Slot> {
 }
 
 struct Walk<'a> {
-    root: &'a Value,
-    /// The tool's name and description.
-    words: Tokens,
-    nouns: &'a str,
+    tool: &'a Tool,
+    /// The words of the tool's name.
+    name: String,
+    /// Its name and description, split only if a slot takes a number or a date.
+    words: OnceCell<Tokens>,
     slots: Vec<Slot>,
 }
 
@@ -232,17 +245,15 @@ struct Member<'a> {
 
 impl<'a> Walk<'a> {
     fn visit(&mut self, mut member: Member<'a>) {
-        let root = self.root;
+        let root = self.tool.standard_schema();
         let mut all: Vec<&Value> =
             member.schemas.iter().flat_map(|schema| facets(root, schema)).collect();
         let mut next = 0;
         while let Some(facet) = all.get(next).copied() {
             next += 1;
             member.is_repeated |= has_type(facet, "array");
-            let items = facet
-                .get("items")
-                .into_iter()
-                .chain(facet["prefixItems"].as_array().into_iter().flatten());
+            let leading = facet["prefixItems"].as_array().into_iter().flatten();
+            let items = facet.get("items").into_iter().chain(leading);
             for found in items.flat_map(|items| facets(root, items)) {
                 member.is_repeated = true;
                 if !all.iter().any(|seen| std::ptr::eq(*seen, found)) {
@@ -254,18 +265,16 @@ impl<'a> Walk<'a> {
             self.slots.extend(self.slot(&member, &all));
         }
         let mut members: Vec<(&String, Vec<&Value>)> = Vec::new();
-        for (name, schema) in
-            all.iter().filter_map(|facet| facet["properties"].as_object()).flatten()
-        {
+        let properties = all.iter().filter_map(|facet| facet["properties"].as_object());
+        for (name, schema) in properties.flatten() {
             match members.iter_mut().find(|(known, _)| *known == name) {
                 Some((_, schemas)) => schemas.push(schema),
                 None => members.push((name, vec![schema])),
             }
         }
         for (name, schemas) in members {
-            if member.path.len() >= MAX_DEPTH
-                || (self.slots.len() >= MAX_SLOTS && !member.path.is_empty())
-            {
+            let is_full = self.slots.len() >= MAX_SLOTS && !member.path.is_empty();
+            if member.path.len() >= MAX_DEPTH || is_full {
                 return;
             }
             let is_required = required(&all).any(|known| known == name)
@@ -294,7 +303,9 @@ impl<'a> Walk<'a> {
             });
         let is_text = allows("string") || is_untyped;
         let is_number = allows("number") || allows("integer") || is_untyped;
+        let is_boolean = allows("boolean");
         let name = fold(&words_of_name(member.path.last()?));
+        let (_verb, nouns) = self.name.split_once(' ').unwrap_or_default();
         let mut slot = Slot {
             path: member.path.clone(),
             takes: Vec::new(),
@@ -302,32 +313,37 @@ impl<'a> Walk<'a> {
             is_repeated: member.is_repeated,
             description: text("description").to_owned(),
             default: keyword(all, "default").cloned(),
-            nouns: format!("{name} {}", self.nouns),
+            nouns: format!("{name} {nouns}"),
             name,
             described: OnceLock::new(),
             literals: OnceLock::new(),
+            examples: OnceLock::new(),
+            is_source_unit: false,
+            is_currency: false,
             amount: Amount::default(),
             tense: Tense::default(),
             shape: None,
             format: text("format").to_owned(),
-            choices: Vec::new(),
+            choices,
         };
         slot.shape = is_text.then(|| Shape::of(&slot, text("pattern"))).flatten();
         let kinds = [
             (Takes::Number, is_number),
             (Takes::Calendar, slot.shape.is_some()),
-            (Takes::Choice, !choices.is_empty()),
-            (Takes::Boolean, allows("boolean")),
+            (Takes::Choice, !slot.choices.is_empty()),
+            (Takes::Boolean, is_boolean),
             (Takes::Text, is_text && slot.shape.is_none()),
         ];
         slot.takes = kinds.into_iter().filter_map(|(takes, does)| does.then_some(takes)).collect();
-        if is_number || choices.iter().any(Value::is_number) {
-            slot.amount = Amount::of(&slot, all, &self.words);
+        (slot.is_source_unit, slot.is_currency) = (slot.names_source_unit(), slot.names_currency());
+        let split = || Tokens::new(&format!("{}. {}", self.name, self.tool.description));
+        if slot.has_numbers() {
+            slot.amount = Amount::of(&slot, all, self.words.get_or_init(split));
         }
         if slot.shape.is_some() || slot.amount.component.is_some() {
-            slot.tense = Tense::of(&slot, all, &self.words);
+            slot.tense = Tense::of(&slot, all, self.words.get_or_init(split));
         }
-        (!slot.takes.is_empty()).then_some(Slot { choices, ..slot })
+        (!slot.takes.is_empty()).then_some(slot)
     }
 }
 

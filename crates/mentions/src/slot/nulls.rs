@@ -15,11 +15,8 @@ pub fn is_nullable(root: &Value, schema: &Value) -> bool {
 }
 
 pub fn required<'a>(facets: &[&'a Value]) -> impl Iterator<Item = &'a str> {
-    facets
-        .iter()
-        .filter_map(|facet| facet["required"].as_array())
-        .flatten()
-        .filter_map(Value::as_str)
+    let lists = facets.iter().filter_map(|facet| facet["required"].as_array());
+    lists.flatten().filter_map(Value::as_str)
 }
 
 fn member<'a>(facets: &[&'a Value], name: &str) -> Vec<&'a Value> {

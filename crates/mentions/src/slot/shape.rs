@@ -23,7 +23,8 @@ pub struct Shape {
     pub is_utc: bool,
 }
 
-const DATE: &str = "%Y-%m-%d";
+/// What may stand between the fields of a layout.
+const GAPS: [&str; 11] = ["'t'", ", ", "-", "/", ".", ":", " ", "t", "年", "月", "日 "];
 const FIELDS: [(&str, &str); 9] = [
     ("yyyy", "%Y"),
     ("yy", "%y"),
@@ -43,7 +44,7 @@ impl Shape {
 
     fn of_format(format: &str) -> Option<Self> {
         Some(match format {
-            "date" => Self::new(Wants::Date, DATE),
+            "date" => Self::new(Wants::Date, "%Y-%m-%d"),
             "time" => Self::new(Wants::Time, "%H:%M:%S"),
             "date-time" => {
                 Self { has_offset: true, ..Self::new(Wants::DateTime, "%Y-%m-%dT%H:%M:%S") }
@@ -56,10 +57,8 @@ impl Shape {
     pub fn of(slot: &Slot, pattern: &str) -> Option<Self> {
         let shape = Self::without_zone(slot, pattern)?;
         let has_time = matches!(shape.wants, Wants::Time | Wants::DateTime);
-        let is_utc = shape.layout.ends_with('Z')
-            || (has_time
-                && !shape.has_offset
-                && (slot.is_named("utc") || slot.is_described(params::IN_UTC)));
+        let says_utc = || slot.is_named("utc") || slot.is_described(params::IN_UTC);
+        let is_utc = shape.layout.ends_with('Z') || (has_time && !shape.has_offset && says_utc());
         Some(Self { is_utc, ..shape })
     }
 
@@ -90,13 +89,8 @@ impl Shape {
         }
         if says(params::ISO) {
             let has_time = says(params::ISO_TIME) || !says(params::ISO_DAY);
-            return Self::of_format(if is_length {
-                "duration"
-            } else if has_time {
-                "date-time"
-            } else {
-                "date"
-            });
+            let format = if has_time { "date-time" } else { "date" };
+            return Self::of_format(if is_length { "duration" } else { format });
         }
         (says(params::CLOCK) && name.contains("time") && !says("date"))
             .then(|| Self::new(Wants::Time, "%H:%M"))
@@ -104,9 +98,8 @@ impl Shape {
 
     pub fn write(&self, time: &ZonedDateTime) -> Option<String> {
         let seconds = time.offset().seconds();
-        let mut text = jiff::fmt::strtime::format(&self.layout, time.datetime())
-            .ok()
-            .filter(|_| time.year() > 0)?;
+        let text = jiff::fmt::strtime::format(&self.layout, time.datetime()).ok();
+        let mut text = text.filter(|_| time.year() > 0)?;
         if self.has_offset {
             let sign = if seconds < 0 { '-' } else { '+' };
             text += &format!("{sign}{:02}:{:02}", seconds.abs() / 3600, seconds.abs() / 60 % 60);
@@ -130,16 +123,10 @@ fn spelt(text: &str) -> Option<Shape> {
                 FIELDS.iter().find(|(letters, _)| rest[gap.len()..].starts_with(letters))
         {
             layout += &gap.replace('t', "T").replace('\'', "");
-            layout += if *field == "%m" && layout.contains("%H") && !layout.contains("%M") {
-                "%M"
-            } else {
-                field
-            };
+            let is_minutes = *field == "%m" && layout.contains("%H") && !layout.contains("%M");
+            layout += if is_minutes { "%M" } else { field };
             rest = &rest[gap.len() + letters.len()..];
-            gap = ["'t'", ", ", "-", "/", ".", ":", " ", "t", "年", "月", "日 "]
-                .into_iter()
-                .find(|gap| rest.starts_with(gap))
-                .unwrap_or("");
+            gap = GAPS.into_iter().find(|gap| rest.starts_with(gap)).unwrap_or("");
             count += 1;
         }
         let has_date = layout.contains("%d") || layout.contains("%Y");

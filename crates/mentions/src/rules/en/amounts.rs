@@ -15,7 +15,7 @@ fn amount(cursor: &mut Cursor) -> Option<Numeral> {
     let Some(numeral) = said else {
         // "Thirty second" is also an ordinal, but not before a noun such as "timer".
         let tens = below_hundred(cursor).filter(|_| !cursor.sees("-"))?;
-        return Some(Number::from(i128::from(tens)).into());
+        return Some(Number::from(tens).into());
     };
     if numeral.value.float() < 1.0 || cursor.follows("couple") {
         cursor.skip_hyphen();

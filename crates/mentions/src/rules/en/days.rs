@@ -1,44 +1,42 @@
 //! Days, and stretches of days.
 
 use errand_language::lexicon::dates;
-use errand_language::{Class, Cursor};
+use errand_language::{Class, Cursor, Reader};
 use jiff::civil::{Date, Weekday};
 
 use super::numbers::{ordinal, spelt_year};
 use crate::calendar::day::{self, Day, Period, add_days, date, day_of, in_week};
-use crate::calendar::{Clock, Holiday, Moment};
+use crate::calendar::{Clock, holiday_date};
 use crate::cursor::CursorExt;
-use crate::{number, unit};
+use crate::{Span, number, unit};
 
 fn step(cursor: &mut Cursor) -> Option<i64> {
     cursor.number(dates::en::STEPS)
 }
 
 fn period(cursor: &mut Cursor) -> Option<Period> {
-    use Period::*;
-    cursor.pick(&[
-        ("week", Week),
-        ("weekend", Weekend),
-        ("month", Month),
-        ("quarter", Quarter),
-        ("year", Year),
-    ])
+    Some(match cursor.advance() {
+        "week" => Period::Week,
+        "weekend" => Period::Weekend,
+        "month" => Period::Month,
+        "quarter" => Period::Quarter,
+        "year" => Period::Year,
+        _ => return None,
+    })
 }
 
 pub fn day(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
-    cursor.longest(
-        &[
-            &named,
-            &dated,
-            &by_weekday,
-            &weekday_and_date,
-            &within_stretch,
-            &offset,
-            &stretch,
-            &holiday,
-        ],
-        clock,
-    )
+    let rules: &[Reader<Clock, Day>] = &[
+        &named,
+        &dated,
+        &by_weekday,
+        &weekday_and_date,
+        &within_stretch,
+        &offset,
+        &stretch,
+        &holiday,
+    ];
+    cursor.longest(rules, clock)
 }
 
 fn named(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
@@ -56,9 +54,7 @@ fn weekday(cursor: &mut Cursor) -> Option<Weekday> {
 fn day_number(cursor: &mut Cursor) -> Option<i32> {
     cursor.attempt(|cursor| {
         let day = ordinal(cursor).or_else(|| number::small(cursor))?;
-        let mut after = *cursor;
-        let is_time = (after.take_joint(":") && after.is(Class::Digits))
-            || cursor.sees("am|pm|a.m|p.m|o'clock|%");
+        let is_time = cursor.goes_on(":") || cursor.sees("am|pm|a.m|p.m|o'clock|%");
         ((1..=31).contains(&day) && !is_time).then_some(day)
     })
 }
@@ -70,7 +66,7 @@ fn year(cursor: &mut Cursor, clock: Clock) -> Option<i32> {
         cursor.take(",|.");
         cursor.take("of|in|of the year|in the year");
         if let Some(steps) = step(cursor) {
-            return cursor.need("year").map(|()| i32::from(clock.today().year()) + steps as i32);
+            return cursor.need("year").map(|()| clock.year() + steps as i32);
         }
         if (cursor.take("'") || is_joined)
             && let Some(short) = cursor.digits(2..=2)
@@ -78,7 +74,7 @@ fn year(cursor: &mut Cursor, clock: Clock) -> Option<i32> {
             return Some(day::full_year(short, clock));
         }
         let year = cursor.digits(4..=4).or_else(|| spelt_year(cursor))?;
-        let is_amount = unit::read(&mut { *cursor }).is_some() || cursor.sees("am|pm");
+        let is_amount = unit::is_next(*cursor) || cursor.sees("am|pm");
         ((1000..2200).contains(&year) && !is_amount).then_some(year)
     })
 }
@@ -95,7 +91,7 @@ fn dated(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
         cursor.take("the");
         let day = day_number(cursor)?;
         // "May 5 people join?"
-        unit::read(&mut { *cursor }).is_none().then_some((month, day))?
+        (!unit::is_next(*cursor)).then_some((month, day))?
     } else {
         cursor.take("the");
         let day = day_number(cursor)?;
@@ -109,9 +105,9 @@ fn dated(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
 
 fn holiday(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let steps = step(cursor);
-    let holiday = Holiday(cursor.key(dates::en::HOLIDAYS)?);
+    let holiday = cursor.key(dates::en::HOLIDAYS)?;
     cursor.take("day");
-    Some(stepped(clock, steps, year(cursor, clock), |year| holiday.in_year(year)).into())
+    Some(stepped(clock, steps, year(cursor, clock), |year| holiday_date(holiday, year)).into())
 }
 
 /// A yearly day after "this", "next" or "last".
@@ -123,7 +119,7 @@ fn stepped(
 ) -> Option<Date> {
     match steps {
         None => clock.yearly(year, in_year),
-        Some(0) => in_year(year.unwrap_or(clock.today().year().into())),
+        Some(0) => in_year(year.unwrap_or(clock.year())),
         Some(steps) => {
             Clock { anchor: add_days(clock.today(), steps)?, is_past: steps < 0, ..clock }
                 .yearly(year, in_year)
@@ -156,9 +152,8 @@ fn by_weekday(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     }
     let start = *cursor;
     let steps = step(cursor);
-    let is_also_a_word = cursor.sees("sat|sun|wed|mon");
     let weekday = weekday(cursor)?;
-    if is_also_a_word && steps.is_none() && !start.follows("on|for|by|until|since|to|from") {
+    if start.sees("sat|sun|wed|mon") && !start.follows("on|for|by|until|since|to|from") {
         return None;
     }
     let weeks = cursor.attempt(|cursor| {
@@ -224,8 +219,8 @@ fn weekday_and_date(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
 /// "next month", "the past 10 days", "March 2027".
 fn stretch(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let start = *cursor;
-    let is_reach = cursor.sees("the past|past|the last|the next|the coming");
     if let Some((period, steps)) = period_steps(cursor) {
+        let is_reach = start.sees("the past|past|the last|the next|the coming");
         let today = clock.today();
         let other = match period {
             Period::Week if is_reach => add_days(today, steps * 7),
@@ -233,7 +228,7 @@ fn stretch(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
             Period::Year if is_reach => day::add_months(today, steps * 12),
             _ => return Some(clock.period(period, steps)),
         };
-        return Some(Day::stretch(other.map(|other| (other.min(today), other.max(today)))));
+        return Some(Day::between(today, other));
     }
     let steps = step(cursor);
     if let Some(sign) = steps.filter(|steps| *steps != 0)
@@ -241,21 +236,18 @@ fn stretch(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     {
         return Some(clock.reach(&length, sign));
     }
-    let is_also_a_word = cursor.sees("may|march|april|june|august") || cursor.word().len() <= 3;
     let month = month(cursor)?;
+    let is_also_a_word = start.sees("may|march|april|june|august") || start.word().len() <= 3;
     let year = year(cursor, clock);
     let is_led = start.follows("in|of|since|during|until|through|from|for|early|late|mid");
     if is_also_a_word && year.is_none() && steps.is_none() && !is_led {
         return None;
     }
     let year = year.or_else(|| {
-        let first_of_month = clock.today().first_of_month();
-        let clock = Clock {
-            anchor: day::add_months(first_of_month, steps?)?,
-            is_past: steps? < 0,
-            ..clock
-        };
-        let year = if steps == Some(0) { Some(first_of_month.year().into()) } else { None };
+        let steps = steps?;
+        let anchor = day::add_months(clock.today().first_of_month(), steps)?;
+        let year = (steps == 0).then(|| clock.year());
+        let clock = Clock { anchor, is_past: steps < 0, ..clock };
         clock.yearly(year, |year| date(year, month, 1)).map(|first| first.year().into())
     });
     Some(clock.month(year, month))
@@ -270,32 +262,24 @@ fn within_stretch(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let weekday = weekday(cursor);
     cursor.take("day");
     let has_of = cursor.take("of|in");
-    let read = |cursor: &mut Cursor, clock: Clock| {
-        let present = cursor.attempt(|cursor| {
-            cursor.take("the");
-            period(cursor).filter(|_| !cursor.sees("after|before|of"))
-        });
-        let whole_year = |cursor: &mut Cursor| {
-            let year =
-                cursor.digits(4..=4).filter(|_| nth == -1 || weekday.is_some() || nth == 1)?;
-            Some(Day::stretch(date(year, 1, 1).zip(date(year, 12, 31))))
-        };
-        present
-            .map(|period| clock.period(period, 0))
-            .or_else(|| cursor.attempt(|cursor| stretch(cursor, clock)))
-            .or_else(|| whole_year(cursor))
-    };
     (has_of || (cursor.sees("next month|this month|last month") && !is_only_last)).then_some(())?;
-    let Some((first, last)) = read(cursor, clock)?.bounds() else { return Some(Day::Unknown) };
+    let present = cursor.attempt(|cursor| {
+        cursor.take("the");
+        period(cursor).filter(|_| !cursor.sees("after|before|of"))
+    });
+    let may_be_year = nth.abs() == 1 || weekday.is_some();
+    let whole = present
+        .map(|period| clock.period(period, 0))
+        .or_else(|| cursor.attempt(|cursor| stretch(cursor, clock)))
+        .or_else(|| cursor.digits(4..=4).filter(|_| may_be_year).map(Day::whole_year));
+    let Some((first, last)) = whole?.bounds() else { return Some(Day::Unknown) };
     let found = match (weekday, nth) {
         (None, -1) => Some(last),
         (None, nth) if first.day() == 1 && last == first.last_of_month() => day_of(first, nth),
         (None, nth) => add_days(first, i64::from(nth) - 1),
-        (Some(weekday), -1) => {
-            add_days(last, 1).and_then(|after| after.nth_weekday(-1, weekday).ok())
-        }
         (Some(weekday), nth) => {
-            add_days(first, -1).and_then(|eve| eve.nth_weekday(nth, weekday).ok())
+            let outside = if nth == -1 { add_days(last, 1) } else { add_days(first, -1) };
+            outside.and_then(|outside| outside.nth_weekday(nth, weekday).ok())
         }
     };
     Some(found.filter(|date| *date <= last).into())
@@ -306,13 +290,12 @@ fn offset(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let inner = clock.deeper()?;
     let has_lead = cursor.take("in");
     let length = day::whole_days(cursor);
-    let mut days = 0;
     let mut on = None;
     if length.is_none() {
         (!has_lead).then_some(())?;
         cursor.take("the");
         on = weekday(cursor);
-        days = if on.is_some() { 0 } else { cursor.pick(&[("day", 1)])? };
+        (on.is_some() || cursor.take("day")).then_some(())?;
     }
     let is_week =
         length.as_ref().is_some_and(|length| length.unit() == unit::WEEK) && cursor.follows("week");
@@ -322,12 +305,12 @@ fn offset(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     Some(Day::from(match (length, on) {
         (Some(length), _) => day::shift(base, &length, sign),
         (None, Some(weekday)) => base.nth_weekday(sign as i32, weekday).ok(),
-        (None, None) => add_days(base, sign * days),
+        (None, None) => add_days(base, sign),
     }))
 }
 
 /// "March 3 to 5, 2027", "3 to 5 March".
-pub fn range(cursor: &mut Cursor, clock: Clock) -> Option<[Moment; 2]> {
+pub fn range(cursor: &mut Cursor, clock: Clock) -> Option<[(Day, Span); 2]> {
     let start = *cursor;
     let mut from = cursor.attempt(|cursor| dated(cursor, clock)?.date());
     let first = match from {
@@ -342,7 +325,7 @@ pub fn range(cursor: &mut Cursor, clock: Clock) -> Option<[Moment; 2]> {
     let second = *cursor;
     cursor.take("the");
     let to = if let Some(from) = &mut from {
-        let last = day_number(cursor).filter(|_| unit::read(&mut { *cursor }).is_none())?;
+        let last = day_number(cursor).filter(|_| !unit::is_next(*cursor))?;
         if let Some(year) = year(cursor, clock) {
             *from = date(year, from.month().into(), first)?;
         }
@@ -352,10 +335,7 @@ pub fn range(cursor: &mut Cursor, clock: Clock) -> Option<[Moment; 2]> {
         day(cursor, clock)?.date().filter(|to| first < to.day().into())?
     };
     let from = from.or_else(|| day_of(to, first));
-    Some([
-        Moment::of_day(from.into(), first_span),
-        Moment::of_day(Day::One(to), cursor.since(second)),
-    ])
+    Some([(from.into(), first_span), (Day::One(to), cursor.since(second))])
 }
 
 /// "the 5th".
@@ -363,21 +343,16 @@ pub fn bare_day(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let start = *cursor;
     let has_article = cursor.take("the");
     let is_digits = cursor.is(Class::Digits);
-    let is_led = start.follows("on|for|by|until|till|since|from|to") || start.at == 0;
-    let is_after_weekday = weekday(&mut start.back(1)).is_some();
+    let is_marked = || has_article || weekday(&mut start.back(1)).is_some();
     let day = ordinal(cursor).or_else(|| {
-        cursor.digits(1..=2).filter(|_| {
-            (is_after_weekday || has_article)
-                && (cursor.is_at_pause() || cursor.sees("at"))
-                && !cursor.ahead(1).is_glued()
-        })
+        let day = cursor.digits(1..=2).filter(|_| is_marked())?;
+        ((cursor.is_at_pause() || cursor.sees("at")) && !cursor.ahead(1).is_glued()).then_some(day)
     })?;
     // Before a noun, it counts that: "the second floor".
     let is_last = !cursor.is(Class::Word)
         || cursor.sees("at|to|and|until|from|in|for|please|around|through")
         || number::small(&mut { *cursor }).is_some();
-    ((has_article || is_after_weekday || (is_digits && is_led))
-        && is_last
-        && (1..=31).contains(&day))
-    .then(|| clock.monthly(day).into())
+    let is_led = start.follows("on|for|by|until|till|since|from|to") || start.at == 0;
+    let is_day = (is_marked() || (is_digits && is_led)) && is_last && (1..=31).contains(&day);
+    is_day.then(|| clock.monthly(day).into())
 }

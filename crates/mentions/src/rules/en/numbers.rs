@@ -119,15 +119,9 @@ pub fn added_fraction(cursor: &mut Cursor) -> Option<Number> {
 fn decimals(cursor: &mut Cursor) -> Option<Number> {
     cursor.attempt(|cursor| {
         cursor.need("point|dot")?;
-        let mut digits = String::new();
-        if cursor.is(Class::Digits) {
-            digits.push_str(cursor.advance());
-        } else {
-            while let Some(next) = below_hundred(cursor).or_else(|| cursor.pick(&[("oh|o", 0)])) {
-                digits.push_str(&next.to_string());
-            }
-        }
-        Number::decimal("", &digits, 0).filter(|_| !digits.is_empty())
+        number::decimals(cursor, |cursor| {
+            below_hundred(cursor).or_else(|| cursor.pick(&[("oh|o", 0)]))
+        })
     })
 }
 
@@ -141,8 +135,7 @@ fn group(cursor: &mut Cursor) -> Option<Number> {
         return Some(fraction);
     }
     let whole = digits::decimal(cursor).or_else(|| {
-        let words = below_hundred(cursor).or_else(|| cursor.pick(&[("nought|naught", 0)]));
-        words.map(|value| i128::from(value).into())
+        below_hundred(cursor).or_else(|| cursor.pick(&[("nought|naught", 0)])).map(Number::from)
     });
     // "A point 3 metres away" has no decimal.
     let is_noun = cursor.follows("a|the|at|from") || cursor.ahead(1).is(Class::Digits);
@@ -164,16 +157,11 @@ fn scale(cursor: &mut Cursor) -> Option<i128> {
 /// The letter of "10k" or "$5m". Without a currency, a small m is metres.
 fn scale_letter(cursor: &mut Cursor, value: Number, is_money: bool) -> Option<i128> {
     let is_glued = cursor.is_glued();
+    let is_round = value.within(0..=999).is_some_and(|whole| whole % 50 == 0);
     let size = match cursor.typed() {
         // "2700K" is a colour of light, and "298K" a temperature.
         "k" if value.float() < 1000.0 => 1_000,
-        "K" if is_money
-            || (is_glued
-                && (value.float() <= 200.0
-                    || value.within(0..=999).is_some_and(|whole| whole % 50 == 0))) =>
-        {
-            1_000
-        }
+        "K" if is_money || (is_glued && (value.float() <= 200.0 || is_round)) => 1_000,
         "M" if is_glued || is_money => 1_000_000,
         "m" | "mm" | "MM" if is_money => 1_000_000,
         "b" | "B" if is_money => 1_000_000_000,
@@ -185,14 +173,14 @@ fn scale_letter(cursor: &mut Cursor, value: Number, is_money: bool) -> Option<i1
 
 /// Groups and their scale words: "two million three hundred thousand and five".
 fn cardinal(cursor: &mut Cursor) -> Option<Numeral> {
-    let is_money = cursor.follows(units::CURRENCY_SIGNS);
-    let starts_with_digits = cursor.is(Class::Digits);
+    let start = *cursor;
     let first = group(cursor).or_else(|| {
         let count = cursor.pick(&[("a", 1), ("a couple|a couple of|couple", 2)]).unwrap_or(1);
         let is_scale = cursor.sees("dozen|hundred|thousand|lakh|million|crore|billion|trillion");
         is_scale.then(|| count.into())
     })?;
-    if let Some(size) = starts_with_digits.then(|| scale_letter(cursor, first, is_money)).flatten()
+    if start.is(Class::Digits)
+        && let Some(size) = scale_letter(cursor, first, start.follows(units::CURRENCY_SIGNS))
     {
         return Some(Numeral { scale: Some(size), ..(first * size.into()).into() });
     }
@@ -206,12 +194,8 @@ fn cardinal(cursor: &mut Cursor) -> Option<Numeral> {
         |terms: &[(Number, i128)]| terms.first().map(|term| term.1).filter(|size| *size >= 1000);
     for _ in 0..MAX_SCALES {
         let Some(size) = scale(cursor) else { break };
-        let mut count = open.unwrap_or(0.into());
-        if let Some(lower) =
-            terms.pop_if(|(_, last)| *last < size && (*last == 100 || open.is_none()))
-        {
-            count = count + lower.0;
-        }
+        let lower = terms.pop_if(|(_, last)| *last < size && (*last == 100 || open.is_none()));
+        let count = open.unwrap_or(0.into()) + lower.map_or(0.into(), |(value, _)| value);
         if terms.last().is_some_and(|(_, last)| *last <= size) || count.float() == 0.0 {
             *cursor = sure.0;
             return Some(Numeral { scale: largest(&terms), ..sure.1.into() });
@@ -234,8 +218,7 @@ fn next_group(cursor: &mut Cursor, size: i128) -> Option<Number> {
     let is_digits = cursor.is(Class::Digits);
     let is_point = cursor.sees("point");
     let value = group(cursor).filter(|value| value.float() < size as f64)?;
-    let is_scaled = scale(&mut { *cursor }).is_some();
-    if is_scaled {
+    if scale(&mut { *cursor }).is_some() {
         return Some(value);
     }
     if value.float() < 1.0 && has_and && size != 100 {
@@ -258,16 +241,15 @@ pub fn numeral(cursor: &mut Cursor) -> Option<Numeral> {
     let start = *cursor;
     if let Some(value) = ordinal(cursor) {
         let is_weak = start.is(Class::Word) && cursor.at == start.at + 1;
-        let value = Number::from(i128::from(value));
-        return Some(Numeral { is_ordinal: true, is_weak, ..value.into() });
+        return Some(Numeral { is_ordinal: true, is_weak, ..Number::from(value).into() });
     }
     if !start.sees("two thousand")
         && let Some(year) = spelt_year(cursor)
     {
         // "Nineteen ninety-nine" is also a price, and before a unit it is no year.
         let other = Some(Number::ratio(year.into(), 100));
-        let is_vague = unit::read(&mut { *cursor }).is_some();
-        return Some(Numeral { other, is_vague, ..Number::from(i128::from(year)).into() });
+        let is_vague = unit::is_next(*cursor);
+        return Some(Numeral { other, is_vague, ..Number::from(year).into() });
     }
     let Some(mut numeral) = cursor.attempt(cardinal) else {
         let count: i128 = cursor.number(numbers::en::COUNTS)?;
@@ -279,18 +261,15 @@ pub fn numeral(cursor: &mut Cursor) -> Option<Numeral> {
             ordinal(cursor).filter(|last| *last < 100 && !cursor.follows("second"))
         })
     {
-        numeral.value = numeral.value + i128::from(last).into();
+        numeral.value = numeral.value + last.into();
         numeral.is_ordinal = true;
     } else if let Some(below) = cursor.attempt(|cursor| divisor(cursor, numeral.value)) {
         numeral.value = numeral.value / below;
     }
-    let is_one_word = cursor.at == start.at + 1;
+    let is_one_word = cursor.at == start.at + 1 && start.sees("one|half|quarter");
+    let is_a_share = cursor.at == start.at + 2 && start.sees("a|an") && numeral.value.float() < 1.0;
     let is_set = start.follows("to|by|at|number|minus|is|=|#");
-    numeral.is_weak = (is_one_word && start.sees("one|half|quarter") && !is_set)
-        || (cursor.at == start.at + 2
-            && start.sees("a|an")
-            && numeral.value.float() < 1.0
-            && !is_set);
+    numeral.is_weak = (is_one_word || is_a_share) && !is_set;
     numeral.is_share = numeral.value.float() < 1.0 && fraction(&mut { start }).is_some();
     numeral.other = digits::if_grouped(start, *cursor);
     numeral.is_vague = start.follows("few|several") || start.sees("dozens|hundreds");

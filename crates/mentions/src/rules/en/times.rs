@@ -14,12 +14,9 @@ pub fn time(cursor: &mut Cursor) -> Option<Time> {
 /// The hours that "am" or "pm" adds.
 fn meridiem(cursor: &mut Cursor) -> Option<i32> {
     cursor.attempt(|cursor| {
-        if cursor.is_glued()
-            && cursor.back(1).is(Class::Digits)
-            && !cursor.ahead(1).sees(".m|m")
-            && matches!(cursor.typed(), "a" | "p")
-            && !cursor.ahead(1).is(Class::Digits)
-        {
+        let is_letter = matches!(cursor.typed(), "a" | "p") && cursor.is_glued();
+        let goes_on = || cursor.ahead(1).sees(".m|m") || cursor.ahead(1).is(Class::Digits);
+        if is_letter && cursor.back(1).is(Class::Digits) && !goes_on() {
             return cursor.pick(&[("a", 0), ("p", 12)]);
         }
         cursor.take_joint(".");
@@ -36,6 +33,13 @@ fn spoken_minutes(cursor: &mut Cursor) -> Option<i32> {
     cursor.skip_hyphen();
     below_hundred(cursor)
         .filter(|minutes| has_zero == (*minutes < 10) && *minutes < 60 && minutes % step == 0)
+}
+
+/// The 30 of "7 30 pm".
+fn spaced_minutes(cursor: &mut Cursor) -> Option<i32> {
+    let minutes = cursor.digits(2..=2).filter(|minutes| *minutes < 60)?;
+    let is_last = cursor.is_at_pause() || cursor.sees("in the");
+    (is_last || meridiem(&mut { *cursor }).is_some()).then_some(minutes)
 }
 
 fn sixtieths(cursor: &mut Cursor, separator: &str) -> Option<i32> {
@@ -67,16 +71,9 @@ fn on_clock(cursor: &mut Cursor) -> Option<Time> {
             let time = Time::new(hour, minutes * 60 + seconds.unwrap_or(0));
             Time { is_open: time.is_open && seconds.is_none() && !start.follows("t"), ..time }
         } else {
-            let spaced = |cursor: &mut Cursor| {
-                let minutes = cursor.digits(2..=2).filter(|minutes| *minutes < 60)?;
-                (cursor.is_at_pause()
-                    || meridiem(&mut { *cursor }).is_some()
-                    || cursor.sees("in the"))
-                .then_some(minutes)
-            };
             let minutes = sixtieths(cursor, ".")
                 .or_else(|| cursor.attempt(spoken_minutes))
-                .or_else(|| cursor.attempt(spaced));
+                .or_else(|| cursor.attempt(spaced_minutes));
             Time::new(hour, minutes.unwrap_or(0) * 60)
         }
     };
@@ -90,10 +87,8 @@ fn on_clock(cursor: &mut Cursor) -> Option<Time> {
         time = Time { hour: time.hour % 12 + added, is_open: false, ..time };
         is_bare = false;
     }
-    let mut after = *cursor;
-    let goes_on = after.take_joint(".|,|/|:") && after.is(Class::Digits);
-    let is_amount = goes_on
-        || unit::read(&mut { *cursor }).is_some()
+    let is_amount = cursor.goes_on(".|,|/|:")
+        || unit::is_next(*cursor)
         || (cursor.is_glued() && cursor.is(Class::Word));
     let is_year = start.word().len() == 4
         && (1900..2100).contains(&(time.hour * 100 + time.seconds / 60))
@@ -124,9 +119,6 @@ fn relative_to_hour(cursor: &mut Cursor, (): ()) -> Option<Time> {
         || !cursor.is(Class::Word)
         || cursor.sees("in|on|at|this|tomorrow|tonight|today|please");
     let is_bare = !is_past && !is_marked && hour.is_bare;
-    (is_past || ((is_marked || is_usual) && is_last)).then_some(Time {
-        seconds: sign * minutes * 60,
-        is_bare,
-        ..hour
-    })
+    let time = Time { seconds: sign * minutes * 60, is_bare, ..hour };
+    (is_past || ((is_marked || is_usual) && is_last)).then_some(time)
 }

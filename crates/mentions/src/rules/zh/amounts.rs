@@ -3,7 +3,7 @@
 use errand_language::lexicon::units;
 use errand_language::{Class, Cursor};
 
-use super::numbers::{digit, last_digit};
+use super::numbers::{digit, digit_run, last_digit};
 use crate::exact::Number;
 use crate::measure::Part;
 use crate::number::{self, Numeral};
@@ -17,15 +17,14 @@ pub fn part(cursor: &mut Cursor, larger: Option<Unit>) -> Option<Part> {
 fn tenths(cursor: &mut Cursor, _: Option<Unit>) -> Option<Part> {
     let start = *cursor;
     let pair = cursor.attempt(|cursor| Some(last_digit(cursor)? * 10 + last_digit(cursor)?));
-    let pair = pair.map(|pair| Number::from(i128::from(pair)));
-    let said = pair.or_else(|| number::unsigned(cursor).map(|numeral| numeral.value))?;
+    let said = pair.map(Number::from).or_else(|| Some(number::unsigned(cursor)?.value))?;
     let name = *cursor;
     let mut amount = if said.float() <= 10.0 { said * 10.into() } else { said };
     if !cursor.take("折") {
         (said.float() <= 10.0 && !cursor.sees(units::zh::NOT_UNITS) && cursor.take("成"))
             .then_some(())?;
         let more = cursor.pick(&[("半", 5)]).or_else(|| last_digit(cursor));
-        amount = amount + i128::from(more.unwrap_or(0)).into();
+        amount = amount + more.unwrap_or(0).into();
     }
     let part = Part::new(amount.into(), name.since(start), unit::PERCENT, name, *cursor);
     (amount.float() <= 100.0).then_some(part)
@@ -58,11 +57,9 @@ fn with_unit(cursor: &mut Cursor, larger: Option<Unit>) -> Option<Part> {
         && !is_digits
         && !cursor.is_at_pause()
         && !cursor.sees("是|等于");
-    let is_misread = is_weekday
-        || is_two
-        || (name.follows("个")
-            && ![Dimension::Time, Dimension::Percent].contains(&unit.dimension()))
-        || name.sees(units::zh::NOT_UNITS);
+    let is_countable = [Dimension::Time, Dimension::Percent].contains(&unit.dimension());
+    let is_other = (name.follows("个") && !is_countable) || name.sees(units::zh::NOT_UNITS);
+    let is_misread = is_weekday || is_two || is_other;
     (!is_misread).then(|| Part::new(numeral, amount_span, unit, name, *cursor))
 }
 
@@ -72,15 +69,8 @@ pub fn remainder(cursor: &mut Cursor) -> Option<Number> {
         return Some(Number::ratio(1, 2));
     }
     cursor.follows("块|元|米|度|毛|斤").then_some(())?;
-    let mut digits = String::new();
-    if cursor.is_glued() && cursor.is(Class::Digits) && cursor.word().len() <= 2 {
-        digits.push_str(cursor.advance());
-    }
-    while digits.len() < 2
-        && let Some(digit) = last_digit(cursor)
-    {
-        digits.push_str(&digit.to_string());
-    }
+    (cursor.is_glued() || !cursor.is(Class::Digits)).then_some(())?;
+    let digits = digit_run(cursor, 2);
     let is_other = cursor.sees(units::zh::AFTER_OTHER_NUMBER);
     Number::decimal("", &digits, 0).filter(|_| !digits.is_empty() && !is_other)
 }

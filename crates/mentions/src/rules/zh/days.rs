@@ -4,11 +4,11 @@ use errand_language::lexicon::dates;
 use errand_language::{Class, Cursor};
 use jiff::civil::Weekday;
 
-use super::numbers::{below_hundred, last_digit};
+use super::numbers::{below_hundred, digit_run};
 use crate::calendar::day::{self, Day, Period, add_days, date, day_of, in_week};
-use crate::calendar::{Clock, Holiday, Moment};
+use crate::calendar::{Clock, holiday_date};
 use crate::cursor::CursorExt;
-use crate::{number, unit};
+use crate::{Span, number, unit};
 
 pub fn day(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let mut day = cursor.longest(&[&named, &dated, &by_week, &reach, &lunar], clock)?;
@@ -36,13 +36,12 @@ fn offset(cursor: &mut Cursor, from: Day) -> Option<Day> {
 }
 
 fn named(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
+    let start = *cursor;
+    let days = cursor.number(dates::zh::NAMED_DAYS)?;
     // In 以后天气 and 目前天气, the characters belong to other words.
-    let is_split = cursor.sees("后天气|前天气")
-        || (cursor.sees("后|前") && cursor.follows("以|之|然|最|目|当|提"));
-    cursor
-        .number(dates::zh::NAMED_DAYS)
-        .filter(|_| !is_split)
-        .map(|days| add_days(clock.today(), days).into())
+    let is_split = start.sees("后天气|前天气")
+        || (start.sees("后|前") && start.follows("以|之|然|最|目|当|提"));
+    (!is_split).then(|| add_days(clock.today(), days).into())
 }
 
 fn weekday(cursor: &mut Cursor) -> Option<Weekday> {
@@ -94,19 +93,11 @@ fn reach(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
 /// A year, or `Some(None)` for one of a reign, which is not worked out.
 fn year(cursor: &mut Cursor, clock: Clock) -> Option<Option<i32>> {
     if let Some(steps) = cursor.number::<i32>(dates::zh::NAMED_YEARS) {
-        return Some(Some(i32::from(clock.today().year()) + steps));
+        return Some(Some(clock.year() + steps));
     }
     cursor.attempt(|cursor| {
         let start = *cursor;
-        let mut digits = String::new();
-        if cursor.is(Class::Digits) && cursor.word().len() <= 4 {
-            digits.push_str(cursor.advance());
-        }
-        while digits.len() < 4
-            && let Some(digit) = last_digit(cursor)
-        {
-            digits.push_str(&digit.to_string());
-        }
+        let digits = digit_run(cursor, 4);
         if !cursor.take("年") {
             *cursor = start;
             let said = number::unsigned(cursor)?.value.within(1..=2200)?;
@@ -137,34 +128,28 @@ fn dated(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
         return Some(if said_year == Some(None) { Day::Unknown } else { found });
     }
     *cursor = after_year;
-    let edge = cursor
-        .pick(&[("底|末|年底|年末", (12, 31))])
-        .filter(|_| year.is_some() || start.sees("年"));
-    if let Some((month, day)) = edge {
-        return Some(date(year.unwrap_or(clock.today().year().into()), month, day).into());
+    if cursor.take("底|末|年底|年末") && (year.is_some() || start.sees("年")) {
+        return Some(date(year.unwrap_or(clock.year()), 12, 31).into());
     }
     // Two digits alone are a length of time.
     let is_year = start.is(Class::Han)
         && cursor.at != start.at + 3
         && below_hundred(&mut { start }).is_none_or(|_| cursor.at == start.at + 5)
         || start.word().len() == 4;
-    let year = year.filter(|_| is_year)?;
-    Some(Day::stretch(date(year, 1, 1).zip(date(year, 12, 31))))
+    year.filter(|_| is_year).map(Day::whole_year)
 }
 
 fn holiday(cursor: &mut Cursor, (clock, year): (Clock, Option<i32>)) -> Option<Day> {
-    let holiday = Holiday(cursor.key(dates::zh::HOLIDAYS)?);
+    let holiday = cursor.key(dates::zh::HOLIDAYS)?;
     cursor.take("那天|当天");
-    Some(clock.yearly(year, |year| holiday.in_year(year)).into())
+    Some(clock.yearly(year, |year| holiday_date(holiday, year)).into())
 }
 
 fn in_month(cursor: &mut Cursor, (clock, year): (Clock, Option<i32>)) -> Option<Day> {
     let steps = steps(cursor);
-    let number = if steps.is_some() {
-        None
-    } else {
-        number::small(cursor).or_else(|| cursor.pick(&[("元", 1)]))
-    };
+    let said = || number::small(cursor).or_else(|| cursor.pick(&[("元", 1)]));
+    let number = steps.is_none().then(said).flatten();
+    let is_named = number.is_some() || steps.is_some();
     cursor.need("月|月份")?;
     let month = match number {
         Some(month) => clock.month(year, month),
@@ -196,16 +181,13 @@ fn in_month(cursor: &mut Cursor, (clock, year): (Clock, Option<i32>)) -> Option<
         let day = day_number(cursor)?;
         let is_marked = cursor.take("日|号");
         let is_other = cursor.sees("点|个|时|:|天|次|人|元|块|下|百|千|万");
-        (is_marked
-            || (!is_other
-                && !cursor.back(1).follows("的")
-                && (number.is_some() || steps.is_some())))
-        .then(|| match number {
+        let is_day = is_marked || (!is_other && !cursor.back(1).follows("的") && is_named);
+        is_day.then(|| match number {
             Some(month) => clock.yearly(year, |year| date(year, month, day)).into(),
             None => day_of(first, day).into(),
         })
     });
-    inside.or((number.is_some() || steps.is_some()).then_some(month))
+    inside.or(is_named.then_some(month))
 }
 
 fn day_number(cursor: &mut Cursor) -> Option<i32> {
@@ -216,10 +198,8 @@ fn day_number(cursor: &mut Cursor) -> Option<i32> {
 fn lunar(cursor: &mut Cursor, _: Clock) -> Option<Day> {
     cursor.need(dates::zh::LUNAR)?;
     for _ in 0..12 {
-        if !cursor.take(dates::zh::LUNAR)
-            && !cursor.take("年|月|初|日|号|的")
-            && number::unsigned(cursor).is_none()
-        {
+        let has_word = cursor.take(dates::zh::LUNAR) || cursor.take("年|月|初|日|号|的");
+        if !has_word && number::unsigned(cursor).is_none() {
             break;
         }
     }
@@ -227,15 +207,14 @@ fn lunar(cursor: &mut Cursor, _: Clock) -> Option<Day> {
 }
 
 /// 4月3到5日, 四月三号至五号.
-pub fn range(cursor: &mut Cursor, clock: Clock) -> Option<[Moment; 2]> {
+pub fn range(cursor: &mut Cursor, clock: Clock) -> Option<[(Day, Span); 2]> {
     let start = *cursor;
     let from = dated(cursor, clock)?.date()?;
-    let first = Moment::of_day(Day::One(from), cursor.since(start));
+    let first = (Day::One(from), cursor.since(start));
     day::range_link(cursor, start)?;
     let second = *cursor;
-    let last = day_number(cursor)
-        .filter(|_| cursor.take("号|日") || unit::read(&mut { *cursor }).is_none())?;
-    Some([first, Moment::of_day(day::on_or_after(from, last).into(), cursor.since(second))])
+    let last = day_number(cursor).filter(|_| cursor.take("号|日") || !unit::is_next(*cursor))?;
+    Some([first, (day::on_or_after(from, last).into(), cursor.since(second))])
 }
 
 /// 五号, which is also "number five".

@@ -5,7 +5,7 @@ use errand_language::{Class, Cursor};
 
 use crate::cursor::CursorExt;
 use crate::exact::Number;
-use crate::number::{Numeral, digits};
+use crate::number::{self, Numeral, digits};
 
 const MAX_CHARACTERS: usize = 48;
 
@@ -21,6 +21,14 @@ fn scale(cursor: &mut Cursor) -> Option<i128> {
 /// One digit that is not the 两 of weight or of a count that follows.
 pub fn last_digit(cursor: &mut Cursor) -> Option<i32> {
     cursor.attempt(|cursor| (cursor.word() != "两").then(|| digit(cursor.advance()))?)
+}
+
+/// At most `limit` digits, in figures or said one by one.
+pub fn digit_run(cursor: &mut Cursor, limit: usize) -> String {
+    let has_figures = cursor.is(Class::Digits) && cursor.word().len() <= limit;
+    let figures = if has_figures { cursor.advance() } else { "" };
+    let said = std::iter::from_fn(|| last_digit(cursor)).take(limit - figures.len());
+    said.fold(figures.to_owned(), |digits, digit| digits + &digit.to_string())
 }
 
 pub fn below_hundred(cursor: &mut Cursor) -> Option<i32> {
@@ -83,8 +91,8 @@ fn integer(cursor: &mut Cursor) -> Option<Numeral> {
             let is_spaced_digits = !is_first && cursor.is(Class::Digits) && !cursor.is_glued();
             let is_two = cursor.word() == "两";
             is_open_short = cursor.word().chars().count() == 1;
-            let next = digits::decimal(cursor)
-                .or_else(|| Some(i128::from(digit(cursor.advance())?).into()));
+            let next =
+                digits::decimal(cursor).or_else(|| digit(cursor.advance()).map(Number::from));
             let is_scaled = scale(&mut { *cursor }).is_some();
             let fits = |next: &Number| is_first || next.float() < ceiling as f64;
             let is_apart =
@@ -111,15 +119,7 @@ fn integer(cursor: &mut Cursor) -> Option<Numeral> {
 /// 点五七九. In 八点二十, what follows the 点 is minutes.
 fn decimals(cursor: &mut Cursor) -> Option<Number> {
     cursor.need("点")?;
-    let mut digits = String::new();
-    if cursor.is(Class::Digits) {
-        digits.push_str(cursor.advance());
-    } else {
-        while let Some(next) = last_digit(cursor) {
-            digits.push_str(&next.to_string());
-        }
-    }
-    (!digits.is_empty() && !cursor.sees("十|刻")).then(|| Number::decimal("", &digits, 0))?
+    number::decimals(cursor, last_digit).filter(|_| !cursor.sees("十|刻"))
 }
 
 fn decimal(cursor: &mut Cursor) -> Option<Numeral> {
@@ -138,9 +138,9 @@ fn decimal(cursor: &mut Cursor) -> Option<Numeral> {
     Some(numeral)
 }
 
-/// 三分之二, 千分之五.
-fn fraction(cursor: &mut Cursor) -> Option<Number> {
-    let below = decimal(cursor).map(|below| below.value);
+/// 三分之二, 千分之五. `below` is the number just read, if there was one.
+fn fraction(cursor: &mut Cursor, below: Option<Numeral>) -> Option<Number> {
+    let below = below.map(|below| below.value);
     let below = below.or_else(|| scale(cursor).filter(|size| *size >= 1000).map(Number::from))?;
     cursor.need("分之")?;
     let sign = if cursor.take("负|-") { -1 } else { 1 };
@@ -155,19 +155,19 @@ pub fn numeral(cursor: &mut Cursor) -> Option<Numeral> {
     if let Some((above, below)) = cursor.pick(&[("一半", (1, 2)), ("俩", (2, 1)), ("仨", (3, 1))])
     {
         let is_weak = !start.follows(numbers::zh::SETTERS);
-        return Some(Numeral {
-            is_weak,
-            is_share: below > 1,
-            ..Number::ratio(above, below).into()
-        });
+        let value = Number::ratio(above, below);
+        return Some(Numeral { is_weak, is_share: below > 1, ..value.into() });
     }
-    if let Some(fraction) = cursor.attempt(fraction) {
+    let said = decimal(cursor);
+    if let Some(fraction) = cursor.attempt(|cursor| fraction(cursor, said)) {
         return Some(Numeral { is_share: fraction.float() < 1.0, ..fraction.into() });
     }
-    let mut numeral = decimal(cursor)?;
+    let mut numeral = said?;
     let is_one_character = cursor.at == start.at + 1 && start.is(Class::Han);
-    if let Some(part) = cursor.attempt(|cursor| cursor.need("又").and_then(|()| fraction(cursor)))
-    {
+    if let Some(part) = cursor.attempt(|cursor| {
+        let below = cursor.take("又").then(|| decimal(cursor))?;
+        fraction(cursor, below)
+    }) {
         return Some((numeral.value + part).into());
     }
     if cursor.sees("打") && (cursor.ahead(1).is_at_pause() || start.follows("买|要|来")) {
@@ -188,10 +188,9 @@ pub fn numeral(cursor: &mut Cursor) -> Option<Numeral> {
     // 三四个 and 二十多 name no one number.
     let is_round = numeral.value.whole().is_some_and(|whole| whole % 10 == 0 && whole > 0);
     let is_rough = is_round && !cursor.sees("多少|多大|多久") && cursor.take("多|几|余");
+    let pair = digit(cursor.back(1).word()).zip(digit(cursor.word()));
     let is_pair = cursor.back(1).is(Class::Han)
-        && digit(cursor.back(1).word())
-            .zip(digit(cursor.word()))
-            .is_some_and(|(low, high)| high == low + 1)
+        && pair.is_some_and(|(low, high)| high == low + 1)
         && !cursor.sees("二两");
     if is_pair {
         integer(cursor);
