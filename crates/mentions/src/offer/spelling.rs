@@ -1,6 +1,6 @@
 //! Values that have many spellings: units, amounts, durations, currencies, weekdays and time zones.
 
-use errand_language::lexicon::{dates, units};
+use errand_language::lexicon::{dates, params, units};
 use errand_language::{Cursor, Tokens};
 use serde_json::Value;
 
@@ -109,8 +109,8 @@ fn codes(slot: &Slot, unit: Unit) -> Vec<(Value, Fit)> {
     let among = |unit: Unit| -> Vec<Value> {
         if slot.takes.contains(&Takes::Text) {
             let default = slot.default.as_ref().and_then(Value::as_str).unwrap_or_default();
-            let is_lower = default.starts_with(char::is_lowercase)
-                || slot.is_described("lowercase|lower case");
+            let is_lower =
+                default.starts_with(char::is_lowercase) || slot.is_described(params::LOWER_CASE);
             let cased =
                 |code: &str| if is_lower { code.into() } else { code.to_uppercase().into() };
             return unit.currencies().map(cased).collect();

@@ -100,7 +100,7 @@ fn moment(
     moment: &Moment,
 ) -> Vec<Offer> {
     let is_other_end = found.end().zip(slot.end()).is_some_and(|(said, own)| said != own)
-        && slot.is_named("since|until");
+        && slot.is_named(params::ONE_END);
     let (for_days, for_times) = (is_about(slot, params::DAYS), is_about(slot, params::CLOCK_TIMES));
     let part = match (moment.kind(), for_days, for_times) {
         _ if is_other_end || !(for_days || for_times) => return Vec::new(),

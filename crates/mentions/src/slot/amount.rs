@@ -159,7 +159,7 @@ impl Amount {
             // "price_min" is a least price, and "d_time" no number of days.
             let is_other = start.follows(units::PER)
                 || (start.word() == "min" && !start.follows(params::BEFORE_MINUTES))
-                || (is_letter && (start.at == 0 || !start.sees("s|m|g")))
+                || (is_letter && (start.at == 0 || !start.sees(params::UNIT_LETTERS)))
                 // The 度 of 亮度 is a part of its word.
                 || (is_character && is_glued && !cursor.sees(params::AFTER_UNIT))
                 || (start.sees(params::UNITS_ONLY_LAST) && !cursor.is_done());
@@ -213,8 +213,8 @@ fn role(slot: &Slot, tool: &Tokens) -> Role {
 }
 
 fn component(name: &Tokens, description: &Tokens) -> Option<Component> {
-    if description.has("unix|epoch") {
-        let parts = if description.has("milliseconds|ms") { 1000 } else { 1 };
+    if description.has(params::TIMESTAMPS) {
+        let parts = if description.has(params::MILLISECONDS) { 1000 } else { 1 };
         return Some(Component::Timestamp(parts));
     }
     let mut words = name.cursors().filter(|cursor| !cursor.follows(units::PER));
@@ -256,7 +256,7 @@ fn unit_in_description(description: &Tokens, role: Role) -> (Option<Unit>, bool)
         if is_example && unit.is_main_currency() && shows_cents(description, start) {
             return (Some(unit::MINOR_MONEY), false);
         }
-        let is_divided = cursor.sees("per|/") && unit::period(&mut { cursor }).is_none();
+        let is_divided = cursor.sees(params::DIVIDED_BY) && unit::period(&mut { cursor }).is_none();
         if is_example || is_divided || start.follows(params::BEFORE_NO_UNIT) {
             continue;
         }

@@ -118,7 +118,7 @@ impl Reader<'_> {
 
     /// "The third" is 2 if counting starts at 0, and an index may start at either.
     fn position(&self, nth: Number) -> (Number, Fit) {
-        let is_known = !self.slot.is_named("index")
+        let is_known = !self.slot.is_named(params::INDEXES)
             || self.slot.is_described(params::FROM_ONE)
             || self.amount.minimum == Some(1.into());
         match self.slot.is_described(params::FROM_ZERO) {

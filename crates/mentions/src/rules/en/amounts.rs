@@ -35,7 +35,7 @@ pub fn part(cursor: &mut Cursor, larger: Option<Unit>) -> Option<Part> {
     let amount_span = cursor.since(start);
     let is_digits = cursor.back(1).is(Class::Digits);
     cursor.skip_hyphen();
-    cursor.take("more|extra|full|whole");
+    cursor.take(units::en::BEFORE_NAME);
     let name = *cursor;
     let is_set_off =
         || name.is_glued() || name.ahead(1).is_at_pause() || name.ahead(1).sees("to|in|into");

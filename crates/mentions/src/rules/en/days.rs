@@ -54,7 +54,7 @@ fn weekday(cursor: &mut Cursor) -> Option<Weekday> {
 fn day_number(cursor: &mut Cursor) -> Option<i32> {
     cursor.attempt(|cursor| {
         let day = ordinal(cursor).or_else(|| number::small(cursor))?;
-        let is_time = cursor.goes_on(":") || cursor.sees("am|pm|a.m|p.m|o'clock|%");
+        let is_time = cursor.goes_on(":") || cursor.sees(dates::en::AFTER_NO_DAY);
         ((1..=31).contains(&day) && !is_time).then_some(day)
     })
 }
@@ -96,7 +96,7 @@ fn dated(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
         cursor.take("the");
         let day = day_number(cursor)?;
         cursor.take("of|day of|-|/|.");
-        let is_verb = cursor.sees("may be|may have|may not");
+        let is_verb = cursor.sees(dates::en::NOT_MONTHS);
         (month(cursor).filter(|_| !is_verb)?, day)
     };
     let year = leading_year.or_else(|| year(cursor, clock));
@@ -153,7 +153,7 @@ fn by_weekday(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let start = *cursor;
     let steps = step(cursor);
     let weekday = weekday(cursor)?;
-    if start.sees("sat|sun|wed|mon") && !start.follows("on|for|by|until|since|to|from") {
+    if start.sees(dates::en::UNSURE_WEEKDAYS) && !start.follows(dates::en::BEFORE_WEEKDAY) {
         return None;
     }
     let weeks = cursor.attempt(|cursor| {
@@ -169,8 +169,7 @@ fn by_weekday(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
             Some(sign * i64::from(length.total(unit::WEEK)?.within(0..=999)?))
         })
     });
-    let is_nearest =
-        start.sees("coming|the coming|this coming|upcoming|the upcoming|past|the past|this past");
+    let is_nearest = start.sees(dates::en::NEAREST_STEPS);
     Some(match (weeks, steps) {
         (Some(weeks), _) => in_week(today, weeks, weekday).into(),
         (None, Some(steps)) if is_nearest => today.nth_weekday(steps as i32, weekday).ok().into(),
@@ -220,7 +219,7 @@ fn weekday_and_date(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
 fn stretch(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let start = *cursor;
     if let Some((period, steps)) = period_steps(cursor) {
-        let is_reach = start.sees("the past|past|the last|the next|the coming");
+        let is_reach = start.sees(dates::en::ROLLING_STEPS);
         let today = clock.today();
         let other = match period {
             Period::Week if is_reach => add_days(today, steps * 7),
@@ -237,9 +236,9 @@ fn stretch(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
         return Some(clock.reach(&length, sign));
     }
     let month = month(cursor)?;
-    let is_also_a_word = start.sees("may|march|april|june|august") || start.word().len() <= 3;
+    let is_also_a_word = start.sees(dates::en::UNSURE_MONTHS) || start.word().len() <= 3;
     let year = year(cursor, clock);
-    let is_led = start.follows("in|of|since|during|until|through|from|for|early|late|mid");
+    let is_led = start.follows(dates::en::BEFORE_MONTH);
     if is_also_a_word && year.is_none() && steps.is_none() && !is_led {
         return None;
     }
@@ -350,9 +349,9 @@ pub fn bare_day(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     })?;
     // Before a noun, it counts that: "the second floor".
     let is_last = !cursor.is(Class::Word)
-        || cursor.sees("at|to|and|until|from|in|for|please|around|through")
+        || cursor.sees(dates::en::AFTER_BARE_DAY)
         || number::small(&mut { *cursor }).is_some();
-    let is_led = start.follows("on|for|by|until|till|since|from|to") || start.at == 0;
+    let is_led = start.follows(dates::en::BEFORE_BARE_DAY) || start.at == 0;
     let is_day = (is_marked() || (is_digits && is_led)) && is_last && (1..=31).contains(&day);
     is_day.then(|| clock.monthly(day).into())
 }

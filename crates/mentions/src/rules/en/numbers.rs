@@ -176,7 +176,7 @@ fn cardinal(cursor: &mut Cursor) -> Option<Numeral> {
     let start = *cursor;
     let first = group(cursor).or_else(|| {
         let count = cursor.pick(&[("a", 1), ("a couple|a couple of|couple", 2)]).unwrap_or(1);
-        let is_scale = cursor.sees("dozen|hundred|thousand|lakh|million|crore|billion|trillion");
+        let is_scale = cursor.sees(numbers::en::WHOLE_SCALES);
         is_scale.then(|| count.into())
     })?;
     if start.is(Class::Digits)
@@ -268,7 +268,7 @@ pub fn numeral(cursor: &mut Cursor) -> Option<Numeral> {
     }
     let is_one_word = cursor.at == start.at + 1 && start.sees("one|half|quarter");
     let is_a_share = cursor.at == start.at + 2 && start.sees("a|an") && numeral.value.float() < 1.0;
-    let is_set = start.follows("to|by|at|number|minus|is|=|#");
+    let is_set = start.follows(numbers::en::BEFORE_SURE_ONE);
     numeral.is_weak = (is_one_word || is_a_share) && !is_set;
     numeral.is_share = numeral.value.float() < 1.0 && fraction(&mut { start }).is_some();
     numeral.other = digits::if_grouped(start, *cursor);

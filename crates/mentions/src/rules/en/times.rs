@@ -1,5 +1,6 @@
 //! Times of day.
 
+use errand_language::lexicon::dates;
 use errand_language::{Class, Cursor};
 
 use super::numbers::below_hundred;
@@ -114,10 +115,9 @@ fn relative_to_hour(cursor: &mut Cursor, (): ()) -> Option<Time> {
     // "From 10 to 5" is a range, and "add 5 minutes to 3 timers" neither.
     let is_usual = minutes % 5 == 0
         && minutes < 30
-        && (start.at == 0 || start.follows("at|for|is|s|around|by"));
-    let is_last = !hour.is_bare
-        || !cursor.is(Class::Word)
-        || cursor.sees("in|on|at|this|tomorrow|tonight|today|please");
+        && (start.at == 0 || start.follows(dates::en::BEFORE_MINUTES_TO));
+    let is_last =
+        !hour.is_bare || !cursor.is(Class::Word) || cursor.sees(dates::en::AFTER_MINUTES_TO);
     let is_bare = !is_past && !is_marked && hour.is_bare;
     let time = Time { seconds: sign * minutes * 60, is_bare, ..hour };
     (is_past || ((is_marked || is_usual) && is_last)).then_some(time)

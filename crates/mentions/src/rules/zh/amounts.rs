@@ -68,7 +68,7 @@ pub fn remainder(cursor: &mut Cursor) -> Option<Number> {
     if cursor.take("半") {
         return Some(Number::ratio(1, 2));
     }
-    cursor.follows("块|元|米|度|毛|斤").then_some(())?;
+    cursor.follows(units::zh::BEFORE_DECIMALS).then_some(())?;
     (cursor.is_glued() || !cursor.is(Class::Digits)).then_some(())?;
     let digits = digit_run(cursor, 2);
     let is_other = cursor.sees(units::zh::AFTER_OTHER_NUMBER);

@@ -40,12 +40,12 @@ fn named(cursor: &mut Cursor, clock: Clock) -> Option<Day> {
     let days = cursor.number(dates::zh::NAMED_DAYS)?;
     // In 以后天气 and 目前天气, the characters belong to other words.
     let is_split = start.sees("后天气|前天气")
-        || (start.sees("后|前") && start.follows("以|之|然|最|目|当|提"));
+        || (start.sees("后|前") && start.follows(dates::zh::BEFORE_NO_DAY));
     (!is_split).then(|| add_days(clock.today(), days).into())
 }
 
 fn weekday(cursor: &mut Cursor) -> Option<Weekday> {
-    let is_count = cursor.sees("天气|一次|一下|三次|五次|日程");
+    let is_count = cursor.sees(dates::zh::NOT_WEEKDAYS);
     let index = cursor.number(dates::zh::AFTER_WEEK);
     day::weekday(index.filter(|_| !is_count)?)
 }
@@ -180,7 +180,7 @@ fn in_month(cursor: &mut Cursor, (clock, year): (Clock, Option<i32>)) -> Option<
         }
         let day = day_number(cursor)?;
         let is_marked = cursor.take("日|号");
-        let is_other = cursor.sees("点|个|时|:|天|次|人|元|块|下|百|千|万");
+        let is_other = cursor.sees(dates::zh::AFTER_NO_DAY_NUMBER);
         let is_day = is_marked || (!is_other && !cursor.back(1).follows("的") && is_named);
         is_day.then(|| match number {
             Some(month) => clock.yearly(year, |year| date(year, month, day)).into(),

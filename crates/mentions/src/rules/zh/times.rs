@@ -1,6 +1,7 @@
 //! Times of day.
 
 use errand_language::Cursor;
+use errand_language::lexicon::dates;
 
 use super::numbers::digit;
 use crate::calendar::Time;
@@ -14,7 +15,7 @@ pub fn time(cursor: &mut Cursor) -> Option<Time> {
     let leading = cursor.attempt(short_of);
     let hour = number::small(cursor).filter(|hour| *hour <= 24)?;
     let is_formal = cursor.word() == "时";
-    (!cursor.sees("时间|时候|时区|时速|点点|点儿")).then_some(())?;
+    (!cursor.sees(dates::zh::NOT_HOURS)).then_some(())?;
     cursor.need("点|时|点钟")?;
     let is_plain = cursor.at == start.at + 2;
     let short = leading.or_else(|| cursor.attempt(short_of));
@@ -30,8 +31,7 @@ pub fn time(cursor: &mut Cursor) -> Option<Time> {
     });
     // 亮一点 is "a little brighter".
     let is_little = start.word() == "一" && is_plain && minutes.is_none();
-    if is_little && !start.follows("午|晨|上|夜|晚|天|到|在|日|号") && !cursor.sees("的闹钟")
-    {
+    if is_little && !start.follows(dates::zh::BEFORE_ONE_O_CLOCK) && !cursor.sees("的闹钟") {
         return None;
     }
     let time = Time::new(hour, minutes.unwrap_or(0) * 60 + seconds.unwrap_or(0));
