@@ -17,7 +17,6 @@ mod reader;
 use std::ops::Range;
 
 use errand_text::tr;
-use reader::Reader;
 use serde_json::Value;
 
 /// The deepest nesting of arrays and objects that is read.
@@ -75,7 +74,7 @@ pub enum Error {
 
 /// Reads the JSON value that starts at `start`, after any white space, and ignores what follows it.
 pub fn read_at(text: &str, start: usize) -> Result<Found, Error> {
-    Reader::new(text, start).read()
+    reader::read(text, start)
 }
 
 /// Reads text that is one JSON value and nothing else.
@@ -130,17 +129,27 @@ pub fn strip_thinking(text: &str) -> Result<&str, Error> {
 
 /// Whether JSON text nests deeper than [`MAX_DEPTH`]. It takes one pass and builds nothing.
 pub fn is_too_deep(json: &str) -> bool {
-    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
-    json.bytes().any(|byte| {
+    let mut depth = 0_usize;
+    brackets(json).any(|step| {
+        depth = depth.saturating_add_signed(step);
+        depth > MAX_DEPTH
+    })
+}
+
+/// 1 for each bracket that opens outside a string, and -1 for each that closes.
+#[doc(hidden)]
+pub fn brackets(json: &str) -> impl Iterator<Item = isize> {
+    let (mut in_string, mut escaped) = (false, false);
+    json.bytes().filter_map(move |byte| {
         match byte {
             _ if escaped => escaped = false,
             b'\\' if in_string => escaped = true,
             b'"' => in_string = !in_string,
-            b'{' | b'[' if !in_string => depth += 1,
-            b'}' | b']' if !in_string => depth = depth.saturating_sub(1),
+            b'{' | b'[' if !in_string => return Some(1),
+            b'}' | b']' if !in_string => return Some(-1),
             _ => {}
         }
-        depth > MAX_DEPTH
+        None
     })
 }
 

@@ -4,24 +4,21 @@ use serde_json::{Map, Number, Value};
 
 use crate::{Error, Found, MAX_DEPTH, Repair};
 
-pub(crate) struct Reader<'a> {
+pub(crate) fn read(text: &str, at: usize) -> Result<Found, Error> {
+    let mut reader = Reader { text, at, repairs: Vec::new() };
+    reader.peek()?;
+    let start = reader.at;
+    let value = reader.value(0)?;
+    Ok(Found { value, span: start..reader.at, repairs: reader.repairs })
+}
+
+struct Reader<'a> {
     text: &'a str,
     at: usize,
     repairs: Vec<Repair>,
 }
 
 impl<'a> Reader<'a> {
-    pub(crate) fn new(text: &'a str, at: usize) -> Self {
-        Self { text, at, repairs: Vec::new() }
-    }
-
-    pub(crate) fn read(mut self) -> Result<Found, Error> {
-        self.peek()?;
-        let start = self.at;
-        let value = self.value(0)?;
-        Ok(Found { value, span: start..self.at, repairs: self.repairs })
-    }
-
     fn rest(&self) -> &'a str {
         self.text.get(self.at..).unwrap_or_default()
     }
@@ -131,10 +128,8 @@ impl<'a> Reader<'a> {
 
     fn number(&mut self, depth: usize) -> Result<Value, Error> {
         let rest = self.rest();
-        let length = rest
-            .bytes()
-            .take_while(|byte| byte.is_ascii_digit() || b"+-.eE".contains(byte))
-            .count();
+        let is_numeric = |byte: &u8| byte.is_ascii_digit() || b"+-.eE".contains(byte);
+        let length = rest.bytes().take_while(is_numeric).count();
         if depth > 0 && length == rest.len() {
             return Err(Error::CutOff);
         }
