@@ -6,6 +6,7 @@ use std::path::Path;
 use errand_text::tr;
 use serde_json::{Map, Value};
 
+use crate::catalogue_file::{Fault, fault};
 use crate::variables::Variables;
 use crate::{Call, Catalogue, Decision, Problem, ProblemKind, Tool, schema};
 
@@ -43,12 +44,13 @@ fn hide_within(
 }
 
 /// Fills in the variables of bound texts. Only a file may read the environment, never a request.
-pub(crate) fn expand(bound: &mut Map<String, Value>, file: Option<&Path>) -> Result<(), String> {
+pub(crate) fn expand(bound: &mut Map<String, Value>, file: Option<&Path>) -> Result<(), Fault> {
     if file.is_none() || bound.is_empty() {
         return Ok(());
     }
     let variables = Variables::of(file);
-    bound.values_mut().try_for_each(|value| expand_value(value, &variables))
+    let expanded = bound.values_mut().try_for_each(|value| expand_value(value, &variables));
+    expanded.or_else(|problem| fault("bind", problem))
 }
 
 fn expand_value(value: &mut Value, variables: &Variables) -> Result<(), String> {
@@ -99,10 +101,8 @@ impl Tool {
         problems.into_iter().find_map(|problem| match problem.kind {
             ProblemKind::Unexpected(names) if problem.place.is_empty() => {
                 // In a combination, a missing param makes the known ones look unexpected too.
-                names
-                    .iter()
-                    .find(|name| self.property(name).is_none())
-                    .map(|name| no_such_param(name))
+                let unknown = names.iter().find(|name| self.property(name).is_none())?;
+                Some(no_such_param(unknown))
             }
             _ => (!problem.place.is_empty()).then_some(problem.message),
         })

@@ -1,16 +1,17 @@
 //! The descriptions of the built-in tools. The runtime carries them out.
 
-use serde_json::Value;
+use std::sync::Arc;
 
-use crate::{Source, Tool};
+use crate::{Catalogue, Source, Tool};
 
-pub(crate) fn tools() -> Vec<Tool> {
-    let described: Value =
-        serde_json::from_str(include_str!("builtin.json")).expect("a test reads builtin.json");
-    let mut tools: Vec<Tool> =
-        serde_json::from_value(described).expect("a test reads builtin.json");
-    tools.iter_mut().for_each(|tool| tool.source = Source::Builtin);
-    tools
+impl Catalogue {
+    /// The tools that serve when no catalogue is given.
+    pub fn builtin() -> Self {
+        let mut tools: Vec<Tool> =
+            serde_json::from_str(include_str!("builtin.json")).expect("a test reads builtin.json");
+        tools.iter_mut().for_each(|tool| tool.source = Source::Builtin);
+        tools.into_iter().map(Arc::new).collect()
+    }
 }
 
 #[cfg(test)]

@@ -9,8 +9,9 @@ use errand_text::tr;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::catalogue_file::Origin;
 use crate::http::Http;
-use crate::{Call, Command, Invalid, Server, Source, Tool, builtin, catalogue_file};
+use crate::{Call, Command, Invalid, Server, Source, Tool, syntax};
 
 /// Tools with distinct names, in the order given. Cloning shares the tools.
 #[derive(Clone, Debug, Default)]
@@ -46,38 +47,26 @@ impl CatalogueError {
             Source::Server { server, .. } => server.clone(),
             _ => "tools".to_owned(),
         };
-        Self::new(&origin, problem).at(&tool.name, field)
-    }
-
-    pub(crate) fn at(self, tool: &str, field: &str) -> Self {
-        Self { tool: Some(tool.to_owned()), field: Some(field.to_owned()), ..self }
+        Self {
+            tool: Some(tool.name.clone()),
+            field: Some(field.to_owned()),
+            ..Self::new(&origin, problem)
+        }
     }
 }
 
 impl fmt::Display for CatalogueError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tool = self
-            .tool
-            .as_ref()
-            .map(|tool| tr!(", tool `{tool}`", "，工具 `{tool}`"))
-            .unwrap_or_default();
-        let field = self
-            .field
-            .as_ref()
-            .map(|field| tr!(", field `{field}`", "，字段 `{field}`"))
-            .unwrap_or_default();
-        write!(formatter, "{}{tool}{field}: {}", self.origin, self.problem)
+        let tool = self.tool.as_ref().map(|tool| tr!(", tool `{tool}`", "，工具 `{tool}`"));
+        let field = self.field.as_ref().map(|field| tr!(", field `{field}`", "，字段 `{field}`"));
+        let place: String = tool.into_iter().chain(field).collect();
+        write!(formatter, "{}{place}: {}", self.origin, self.problem)
     }
 }
 
 impl std::error::Error for CatalogueError {}
 
 impl Catalogue {
-    /// The tools that serve when no catalogue is given.
-    pub fn builtin() -> Self {
-        builtin::tools().into_iter().map(Arc::new).collect()
-    }
-
     /// Reads and checks JSON, TOML or YAML files as one catalogue.
     pub fn load(paths: &[impl AsRef<Path>]) -> Result<Self, CatalogueError> {
         let catalogue = Self::load_unchecked(paths)?;
@@ -88,8 +77,10 @@ impl Catalogue {
     /// Like [`Catalogue::load`], but each schema is compiled only when a call needs it. A broken one accepts nothing.
     pub fn load_unchecked(paths: &[impl AsRef<Path>]) -> Result<Self, CatalogueError> {
         let mut catalogue = Self::default();
-        for path in paths {
-            catalogue_file::add_file(&mut catalogue, path.as_ref())?;
+        for path in paths.iter().map(AsRef::as_ref) {
+            let name = &path.display().to_string();
+            let value = syntax::read_file(path).map_err(|why| CatalogueError::new(name, why))?;
+            catalogue.read(value, Origin { name, file: Some(path) })?;
         }
         catalogue.note_neighbours();
         Ok(catalogue)
@@ -111,7 +102,7 @@ impl Catalogue {
     /// Reads and checks a catalogue in any of its JSON forms. `origin` names it in errors.
     pub fn from_value(value: &Value, origin: &str) -> Result<Self, CatalogueError> {
         let mut catalogue = Self::default();
-        catalogue_file::add_value(&mut catalogue, value.clone(), origin, None)?;
+        catalogue.read(value.clone(), Origin { name: origin, file: None })?;
         catalogue.note_neighbours();
         catalogue.check().map_err(|error| CatalogueError { origin: origin.to_owned(), ..error })?;
         Ok(catalogue)

@@ -47,10 +47,6 @@ words! {
 }
 
 impl Cause {
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|cause| cause.as_str() == name)
-    }
-
     /// The reason that a decision with this cause has.
     pub fn reason(self) -> Reason {
         match self {

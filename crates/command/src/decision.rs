@@ -8,7 +8,7 @@ use crate::meta::{self, LongMeta};
 use crate::{Call, Catalogue, Cause, Command, Id, Invalid, Request, is_false};
 
 /// The answer to one request. Only `status` is needed to read one, and unknown fields are kept.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Decision {
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -136,16 +136,6 @@ pub struct Corrected {
     pub has_run: bool,
 }
 
-impl Corrected {
-    pub fn of(line: &Decision) -> Option<Self> {
-        line.corrects.clone()
-    }
-
-    pub fn mark(&self, line: &mut Decision) {
-        line.corrects = Some(self.clone());
-    }
-}
-
 /// Declares an enum of plain words, with each word as its JSON form and its `Display`.
 macro_rules! words {
     ($(#[$about:meta])* $name:ident { $($(#[$mark:meta])* $variant:ident = $word:literal),+ }) => {
@@ -158,6 +148,11 @@ macro_rules! words {
 
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// The one that is written as `word`.
+            pub fn named(word: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|one| one.as_str() == word)
+            }
 
             pub fn as_str(self) -> &'static str {
                 match self {
@@ -177,7 +172,8 @@ pub(crate) use words;
 
 words! {
     /// The kind of answer.
-    Status { Ok = "ok", Reply = "reply", Declined = "declined", Error = "error" }
+    #[derive(Default)]
+    Status { Ok = "ok", Reply = "reply", #[default] Declined = "declined", Error = "error" }
 }
 words! {
     /// What answered, cheapest first.
@@ -299,50 +295,6 @@ pub enum Event {
 }
 
 impl Decision {
-    fn new(status: Status) -> Self {
-        Self {
-            id: None,
-            input: String::new(),
-            status,
-            tier: None,
-            model: None,
-            commands: Vec::new(),
-            confidence: None,
-            cut: None,
-            passed: false,
-            reply: None,
-            label: None,
-            sessions: None,
-            prompt: None,
-            local_prompt: None,
-            reason: None,
-            cause: None,
-            missing: Vec::new(),
-            unexplained: Vec::new(),
-            rule: None,
-            guess: Vec::new(),
-            confirmed: false,
-            held_back: Vec::new(),
-            error: None,
-            remote_error: None,
-            corrects: None,
-            corrections: 0,
-            corrections_left: None,
-            repairs: Vec::new(),
-            results: Vec::new(),
-            private: false,
-            withheld: false,
-            scene: None,
-            deadline: None,
-            exchanges: Vec::new(),
-            explain: Vec::new(),
-            usage: None,
-            meta: None,
-            long_meta: None,
-            other: Map::new(),
-        }
-    }
-
     /// Reads a decision line. A `meta` of over 64 KiB is not parsed: it is only written out again.
     pub fn from_line(line: &str) -> serde_json::Result<Self> {
         let (long_meta, rest) = meta::set_aside(line, |name| name != "meta");
@@ -355,23 +307,20 @@ impl Decision {
             return Self::declined(Reason::NoTool);
         }
         let private = commands.iter().any(|command| command.tool().private);
-        Self {
-            commands: commands.iter().map(Command::to_call).collect(),
-            private,
-            ..Self::new(Status::Ok)
-        }
+        let commands = commands.iter().map(Command::to_call).collect();
+        Self { status: Status::Ok, commands, private, ..Self::default() }
     }
 
     pub fn reply(text: impl Into<String>) -> Self {
-        Self { reply: Some(text.into()), ..Self::new(Status::Reply) }
+        Self { status: Status::Reply, reply: Some(text.into()), ..Self::default() }
     }
 
     pub fn declined(reason: Reason) -> Self {
-        Self { reason: Some(reason), ..Self::new(Status::Declined) }
+        Self::default().decline(reason)
     }
 
     pub fn error(failure: impl Into<Failure>) -> Self {
-        Self { error: Some(failure.into()), ..Self::new(Status::Error) }
+        Self { status: Status::Error, error: Some(failure.into()), ..Self::default() }
     }
 
     /// Echoes the request's id, input, scene, deadline and meta, and keeps its privacy.

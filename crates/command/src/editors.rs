@@ -5,7 +5,7 @@ use std::path::Path;
 use errand_text::tr;
 use serde_json::{Map, Value};
 
-use crate::catalogue_file::take;
+use crate::catalogue_file::{Fault, fault, take};
 use crate::variables::project_of;
 
 /// Our fields, and the names that other programs have for them, in lower case and without `_`.
@@ -35,8 +35,8 @@ pub(crate) fn take_servers(fields: &mut Map<String, Value>, file: Option<&Path>)
     tables
 }
 
-/// Restates one server's entry, or gives the field at fault and the problem.
-pub(crate) fn restate(entry: &mut Value) -> Result<(), (String, String)> {
+/// Restates one server's entry.
+pub(crate) fn restate(entry: &mut Value) -> Result<(), Fault> {
     let Some(fields) = entry.as_object_mut() else { return Ok(()) };
     fields.retain(|_, value| !value.is_null());
     for (ours, theirs) in NAMES {
@@ -51,9 +51,7 @@ pub(crate) fn restate(entry: &mut Value) -> Result<(), (String, String)> {
     match take(fields, "enabled") {
         None | Some(Value::Bool(true)) => {}
         Some(Value::Bool(false)) => drop(fields.insert("disabled".into(), true.into())),
-        Some(_) => {
-            return Err(("enabled".into(), tr!("expected true or false", "应为 true 或 false")));
-        }
+        Some(_) => return fault("enabled", tr!("expected true or false", "应为 true 或 false")),
     }
     if let Some(Value::Array(arguments)) = fields.get_mut("args") {
         arguments.iter_mut().for_each(make_text);

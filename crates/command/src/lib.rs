@@ -35,6 +35,7 @@ pub mod schema;
 mod server;
 mod syntax;
 mod tool;
+mod tool_entry;
 mod unique_keys;
 #[doc(hidden)]
 pub mod variables;

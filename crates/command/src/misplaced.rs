@@ -7,6 +7,7 @@ use errand_text::tr;
 use serde_json::Value;
 
 use crate::Permission;
+use crate::schema::MAPS;
 
 /// Keywords whose values are the user's data, in which any name may occur.
 const DATA: [&str; 8] = [
@@ -19,9 +20,6 @@ const DATA: [&str; 8] = [
     "dependencies",
     "dependentRequired",
 ];
-/// Keywords whose keys are names that the user chose, each with a schema.
-const NAMED_SCHEMAS: [&str; 5] =
-    ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas"];
 
 pub(crate) struct Misplaced<'a> {
     /// The keys that lead to it, joined by dots.
@@ -90,7 +88,7 @@ fn search<'a>(path: &str, value: &'a Value, has_names: bool, found: &mut Vec<Mis
         } else if member.is_ours() {
             found.push(member);
         } else if !DATA.contains(&key.as_str()) {
-            search(&member.path, value, NAMED_SCHEMAS.contains(&key.as_str()), found);
+            search(&member.path, value, MAPS.contains(&key.as_str()), found);
         }
     }
 }

@@ -5,13 +5,14 @@ use std::fmt;
 
 use errand_text::line::{is_comment, is_json_piece, means_private};
 use errand_text::tr;
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Number, Value};
 
 use crate::meta::{self, LongMeta};
-use crate::{Cause, Decision, Failure, Reason, is_false};
+use crate::{Cause, Decision, Failure, is_false};
 
 /// The longest `input`.
 pub const MAX_INPUT_BYTES: usize = 1 << 20;
@@ -181,7 +182,7 @@ impl Request {
     /// The decision that answers a comment line.
     #[doc(hidden)]
     pub fn comment(line: &str, number: u64) -> Box<Decision> {
-        let mut decision = Decision::declined(Reason::NoTool).decline_for(Cause::Comment);
+        let mut decision = Decision::default().decline_for(Cause::Comment);
         decision.id = Some(number.into());
         decision.input = line.to_owned();
         Box::new(decision)
@@ -204,11 +205,9 @@ impl Request {
     /// Applies the limits, and gives the request `number` as its id if it has none.
     pub fn checked(mut self, number: u64) -> Result<Self, Box<Decision>> {
         self.id.get_or_insert(number.into());
-        let is_bad =
-            |time: &Option<String>| time.as_deref().is_some_and(|time| zoned(time).is_none());
-        let bad_time = [("now", is_bad(&self.now)), ("deadline", is_bad(&self.deadline))]
-            .into_iter()
-            .find(|time| time.1);
+        let is_bad = |time: &str| zoned(time).is_none();
+        let times = [("now", &self.now), ("deadline", &self.deadline)];
+        let bad_time = times.into_iter().find(|(_, time)| time.as_deref().is_some_and(is_bad));
         let failure = if self.input.len() > MAX_INPUT_BYTES {
             let size = std::mem::take(&mut self.input).len();
             let message = tr!(
@@ -217,10 +216,8 @@ impl Request {
             );
             Failure::new("input_too_large", message)
         } else if self.input.trim().is_empty() {
-            Failure::new(
-                "bad_request",
-                tr!("the input is empty; give a sentence", "输入为空；请给出一句话"),
-            )
+            let message = tr!("the input is empty; give a sentence", "输入为空；请给出一句话");
+            Failure::new("bad_request", message)
         } else if let Some((field, _)) = bad_time {
             let message = tr!(
                 "`{field}` is not a time; write it like 2026-03-01T22:00:00+08:00",
@@ -273,9 +270,7 @@ fn read_private(fields: &mut Map<String, Value>) {
 /// A time without an offset is in the system's zone.
 fn zoned(text: &str) -> Option<jiff::ZonedDateTime> {
     let pieces = jiff::fmt::temporal::Pieces::parse(text).ok()?;
-    let zone = pieces
-        .to_numeric_offset()
-        .map_or_else(jiff::tz::TimeZone::system, jiff::tz::TimeZone::fixed);
+    let zone = pieces.to_numeric_offset().map_or_else(TimeZone::system, TimeZone::fixed);
     pieces.date().to_datetime(pieces.time().unwrap_or_default()).to_zoned_datetime(zone).ok()
 }
 

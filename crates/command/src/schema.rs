@@ -6,7 +6,8 @@ use errand_text::{excerpt, tr};
 use jsonschema::{Draft, Validator};
 use serde_json::{Map, Value, json};
 
-const MAPS: [&str; 5] =
+/// Keywords whose keys are names that the user chose, each with a schema.
+pub(crate) const MAPS: [&str; 5] =
     ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas"];
 const LISTS: [&str; 4] = ["allOf", "anyOf", "oneOf", "prefixItems"];
 const CHOICES: [&str; 2] = ["anyOf", "oneOf"];
@@ -22,23 +23,27 @@ pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
 
 /// The schema and all that describe the same value through references, combinations and conditions.
 pub fn facets<'a>(root: &'a Value, schema: &'a Value) -> Vec<&'a Value> {
+    reachable(root, schema, |facet| {
+        let lists = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| facet[key].as_array());
+        let conditional = ["then", "else"].into_iter().filter_map(|key| facet.get(key));
+        let dependent = facet["dependentSchemas"].as_object().into_iter().flat_map(Map::values);
+        lists.flatten().chain(conditional).chain(dependent)
+    })
+}
+
+/// The schema and all that `$ref` and `inner` lead to from it, each once and the nearest first.
+pub(crate) fn reachable<'a, I: Iterator<Item = &'a Value>>(
+    root: &'a Value,
+    schema: &'a Value,
+    inner: impl Fn(&'a Value) -> I,
+) -> Vec<&'a Value> {
     let mut all = vec![schema];
     let mut seen = HashSet::from([std::ptr::from_ref(schema)]);
     let mut next = 0;
-    while let Some(&facet) = all.get(next) {
+    while let Some(&one) = all.get(next) {
         next += 1;
-        let target = facet["$ref"].as_str().and_then(|reference| resolve(root, reference));
-        let branches = ["allOf", "anyOf", "oneOf"]
-            .into_iter()
-            .filter_map(|key| facet[key].as_array())
-            .flatten();
-        let conditional = ["then", "else"].into_iter().filter_map(|key| facet.get(key));
-        let dependent = facet["dependentSchemas"].as_object().into_iter().flat_map(Map::values);
-        for found in target.into_iter().chain(branches).chain(conditional).chain(dependent) {
-            if seen.insert(found) {
-                all.push(found);
-            }
-        }
+        let target = one["$ref"].as_str().and_then(|reference| resolve(root, reference));
+        all.extend(target.into_iter().chain(inner(one)).filter(|found| seen.insert(*found)));
     }
     all
 }
@@ -149,11 +154,8 @@ fn close(root: &Value, schema: &mut Value, is_whole: bool, is_root: bool) {
         "$defs" | "definitions" | "allOf" | "anyOf" | "oneOf" => close(root, inner, false, false),
         _ => {}
     });
-    if !is_whole
-        || ["additionalProperties", "unevaluatedProperties"]
-            .iter()
-            .any(|key| schema.get(key).is_some())
-    {
+    let others = ["additionalProperties", "unevaluatedProperties"];
+    if !is_whole || others.iter().any(|key| schema.get(key).is_some()) {
         return;
     }
     let names_some =
@@ -168,7 +170,7 @@ fn close(root: &Value, schema: &mut Value, is_whole: bool, is_root: bool) {
     if !is_root && (!all.iter().copied().any(names_some) || may_be_free_form) {
         return;
     }
-    let is_simple = all.len() == 1;
+    let keyword = if all.len() == 1 { "additionalProperties" } else { "unevaluatedProperties" };
     let is_defined = |name: &str| all.iter().any(|facet| facet["properties"].get(name).is_some());
     let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let only_required: Vec<String> =
@@ -177,10 +179,7 @@ fn close(root: &Value, schema: &mut Value, is_whole: bool, is_root: bool) {
     if let Value::Object(properties) = fields.entry("properties").or_insert(json!({})) {
         properties.extend(only_required.into_iter().map(|name| (name, Value::Bool(true))));
     }
-    fields.insert(
-        if is_simple { "additionalProperties" } else { "unevaluatedProperties" }.into(),
-        false.into(),
-    );
+    fields.insert(keyword.into(), false.into());
 }
 
 /// Makes each branch of a choice report one plain failure. Left alone, the validator explains every

@@ -1,7 +1,7 @@
 //! An entry of a catalogue's `mcpServers`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use errand_text::{closest, tr};
 use schemars::JsonSchema;
@@ -9,7 +9,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Example, Permission, Tool};
+use crate::catalogue_file::Fault;
+use crate::{Example, Permission, Tool, bind};
 
 /// An MCP server: a program to start, or an address to reach. `${VAR}` in its texts comes from the environment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -146,9 +147,19 @@ impl Server {
     }
 
     /// A message if its `bind` names a param that none of these, its tools, has.
-    pub fn unused_binds<'a>(&self, tools: impl IntoIterator<Item = &'a Tool>) -> Option<String> {
+    pub fn unused_binds(&self, tools: &[Tool]) -> Option<String> {
         unused_binds(&self.bind, tools)
     }
+}
+
+/// Fills in the variables of a server's or a document's `bind`, and of each of its overrides'.
+pub(crate) fn expand_binds(
+    shared: &mut Map<String, Value>,
+    overrides: &mut BTreeMap<String, Override>,
+    file: Option<&Path>,
+) -> Result<(), Fault> {
+    let own = overrides.values_mut().map(|own| &mut own.bind);
+    own.chain([shared]).try_for_each(|bound| bind::expand(bound, file))
 }
 
 pub(crate) fn unused_binds<'a>(

@@ -1,7 +1,7 @@
 //! One tool of a catalogue.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use jsonschema::Validator;
@@ -12,6 +12,7 @@ use serde_json::{Map, Value, json};
 use crate::decision::words;
 use crate::http::Http;
 use crate::openapi::Unabridged;
+use crate::server::seconds;
 use crate::{CatalogueError, Invalid, bind, is_false, schema};
 
 words! {
@@ -23,13 +24,12 @@ words! {
 impl Permission {
     /// Reads the word in any letter case, and with a hyphen or a space for its underscore.
     pub(crate) fn read(value: &Value) -> Option<Self> {
-        let word = value.as_str()?.trim().to_lowercase().replace(['-', ' '], "_");
-        Self::ALL.iter().copied().find(|permission| permission.as_str() == word)
+        Self::named(&value.as_str()?.trim().to_lowercase().replace(['-', ' '], "_"))
     }
 }
 
 /// Something that a command can ask for. Only `name` is required.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Tool {
     pub name: String,
@@ -82,7 +82,7 @@ pub struct Tool {
     /// Keeps the tool and its results from remote models.
     #[serde(default, skip_serializing_if = "is_false")]
     pub private: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "seconds")]
     pub timeout_s: Option<f64>,
     /// Where the tool came from. No file or request can set it.
     #[serde(skip)]
@@ -110,6 +110,15 @@ pub enum Argument {
     Group(Vec<String>),
 }
 
+impl Argument {
+    pub fn templates(&self) -> &[String] {
+        match self {
+            Self::One(template) => std::slice::from_ref(template),
+            Self::Group(templates) => templates,
+        }
+    }
+}
+
 /// A sentence and the params that it means. A bare string is a sentence whose params are not given.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -135,6 +144,13 @@ pub enum Source {
     },
 }
 
+impl Source {
+    /// The catalogue file that defines the tool, if one does.
+    pub fn file(&self) -> Option<&Path> {
+        if let Self::File(file) = self { Some(file) } else { None }
+    }
+}
+
 fn no_parameters() -> Value {
     json!({"type": "object", "properties": {}})
 }
@@ -142,33 +158,7 @@ fn no_parameters() -> Value {
 impl Tool {
     /// A tool that needs confirmation and has nothing to run.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
-        Self {
-            name: name.into(),
-            description: description.into(),
-            parameters,
-            bind: Map::new(),
-            permission: Permission::default(),
-            read_only: false,
-            http: None,
-            exit_codes: Vec::new(),
-            expand_home: Vec::new(),
-            run: Vec::new(),
-            env: BTreeMap::new(),
-            cwd: None,
-            phrases: Vec::new(),
-            examples: Vec::new(),
-            aliases: BTreeMap::new(),
-            scenes: Vec::new(),
-            enters_scene: None,
-            private: false,
-            timeout_s: None,
-            source: Source::default(),
-            unabridged: None,
-            standard: OnceLock::new(),
-            unbound: OnceLock::new(),
-            validator: OnceLock::new(),
-            explainer: OnceLock::new(),
-        }
+        Self { name: name.into(), description: description.into(), parameters, ..Self::default() }
     }
 
     /// The schema as its author wrote it, less any bound params.
@@ -247,10 +237,8 @@ impl Tool {
 
     /// The compiled schema, or what is wrong with it. It is compiled on first use.
     pub(crate) fn validator(&self) -> Result<&Validator, &str> {
-        self.validator
-            .get_or_init(|| schema::compile(self.whole_schema()))
-            .as_ref()
-            .map_err(String::as_str)
+        let compiled = self.validator.get_or_init(|| schema::compile(self.whole_schema()));
+        compiled.as_ref().map_err(String::as_str)
     }
 
     /// The schema compiled to say what is wrong with params, which few calls need.

@@ -7,6 +7,7 @@ use granit_parser::{Event, Parser, ScalarStyle};
 use serde_json::{Map, Value};
 
 use crate::MAX_LINE_BYTES;
+use crate::problem::is_deeper_than;
 
 /// What each value counts for, besides its text, in the size of a document whose aliases multiply.
 const NODE_BYTES: usize = 32;
@@ -46,7 +47,8 @@ pub(crate) fn read(text: &str) -> Result<Value, String> {
                 let circle = || at_line(tr!("an alias holds itself", "别名包含了它自己"));
                 let (value, bytes) = anchors.get(&anchor_id).ok_or_else(circle)?;
                 size += bytes;
-                if open.len() + depth(value) > errand_parser::MAX_DEPTH {
+                let room = errand_parser::MAX_DEPTH.checked_sub(open.len());
+                if room.is_none_or(|levels| is_deeper_than(value, levels)) {
                     return Err(errand_parser::Error::TooDeep.to_string());
                 }
                 (value.clone(), 0)
@@ -83,15 +85,6 @@ pub(crate) fn read(text: &str) -> Result<Value, String> {
         (first, None) => Ok(first.unwrap_or_default()),
         _ => Err(tr!("it holds several documents; keep one", "文件中有多个文档；请只保留一个")),
     }
-}
-
-fn depth(value: &Value) -> usize {
-    let inner = match value {
-        Value::Array(items) => items.iter().map(depth).max(),
-        Value::Object(members) => members.values().map(depth).max(),
-        _ => None,
-    };
-    inner.map_or(0, |inner| inner + 1)
 }
 
 /// What JSON would not take for a number, such as `007` or `12:30`, stays text.

@@ -229,11 +229,8 @@ impl<'a> Copier<'a> {
         match &mut self.scope {
             Scope::Members(names) => names.contains(name),
             Scope::Bytes(left) => {
-                let cost = self.linked.bytes(
-                    self.linked.links(member).own,
-                    |links| &links.own,
-                    &self.taken,
-                );
+                let own = self.linked.links(member).own;
+                let cost = self.linked.bytes(own, |links| &links.own, &self.taken);
                 left.checked_sub(cost).map(|rest| *left = rest).is_some()
             }
         }
@@ -241,10 +238,8 @@ impl<'a> Copier<'a> {
 
     /// What is shown of a member whose schema is left out.
     fn outline(&self, member: &Value) -> Value {
-        let target = self
-            .linked
-            .position(member)
-            .and_then(|at| self.linked.definitions[at].schema.as_ref().ok());
+        let at = self.linked.position(member);
+        let target = at.and_then(|at| self.linked.definitions[at].schema.as_ref().ok());
         let field = |key: &str| {
             Some((key.to_owned(), member.get(key).or_else(|| target?.get(key))?.clone()))
         };

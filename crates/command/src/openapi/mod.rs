@@ -20,10 +20,11 @@ use serde_json::{Map, Value};
 pub(crate) use self::linked::Unabridged;
 use self::operation::Entry;
 use self::schemas::Definitions;
+use crate::catalogue_file::{Fault, Origin, fault};
 use crate::http::Method;
-use crate::server::{Override, seconds, unused_binds};
+use crate::server::{Override, expand_binds, seconds, unused_binds};
 use crate::variables::Variables;
-use crate::{Catalogue, CatalogueError, Permission, Source, Tool, bind, syntax};
+use crate::{Catalogue, CatalogueError, Permission, Tool, syntax};
 
 /// An entry of a catalogue's `openapi`: a document, and how to call the service that it describes.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -68,86 +69,48 @@ pub(crate) fn is_document(top: &Value) -> bool {
     ["openapi", "swagger"].iter().any(|key| top[key].is_string() || top[key].is_number())
 }
 
-/// Adds a document that was given as a catalogue, with each tool named by its operation's id.
-pub(crate) fn add_document(
-    catalogue: &mut Catalogue,
-    document: &Value,
-    origin: &str,
-    file: Option<&Path>,
-) -> Result<(), CatalogueError> {
-    Service::default().add_tools(catalogue, document, "", origin, file)
-}
-
 impl Service {
-    /// Adds the tools of the entry `name` of the catalogue `file`, as `NAME.ID`.
-    pub(crate) fn add(
-        mut self,
-        catalogue: &mut Catalogue,
-        name: &str,
-        origin: &str,
-        file: Option<&Path>,
-    ) -> Result<(), CatalogueError> {
-        let fail =
-            |field: &str, problem: String| CatalogueError::new(origin, problem).at(name, field);
+    /// The document that this entry of the catalogue `file` names, unless it is disabled.
+    pub(crate) fn read_document(&mut self, file: Option<&Path>) -> Result<Option<Value>, Fault> {
         if self.disabled {
-            return Ok(());
+            return Ok(None);
         }
         let Some(folder) = file.and_then(Path::parent) else {
             let problem =
                 tr!("only a catalogue file can name a document", "只有工具目录文件才能引用文档");
-            return Err(fail("document", problem));
+            return fault("document", problem);
         };
         if self.document.starts_with("http://") || self.document.starts_with("https://") {
             let problem = tr!(
                 "a document is not fetched; save it, as with `curl -o openapi.json URL`, and name the file",
                 "文档不会被自动下载；请先保存（如 `curl -o openapi.json URL`），再写出文件名"
             );
-            return Err(fail("document", problem));
+            return fault("document", problem);
         }
         if self.base_url.is_none() && !self.headers.is_empty() {
             let problem = tr!(
                 "`headers` go only to an address that you give, never to one from the document; add `base_url`",
                 "`headers` 只会发往你指定的地址，而不是文档中的地址；请添加 `base_url`"
             );
-            return Err(fail("base_url", problem));
+            return fault("base_url", problem);
         }
-        let overrides = self.overrides.values_mut().map(|own| &mut own.bind);
-        for bound in overrides.chain([&mut self.bind]) {
-            bind::expand(bound, file).map_err(|problem| fail("bind", problem))?;
-        }
+        expand_binds(&mut self.bind, &mut self.overrides, file)?;
         let path = Variables::of(file).expand(&self.document);
-        let path = folder.join(path.map_err(|problem| fail("document", problem))?);
-        let document = syntax::read_file(&path)
-            .map_err(|problem| fail("document", format!("{}: {problem}", path.display())))?;
-        catalogue.reads_more_than_its_files = true;
-        self.add_tools(catalogue, &document, &format!("{name}."), origin, file)
+        let path = folder.join(path.or_else(|problem| fault("document", problem))?);
+        let document = syntax::read_file(&path).map(Some);
+        document.or_else(|problem| fault("document", format!("{}: {problem}", path.display())))
     }
 
-    fn add_tools(
+    /// Adds each operation as `NAME.ID`, or as `ID` if the document was itself given as a catalogue.
+    pub(crate) fn add_tools(
         &self,
         catalogue: &mut Catalogue,
         document: &Value,
-        prefix: &str,
-        origin: &str,
-        file: Option<&Path>,
+        name: Option<&str>,
+        origin: Origin,
     ) -> Result<(), CatalogueError> {
-        let fail = |field: &str, problem: String| CatalogueError {
-            tool: prefix.strip_suffix('.').map(str::to_owned),
-            field: Some(field.to_owned()),
-            ..CatalogueError::new(origin, problem)
-        };
-        check_version(document).map_err(|problem| fail("openapi", problem))?;
         let (entries, faults) = operation::entries(document);
-        if entries.is_empty() {
-            let why =
-                faults.first().map(|(path, why)| format!(" (`{}`: {why})", excerpt(path, 200)));
-            let why = why.unwrap_or_default();
-            return Err(fail(
-                "paths",
-                tr!("the document has no operation{why}", "文档中没有任何操作{why}"),
-            ));
-        }
-        self.check_names(&entries).map_err(|(field, problem)| fail(field, problem))?;
+        self.check(document, &entries, &faults).map_err(|fault| origin.error(name, fault))?;
         let mut left_out = if self.operations.is_none() { faults } else { Vec::new() };
         let all_paths: Arc<[String]> =
             document["paths"].as_object().into_iter().flat_map(Map::keys).cloned().collect();
@@ -165,20 +128,21 @@ impl Service {
         let linked = Arc::new(definitions.finish());
         let budget =
             linked.budget(drafts.iter().flat_map(|(_, draft)| draft).map(|draft| &draft.schema));
-        let says_which =
-            document.get("security").is_some() || entries.iter().any(Entry::has_security);
+        let mut levels = entries.iter().map(|entry| entry.operation).chain([document]);
+        let says_which = levels.any(|level| level.get("security").is_some());
 
         let mut tools = Vec::new();
         for (entry, draft) in drafts {
             let made = draft.and_then(|mut draft| {
                 draft.operation.all_paths = Arc::clone(&all_paths);
                 draft.operation.missing_credential =
-                    security::hint(entry, &draft.operation, self, prefix, says_which);
-                draft.into_tool(format!("{prefix}{}", entry.id), entry, self, &linked, budget)
+                    security::hint(entry, &draft.operation, self, name, says_which);
+                let method = name.map_or(entry.id.clone(), |name| format!("{name}.{}", entry.id));
+                draft.into_tool(method, entry, self, &linked, budget)
             });
             match made {
                 Ok(mut tool) => {
-                    tool.source = file.map_or(Source::Described, |file| Source::File(file.into()));
+                    tool.source = origin.source();
                     catalogue.reads_more_than_its_files |= tool.unabridged.is_some();
                     let tool = Arc::new(self.govern(tool, entry));
                     catalogue.add(Arc::clone(&tool))?;
@@ -188,10 +152,10 @@ impl Service {
             }
         }
         if let Some(problem) = unused_binds(&self.bind, tools.iter().map(Arc::as_ref)) {
-            return Err(fail("bind", problem));
+            return Err(origin.error(name, ("bind".into(), problem)));
         }
         catalogue.warnings.extend(left_out.into_iter().map(|(id, why)| {
-            let id = excerpt(&id, 200);
+            let (origin, id) = (origin.name, excerpt(&id, 200));
             tr!(
                 "{origin}: left out the operation `{id}`: {why}",
                 "{origin}：已忽略操作 `{id}`：{why}"
@@ -200,8 +164,24 @@ impl Service {
         Ok(())
     }
 
-    /// A slip in an id would lose an operation, or the guard that its override has.
-    fn check_names(&self, entries: &[Entry]) -> Result<(), (&'static str, String)> {
+    /// Refuses a document that gives no tool, and settings for operations that it does not have.
+    fn check(
+        &self,
+        document: &Value,
+        entries: &[Entry],
+        faults: &[(String, String)],
+    ) -> Result<(), Fault> {
+        check_version(document).or_else(|problem| fault("openapi", problem))?;
+        if entries.is_empty() {
+            let why =
+                faults.first().map(|(path, why)| format!(" (`{}`: {why})", excerpt(path, 200)));
+            let why = why.unwrap_or_default();
+            return fault(
+                "paths",
+                tr!("the document has no operation{why}", "文档中没有任何操作{why}"),
+            );
+        }
+        // A slip in an id would lose an operation, or the guard that its override has.
         let ids = || entries.iter().map(|entry| entry.id.as_str());
         let is_chosen = |name: &&String| entries.iter().any(|entry| entry.answers_to(name));
         let unchosen = self.operations.iter().flatten().find(|name| !is_chosen(name));
@@ -218,13 +198,11 @@ impl Service {
                 "可用 `agent-route --tools 文档 tools` 列出全部操作"
             ),
         };
-        Err((
-            field,
-            tr!(
-                "the document has no operation `{name}`; {cure}",
-                "文档中没有操作 `{name}`；{cure}"
-            ),
-        ))
+        let problem = tr!(
+            "the document has no operation `{name}`; {cure}",
+            "文档中没有操作 `{name}`；{cure}"
+        );
+        fault(field, problem)
     }
 
     fn offers(&self, entry: &Entry) -> bool {

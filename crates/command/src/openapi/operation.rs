@@ -10,9 +10,9 @@ use super::body::is_form;
 use super::linked::Linked;
 use super::schemas::{Definitions, flag, follow};
 use crate::Tool;
-use crate::catalogue_file::name_fault;
 use crate::http::{Field, Http, Method, Operation, Place, Style};
 use crate::schema::compile;
+use crate::tool_entry::name_fault;
 
 const METHODS: [&str; 9] =
     ["get", "head", "options", "post", "put", "patch", "delete", "query", "trace"];
@@ -183,14 +183,11 @@ impl<'a> Entry<'a> {
             || self.operation["tags"].as_array().is_some_and(|tags| tags.contains(&name.into()))
     }
 
-    pub fn has_security(&self) -> bool {
-        self.operation.get("security").is_some()
-    }
-
     /// Its params and where they go, or why it cannot be called.
     pub fn draft(&self, service: &Service, definitions: &mut Definitions) -> Result<Draft, String> {
-        if !self.method.as_str().bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-')
-            || self.method.as_str().is_empty()
+        let method = self.method.as_str();
+        if method.is_empty()
+            || !method.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-')
         {
             return Err(tr!("its method is not a word", "它的方法名不是一个单词"));
         }

@@ -6,7 +6,7 @@ use errand_text::{excerpt, tr};
 use serde_json::{Value, json};
 
 use super::linked::Linked;
-use crate::schema::{facets, for_each_subschema, resolve};
+use crate::schema::{facets, for_each_subschema, reachable, resolve};
 
 const MAX_REFERENCES_IN_A_ROW: usize = 32;
 /// Keywords that say nothing of what is valid, or that would move the base of a reference.
@@ -89,16 +89,7 @@ fn list_required(document: &Value, schema: &mut Value) {
 
 /// The schema, and all that it takes in through `$ref` and `allOf`.
 fn parts<'a>(document: &'a Value, schema: &'a Value) -> Vec<&'a Value> {
-    let mut all = vec![schema];
-    let mut seen = HashSet::new();
-    let mut next = 0;
-    while let Some(&part) = all.get(next) {
-        next += 1;
-        let target = part["$ref"].as_str().and_then(|reference| resolve(document, reference));
-        let inner = target.into_iter().chain(part["allOf"].as_array().into_iter().flatten());
-        all.extend(inner.filter(|inner| seen.insert(std::ptr::from_ref(*inner))));
-    }
-    all
+    reachable(document, schema, |part| part["allOf"].as_array().into_iter().flatten())
 }
 
 fn requires(schema: &Value, name: &str) -> bool {
@@ -164,27 +155,28 @@ fn apply_discriminator(document: &Value, schema: &mut Value) {
         let mut names: Vec<Value> =
             mapping.filter(|(_, target)| is_this(target)).map(|(name, _)| json!(name)).collect();
         if names.is_empty() {
-            // Many documents have no mapping, and give each branch its value in an enum.
-            let members =
-                parts(document, branch).into_iter().map(|part| &part["properties"][property]);
-            let listed: Vec<&Value> = members
-                .flat_map(|member| facets(document, member))
-                .flat_map(|one| {
-                    one["enum"].as_array().into_iter().flatten().chain(one.get("const"))
-                })
-                .collect();
-            let is_own = |value: &&&Value| {
-                value.as_str().is_some_and(|text| text.eq_ignore_ascii_case(own_name))
-            };
-            names = match listed.iter().find(is_own) {
-                Some(value) => vec![(*value).clone()],
-                None if listed.is_empty() => vec![json!(own_name)],
-                None => listed.into_iter().cloned().collect(),
-            };
+            names = listed_values(document, branch, property, own_name);
         }
         let required =
             if is_this(&discriminator["defaultMapping"]) { vec![] } else { vec![property] };
         *branch = json!({"$ref": reference, "properties": {property: {"enum": names}}, "required": required});
+    }
+}
+
+/// Many documents have no mapping, and give each branch its value in an enum.
+fn listed_values(document: &Value, branch: &Value, property: &str, own_name: &str) -> Vec<Value> {
+    let members = parts(document, branch).into_iter().map(|part| &part["properties"][property]);
+    let listed: Vec<Value> = members
+        .flat_map(|member| facets(document, member))
+        .flat_map(|one| one["enum"].as_array().into_iter().flatten().chain(one.get("const")))
+        .cloned()
+        .collect();
+    let is_own =
+        |value: &&Value| value.as_str().is_some_and(|text| text.eq_ignore_ascii_case(own_name));
+    match listed.iter().find(is_own) {
+        Some(value) => vec![value.clone()],
+        None if listed.is_empty() => vec![json!(own_name)],
+        None => listed,
     }
 }
 

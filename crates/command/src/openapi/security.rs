@@ -1,7 +1,7 @@
 //! Telling the user which credential a document's `securitySchemes` ask for.
 
 use errand_text::{excerpt, tr};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::Service;
 use super::operation::Entry;
@@ -66,19 +66,16 @@ pub(super) fn hint(
     entry: &Entry,
     operation: &Operation,
     service: &Service,
-    prefix: &str,
+    entry_name: Option<&str>,
     says_which: bool,
 ) -> Option<String> {
     let schemes = entry.document["components"]["securitySchemes"].as_object()?;
     let required = entry.operation.get("security").unwrap_or(&entry.document["security"]);
     let choices: Vec<Vec<&String>> = match says_which {
-        true => required
-            .as_array()?
-            .iter()
-            .filter_map(Value::as_object)
-            .map(Map::keys)
-            .map(Vec::from_iter)
-            .collect(),
+        true => {
+            let sets = required.as_array()?.iter().filter_map(Value::as_object);
+            sets.map(|set| set.keys().collect()).collect()
+        }
         false => schemes.keys().map(|name| vec![name]).collect(),
     };
     let credential =
@@ -90,7 +87,7 @@ pub(super) fn hint(
     });
     let missing = missing.min_by_key(Vec::len).filter(|missing| !missing.is_empty())?;
 
-    let name = prefix.strip_suffix('.').unwrap_or("NAME");
+    let name = entry_name.unwrap_or("NAME");
     let stem = name.to_uppercase().replace(|one: char| !one.is_ascii_alphanumeric(), "_");
     let variable = |at: usize| {
         if at == 0 { format!("{stem}_API_KEY") } else { format!("{stem}_{}_API_KEY", at + 1) }
@@ -98,7 +95,7 @@ pub(super) fn hint(
     let settings = missing.iter().enumerate().map(|(at, one)| one.setting(&variable(at)));
     let settings = settings.collect::<Vec<_>>().join(", ");
     let title = excerpt(entry.document["info"]["title"].as_str().unwrap_or("OpenAPI"), 80);
-    Some(match (prefix.is_empty(), service.base_url.is_some()) {
+    Some(match (entry_name.is_none(), service.base_url.is_some()) {
         (true, _) => tr!(
             "the document “{title}” asks for a credential; name it under `[openapi.NAME]` in a catalogue, with a `base_url` and {settings}",
             "文档“{title}”要求提供凭据；请在工具目录的 `[openapi.NAME]` 下引用它，并给出 `base_url` 和 {settings}"
