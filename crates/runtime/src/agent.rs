@@ -32,13 +32,8 @@ pub(crate) fn run(mut execution: Execution, first: Decision) -> Decision {
     let has_plan = plan::use_reserved_name(&mut line, execution.catalogue);
     let all_done = line.results.iter().all(|result| result.status == OutcomeStatus::Done);
     let is_one_round = first.status == Status::Ok && line.results.len() == first.calls().len();
-    if is_one_round
-        && all_done
-        && line.error.is_none()
-        && line.held_back.is_empty()
-        && !execution.is_edited
-        && !has_plan
-    {
+    let is_untroubled = line.error.is_none() && line.held_back.is_empty() && !execution.is_edited;
+    if is_one_round && all_done && is_untroubled && !has_plan {
         execution.host.succeeded(execution.request, &first);
     }
     line
@@ -56,9 +51,8 @@ fn run_rounds(execution: &mut Execution, line: &mut Decision) {
         execution.outlet.note_round(&round);
         execution.tell(&Progress::Round { number, decision: &round });
         let finished = line.results.len();
-        let offered = execution
-            .catalogue
-            .filter(|tool| !tool.private || execution.host.offers_private_tools());
+        let offers_private = execution.host.offers_private_tools();
+        let offered = execution.catalogue.filter(|tool| !tool.private || offers_private);
         plan::use_catalogue_names(line, finished, &offered);
         execution.run_line(line, finished);
         if execution.runner.flags.dry_run {

@@ -1,63 +1,13 @@
-//! Who may say yes: the policy of the catalogue and the flags, and the front end that reaches a person.
+//! Who may say yes: the policy of the catalogue and the flags, or else a person.
 
-use std::collections::BTreeSet;
-use std::time::Duration;
-
-use errand_command::{Call, Command, Corrected, Decision, Outcome, Permission, Tool};
-use errand_privacy::{Outbound, Outlet};
+use errand_command::{Call, Command, Corrected, Permission};
 use errand_text::{excerpt, tr};
-use serde_json::Value;
+use serde_json::json;
 
-use crate::code::Code;
-use crate::ending::Stop;
-use crate::validators::{Checked, Validators};
-use crate::{Cancellation, Guess, RunArguments};
-
-/// A way to reach a person: a terminal, a chat or another program.
-pub trait Frontend {
-    /// Who answers, for the audit log.
-    fn person(&self) -> String;
-
-    /// Shows the command and waits for an answer. It must give up once the question's turn is cancelled.
-    fn ask(&mut self, question: &Question) -> Answer;
-
-    /// Whether a person is there to answer. Only a person is asked about a guess.
-    fn reaches_person(&self) -> bool {
-        false
-    }
-
-    /// Asks for a param that the request left out, if the front end does that within a turn. It
-    /// gives what the person typed, or `None` if they gave up.
-    fn ask_for_value(&mut self, _question: &str, _cancellation: &Cancellation) -> Option<String> {
-        None
-    }
-
-    /// The cure for having nobody to ask, where that is not a terminal or a flag.
-    fn how_to_approve(&self) -> Option<String> {
-        None
-    }
-
-    /// A front end off the machine hears no more once the turn has met something private.
-    fn progress(&mut self, _progress: &Progress) {}
-
-    /// Carries out an approved command, if the front end is a program with its own way to.
-    fn run(&mut self, _command: &Command) -> Option<Result<Value, String>> {
-        None
-    }
-}
-
-/// A front end with no person behind it, under the name that the audit log gives it.
-pub struct Nobody(pub &'static str);
-
-impl Frontend for Nobody {
-    fn person(&self) -> String {
-        self.0.to_owned()
-    }
-
-    fn ask(&mut self, _: &Question) -> Answer {
-        Answer::Nobody
-    }
-}
+use crate::ending::{Code, Stop, outcome};
+use crate::execution::Execution;
+use crate::validators::Checked;
+use crate::{Answer, Guess, Question};
 
 /// What the way in which a line came about means for its approval.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -72,159 +22,94 @@ pub enum Consent {
     Confirmed { is_approved: bool },
 }
 
-/// A command that needs a person's answer.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Question<'a> {
-    pub tool: &'a Tool,
-    pub call: Outbound<Call>,
-    /// The program and arguments that would run, if the tool is a program and they may be shown.
-    pub argv: Option<&'a [String]>,
-    /// Whether [`Answer::Always`] is on offer. Where it is not, it approves nothing.
-    pub offers_always: bool,
-    /// Whether [`Answer::Correct`] is on offer. Where it is not, it only edits.
-    pub offers_correction: bool,
-    /// Why the person's last edit was refused.
-    pub refused_edit: Option<&'a str>,
-    /// What the person should know first.
-    pub warning: Option<String>,
-    /// Present if the command is only a guess, which needs a yes whatever its permission.
-    pub guess: Option<&'a Guess>,
-    pub cancellation: &'a Cancellation,
-}
-
-/// What a person said.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Answer {
-    Yes,
-    No,
-    /// Yes, and for this tool until the conversation ends.
-    Always,
-    /// Run it with these params instead, if they pass the validators.
-    Edit(Value),
-    /// The same, and those are what the request meant: it is no change of mind.
-    Correct(Value),
-    /// There is nobody to ask.
-    Nobody,
-}
-
-/// What a front end may show while a turn goes on. All text in it is foreign.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Progress<'a> {
-    /// A remote model replied, and its commands are next.
-    Round {
-        number: u32,
-        decision: &'a Decision,
-    },
-    /// A plan passed its check: a heading, and then each step in words.
-    Plan {
-        lines: &'a [String],
-    },
-    /// A step of a plan is next, after any delay. Steps count from 1.
-    Step {
-        number: usize,
-        of: usize,
-        method: &'a str,
-        delay: Duration,
-    },
-    StepFinished {
-        number: usize,
-        of: usize,
-        outcome: &'a Outcome,
-    },
-    /// An approved command starts.
-    Started {
-        command: &'a Command,
-    },
-    /// The command is still running. This comes every few seconds.
-    Running {
-        command: &'a Command,
-        elapsed: Duration,
-    },
-    /// A command has its result, whether or not it ran.
-    Finished {
-        call: &'a Call,
-        outcome: &'a Outcome,
-    },
-}
-
 /// A checked command that may run. Only this module makes one.
 pub(crate) struct Approved {
     checked: Checked,
-    by: String,
-    is_edited: bool,
-    is_corrected: bool,
+    pub by: String,
+    pub is_edited: bool,
+    pub is_corrected: bool,
 }
 
 impl Approved {
+    fn unedited(checked: Checked, by: String) -> Self {
+        Self { checked, by, is_edited: false, is_corrected: false }
+    }
+
     pub fn checked(&self) -> &Checked {
         &self.checked
     }
-
-    pub fn by(&self) -> &str {
-        &self.by
-    }
-
-    pub fn is_edited(&self) -> bool {
-        self.is_edited
-    }
-
-    pub fn is_corrected(&self) -> bool {
-        self.is_corrected
-    }
 }
 
-/// Whoever and whatever can approve a command.
-pub(crate) struct Approver<'a> {
-    pub flags: &'a RunArguments,
-    /// An edit goes through them again.
-    pub validators: &'a Validators,
-    pub scene: Option<&'a str>,
-    pub consent: Consent,
-    /// The command that this one corrects too late. Only a new yes then approves what is not `safe`.
-    pub corrects: Option<&'a Corrected>,
-    /// The command was decided for a sentence, which it may have misread.
-    pub offers_correction: bool,
-    pub always: &'a mut BTreeSet<String>,
-    pub frontend: &'a mut dyn Frontend,
-    pub outlet: &'a Outlet<'a>,
-    pub cancellation: &'a Cancellation,
-}
+impl Execution<'_, '_> {
+    /// Checks a call, and then approves it by policy or else asks.
+    pub fn approve(&mut self, call: &Call) -> Result<Approved, Stop> {
+        let checked = self.check(call)?;
+        let by = self.without_asking(checked.command());
+        if self.runner.flags.dry_run {
+            return Err(self.dry_run(&checked, by.as_deref()));
+        }
+        if self.refused.contains(call) {
+            return Err(said_no());
+        }
+        if let Some(by) = by {
+            return Ok(Approved::unedited(checked, by));
+        }
+        let approved = self.ask(checked, None);
+        if approved.as_ref().is_err_and(|stop| stop.code == Code::PersonSaidNo) {
+            self.refused.push(call.clone());
+        }
+        approved
+    }
 
-impl Approver<'_> {
+    /// The command as the person accepted it. Anything but a yes is recorded as a refusal.
+    pub fn ask_about_guess(&mut self, checked: Checked, guess: &Guess) -> Option<Approved> {
+        let call = checked.command().to_call();
+        self.offers_correction = guess.teaches;
+        let refused = match self.ask(checked, Some(guess)) {
+            Ok(approved) => return Some(approved),
+            Err(stop) => outcome(&call.method, Err(stop)),
+        };
+        self.finish(&call, &refused, json!({"guess": true}));
+        None
+    }
+
+    /// What `--dry-run` gives in the place of a result.
+    fn dry_run(&mut self, checked: &Checked, approval: Option<&str>) -> Stop {
+        let mut output = json!({"dry_run": true, "approval": approval.unwrap_or("ask")});
+        if let Some(invocation) = checked.invocation() {
+            output["argv"] = json!(invocation.argv);
+            invocation.cwd.iter().for_each(|cwd| output["cwd"] = cwd.to_string_lossy().into());
+        }
+        if let Some(request) = checked.request() {
+            output["request"] = request.summary.join(" ").into();
+        }
+        self.enter_scene(checked.command().tool());
+        Stop::new(Code::DryRun, output)
+    }
+
     /// What approves the command with no question asked, if anything does.
-    pub fn without_asking(&self, command: &Command) -> Option<String> {
-        let name = command.method();
+    fn without_asking(&self, command: &Command) -> Option<String> {
+        let (name, flags) = (command.method(), &self.runner.flags);
         let by = match (self.consent, command.tool().permission) {
             (Consent::Typed | Consent::Confirmed { is_approved: true }, _) => {
                 return Some(self.frontend.person());
             }
             (_, Permission::Safe) => "safe",
             _ if self.corrects.is_some() => return None,
-            _ if self.flags.allow.iter().any(|allowed| allowed == name) => "--allow",
-            (_, Permission::NeedsConfirm) if self.flags.yes => "--yes",
-            (_, Permission::NeedsConfirm) if self.always.contains(name) => "always",
+            _ if flags.allow.iter().any(|allowed| allowed == name) => "--allow",
+            (_, Permission::NeedsConfirm) if flags.yes => "--yes",
+            (_, Permission::NeedsConfirm) if self.state.always.contains(name) => "always",
             _ => return None,
         };
         Some(by.to_owned())
     }
 
-    /// Approves by policy, or else asks.
-    pub fn approve(self, checked: Checked) -> Result<Approved, Stop> {
-        match self.without_asking(checked.command()) {
-            Some(by) => Ok(Approved { checked, by, is_edited: false, is_corrected: false }),
-            None => self.ask(checked, None),
-        }
-    }
-
-    pub fn ask(self, checked: Checked, guess: Option<&Guess>) -> Result<Approved, Stop> {
+    fn ask(&mut self, checked: Checked, guess: Option<&Guess>) -> Result<Approved, Stop> {
         let command = checked.command();
         let tool = command.tool();
-        let warning = self.corrects.map(too_late);
+        let warning = self.corrects.as_ref().map(too_late);
         let offers_always =
             tool.permission == Permission::NeedsConfirm && warning.is_none() && guess.is_none();
-        let check = |params| self.validators.check(tool, params, self.scene, self.cancellation);
         let mut refusal: Option<String> = None;
         loop {
             let answer = self.frontend.ask(&Question {
@@ -243,27 +128,25 @@ impl Approver<'_> {
                 _ if self.cancellation.is_cancelled() => return Err(Stop::interrupted()),
                 Answer::Yes => break,
                 Answer::Always if offers_always => {
-                    self.always.insert(command.method().to_owned());
+                    self.state.always.insert(command.method().to_owned());
                     break;
                 }
-                Answer::Edit(params) | Answer::Correct(params) => match check(params) {
-                    Ok(checked) => {
-                        return Ok(Approved {
-                            checked,
-                            by: self.frontend.person(),
-                            is_edited: true,
-                            is_corrected,
-                        });
+                Answer::Edit(params) | Answer::Correct(params) => {
+                    match self.check_params(tool, params) {
+                        Ok(checked) => {
+                            let by = self.frontend.person();
+                            return Ok(Approved { checked, by, is_edited: true, is_corrected });
+                        }
+                        Err(stop) => refusal = Some(stop.message()),
                     }
-                    Err(stop) => refusal = Some(stop.message()),
-                },
+                }
                 Answer::No | Answer::Always => return Err(said_no()),
                 Answer::Nobody => {
                     return Err(nobody_to_ask(command, warning, self.frontend.how_to_approve()));
                 }
             }
         }
-        Ok(Approved { checked, by: self.frontend.person(), is_edited: false, is_corrected: false })
+        Ok(Approved::unedited(checked, self.frontend.person()))
     }
 }
 
@@ -279,7 +162,7 @@ fn too_late(corrected: &Corrected) -> String {
     )
 }
 
-pub(crate) fn said_no() -> Stop {
+fn said_no() -> Stop {
     Stop::new(Code::PersonSaidNo, tr!("the user denied this command", "用户拒绝了这条命令"))
 }
 
@@ -293,11 +176,8 @@ fn nobody_to_ask(command: &Command, warning: Option<String>, cure: Option<String
     }
     let name = command.method();
     let permission = command.tool().permission;
-    let flag = if permission == Permission::NeedsConfirm {
-        "--yes".to_owned()
-    } else {
-        format!("--allow {name}")
-    };
+    let is_dangerous = permission != Permission::NeedsConfirm;
+    let flag = if is_dangerous { format!("--allow {name}") } else { "--yes".to_owned() };
     let cure = cure.unwrap_or_else(|| {
         tr!("run it on a terminal, or pass {flag}", "请在终端中运行，或加上 {flag}")
     });

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle};
 
@@ -17,4 +18,9 @@ pub fn async_runtime() -> io::Result<Handle> {
     let handle = runtime.handle().clone();
     std::thread::Builder::new().spawn(move || runtime.block_on(std::future::pending::<()>()))?;
     Ok(started.insert(handle).clone())
+}
+
+/// Blocks until the work ends, or gives `None` after `time`.
+pub(crate) fn within<F: Future>(runtime: &Handle, time: Duration, work: F) -> Option<F::Output> {
+    runtime.block_on(async { tokio::time::timeout(time, work).await.ok() })
 }

@@ -105,13 +105,10 @@ impl AuditLog {
 
     fn append(&self, line: &[u8]) -> io::Result<()> {
         self.path.parent().map(fs::create_dir_all).transpose()?;
+        let mut options = File::options();
+        options.read(true).append(true).create(true).mode(0o600);
         loop {
-            let mut file = File::options()
-                .read(true)
-                .append(true)
-                .create(true)
-                .mode(0o600)
-                .open(&self.path)?;
+            let mut file = options.open(&self.path)?;
             file.lock()?;
             let opened = file.metadata()?;
             // Another process may have rotated the file while this one waited for the lock.

@@ -1,15 +1,14 @@
 //! A command as a line for a shell: what `--print` gives.
 
 use errand_command::variables::{self, Variables};
-use errand_command::{Argument, Call, Catalogue, Command, Outcome, Source, Tool};
+use errand_command::{Argument, Call, Catalogue, Command, Outcome, Tool};
 use errand_text::tr;
 use serde_json::Value;
 
-use crate::code::Code;
-use crate::ending::{Stop, outcome};
-use crate::program::{Invocation, folder_of, locate};
+use crate::ending::{Code, Stop, outcome};
+use crate::program::Invocation;
 use crate::template::{self, Filler};
-use crate::{Cancellation, Runner, home, registry};
+use crate::{Cancellation, Runner, home};
 
 impl Runner {
     /// The line that does what the call would, if it passes the validators. Otherwise, the result that says why not.
@@ -22,13 +21,9 @@ impl Runner {
         let line = || {
             let tool = catalogue.get(&call.method).filter(|tool| !tool.run.is_empty());
             let tool = tool.ok_or_else(|| no_program(&call.method))?;
-            let checked = self.validators.check(
-                tool,
-                call.params.clone(),
-                scene,
-                &Cancellation::default(),
-            )?;
-            let invocation = checked.invocation().ok_or_else(|| registry::unknown(&call.method))?;
+            let never = Cancellation::default();
+            let checked = self.validators.check(tool, call.params.clone(), scene, &never)?;
+            let invocation = checked.invocation().ok_or_else(|| no_program(&call.method))?;
             line(checked.command(), invocation)
         };
         line().map_err(|stop| Box::new(outcome(&call.method, Err(stop))))
@@ -46,7 +41,6 @@ fn no_program(method: &str) -> Stop {
 fn line(command: &Command, invocation: &Invocation) -> Result<String, Stop> {
     let tool = command.tool();
     let params = home::expanded_params(command);
-    let file = if let Source::File(file) = &tool.source { Some(file.as_path()) } else { None };
     let mut words = Vec::new();
     // A param that no template takes can reach the program only on its stdin.
     if params.keys().any(|name| !is_filled_in(tool, name)) {
@@ -54,7 +48,7 @@ fn line(command: &Command, invocation: &Invocation) -> Result<String, Stop> {
         words.push(format!("printf '%s\\n' {input} |"));
     }
     let filler = Filler { tool, params: &params };
-    let variables = Variables::of(file);
+    let variables = Variables::of(tool.source.file());
     let mut assignments = Vec::new();
     for (name, template) in &tool.env {
         let value = env_value(template, &filler, &variables)?;
@@ -65,22 +59,16 @@ fn line(command: &Command, invocation: &Invocation) -> Result<String, Stop> {
     }
     // Unlike `(cd … && …)`, this is the same in fish.
     if let Some(cwd) = &invocation.cwd {
-        words.push(format!(
-            "sh -c 'cd \"$0\" && exec \"$@\"' {}",
-            shell_word(&cwd.to_string_lossy())
-        ));
+        let cwd = shell_word(&cwd.to_string_lossy());
+        words.push(format!("sh -c 'cd \"$0\" && exec \"$@\"' {cwd}"));
     }
-    let program = locate(&invocation.argv[0], invocation.cwd.as_ref().unwrap_or(&folder_of(file)));
-    words.push(shell_word(&program.to_string_lossy()));
+    words.push(shell_word(&invocation.program().to_string_lossy()));
     words.extend(invocation.argv[1..].iter().map(|argument| shell_word(argument)));
     Ok(words.join(" "))
 }
 
 fn is_filled_in(tool: &Tool, param: &str) -> bool {
-    let arguments = tool.run.iter().flat_map(|argument| match argument {
-        Argument::One(template) => std::slice::from_ref(template),
-        Argument::Group(templates) => templates,
-    });
+    let arguments = tool.run.iter().flat_map(Argument::templates);
     let mut templates = arguments.chain(&tool.cwd).chain(tool.env.values());
     templates.any(|template| template::names(tool, template).any(|name| name == param))
 }
@@ -102,7 +90,7 @@ fn env_value(
             None => value.replace('{', "{{").replace('}', "}}"),
         })
     });
-    let marked = marked.map_err(|why| Stop::new(Code::BadTool, why))?;
+    let marked = marked.map_err(Stop::bad_tool)?;
     if !filler.can_fill(&marked) {
         return Ok(None);
     }

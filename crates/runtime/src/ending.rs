@@ -2,10 +2,9 @@
 
 use errand_command::{Invalid, Outcome, OutcomeStatus};
 use errand_privacy::Gate;
-use errand_text::tr;
+use errand_text::{excerpt, tr};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-
-use crate::code::Code;
 
 /// What a tool gave, or why it gave nothing.
 pub(crate) type Ending = Result<Done, Stop>;
@@ -43,6 +42,71 @@ impl Done {
     }
 }
 
+/// A result's `code`: the stable reason why it is not `done`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Code {
+    UnknownMethod,
+    InvalidParams,
+    MissingParam,
+    BadTool,
+    NothingToRun,
+    CannotStart,
+    ExitStatus,
+    HttpStatus,
+    ToolError,
+    Timeout,
+    Interrupted,
+    ServerError,
+    ServerChanged,
+    BadPlan,
+    BadReference,
+    NeedsApproval,
+    PersonSaidNo,
+    WrongScene,
+    ValidatorRefused,
+    ValidatorBroke,
+    LooksLikeOption,
+    OutsideFolder,
+    DeadlinePassed,
+    AuditFailed,
+    EarlierStop,
+    DryRun,
+    ConditionFalse,
+    SourceSkipped,
+}
+
+impl Code {
+    /// The code of a result, which may have been read from a line.
+    pub fn of(result: &Outcome) -> Option<Self> {
+        Self::deserialize(result.other.get("code")?).ok()
+    }
+
+    pub fn status(self) -> OutcomeStatus {
+        match self {
+            Self::NeedsApproval
+            | Self::PersonSaidNo
+            | Self::WrongScene
+            | Self::ValidatorRefused
+            | Self::ValidatorBroke
+            | Self::LooksLikeOption
+            | Self::OutsideFolder
+            | Self::DeadlinePassed
+            | Self::AuditFailed => OutcomeStatus::Denied,
+            Self::EarlierStop | Self::DryRun | Self::ConditionFalse | Self::SourceSkipped => {
+                OutcomeStatus::Skipped
+            }
+            _ => OutcomeStatus::Failed,
+        }
+    }
+}
+
+impl std::fmt::Display for Code {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 /// Why a command is not `done`.
 #[derive(Clone, Debug)]
 pub(crate) struct Stop {
@@ -60,10 +124,20 @@ impl Stop {
     }
 
     pub fn after_a_stop() -> Self {
-        Self::new(
-            Code::EarlierStop,
-            tr!("another command failed or was denied", "另一条命令失败或被拒绝"),
-        )
+        let message = tr!("another command failed or was denied", "另一条命令失败或被拒绝");
+        Self::new(Code::EarlierStop, message)
+    }
+
+    pub fn unknown_method(method: &str) -> Self {
+        Invalid::UnknownMethod { method: excerpt(method, 200) }.into()
+    }
+
+    pub fn bad_tool(why: impl ToString) -> Self {
+        Self::new(Code::BadTool, why.to_string())
+    }
+
+    pub fn tool_error(output: impl Into<Value>) -> Self {
+        Self::new(Code::ToolError, output)
     }
 
     pub fn timed_out(limit: std::time::Duration) -> Self {
@@ -83,10 +157,8 @@ impl Stop {
 impl From<Invalid> for Stop {
     fn from(invalid: Invalid) -> Self {
         let is_unknown = matches!(invalid, Invalid::UnknownMethod { .. });
-        Self::new(
-            if is_unknown { Code::UnknownMethod } else { Code::InvalidParams },
-            invalid.to_string(),
-        )
+        let code = if is_unknown { Code::UnknownMethod } else { Code::InvalidParams };
+        Self::new(code, invalid.to_string())
     }
 }
 

@@ -1,27 +1,20 @@
 //! Running the commands of one line: each is found, checked, approved, recorded and only then run.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use errand_command::{
-    Call, Catalogue, Command, Corrected, Decision, Outcome, OutcomeStatus, Permission,
-    RESERVED_PREFIX, Request, Source, Tool,
+    Call, Catalogue, Command, Corrected, Decision, Outcome, OutcomeStatus, Permission, Request,
+    Tool,
 };
 use errand_privacy::Outlet;
 use errand_text::tr;
 use serde_json::{Value, json};
 
-use crate::approval::{self, Approved, Approver};
-use crate::code::Code;
-use crate::ending::{Done, Ending, Stop, outcome, stops_the_rest};
-use crate::process::Limits;
+use crate::approval::Approved;
+use crate::ending::{Code, Ending, Stop, outcome, stops_the_rest};
 use crate::validators::Checked;
-use crate::{
-    Cancellation, Consent, Frontend, Guess, Host, Progress, Runner, Scope, SessionState, plan,
-    registry,
-};
-
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
+use crate::{Cancellation, Consent, Frontend, Host, Progress, Runner, Scope, SessionState, plan};
 
 pub(crate) struct Execution<'a, 'gate> {
     pub runner: &'a mut Runner,
@@ -36,17 +29,18 @@ pub(crate) struct Execution<'a, 'gate> {
     /// The line was written elsewhere, so its results are only claims.
     pub is_given: bool,
     pub is_edited: bool,
-    pub is_private: bool,
-    state: &'a mut SessionState,
-    frontend: &'a mut dyn Frontend,
-    consent: Consent,
-    corrects: Option<Corrected>,
+    pub state: &'a mut SessionState,
+    pub frontend: &'a mut dyn Frontend,
+    pub consent: Consent,
+    /// The command that this line corrects too late. Only a new yes then approves what is not `safe`.
+    pub corrects: Option<Corrected>,
     /// The commands being run are all that the sentence was taken for: not a plan, nor a later round.
-    offers_correction: bool,
+    pub offers_correction: bool,
+    /// A model that repeats a call does not get to ask the person again.
+    pub refused: Vec<Call>,
+    is_private: bool,
     is_corrected: bool,
     has_entered_scene: bool,
-    /// A model that repeats a call does not get to ask the person again.
-    refused: Vec<Call>,
 }
 
 impl<'a, 'gate> Execution<'a, 'gate> {
@@ -141,7 +135,7 @@ impl<'a, 'gate> Execution<'a, 'gate> {
                 self.recall(&Call::new(&step.method, json!({})), &step);
             }
         } else if result.status == OutcomeStatus::Done
-            && let Some(tool) = self.runner.registry.known(&call.method, self.catalogue)
+            && let Some(tool) = self.known(&call.method)
         {
             self.is_private |= tool.private;
             if self.is_given && tool.permission == Permission::Safe && only_enters_scene(&tool) {
@@ -150,33 +144,12 @@ impl<'a, 'gate> Execution<'a, 'gate> {
         }
     }
 
-    fn enter_scene(&mut self, tool: &Tool) {
+    pub fn enter_scene(&mut self, tool: &Tool) {
         if tool.enters_scene.is_some() {
             self.scene.clone_from(&tool.enters_scene);
             self.state.scene.clone_from(&tool.enters_scene);
             self.has_entered_scene = true;
         }
-    }
-
-    /// The configured tool of this name. To a remote model, a tool that it was not offered does not exist.
-    pub fn find(&mut self, method: &str) -> Result<Arc<Tool>, Stop> {
-        let tool =
-            self.runner.registry.find(method, self.catalogue, self.host, self.cancellation)?;
-        if self.is_remote && (!self.is_hosts(method) || method.starts_with(RESERVED_PREFIX)) {
-            let described =
-                self.request.tools.as_ref().and_then(|tools| Catalogue::from_value(tools, "").ok());
-            if described.as_ref().unwrap_or(self.catalogue).get(method).is_none() {
-                return Err(registry::unknown(method));
-            }
-        }
-        if self.is_remote && tool.private && !self.host.offers_private_tools() {
-            return Err(registry::unknown(method));
-        }
-        Ok(tool)
-    }
-
-    fn is_hosts(&self, method: &str) -> bool {
-        self.catalogue.get(method).is_none() && self.host.tool(method).is_some()
     }
 
     /// Shows progress, as far as it may go to the front end.
@@ -192,38 +165,36 @@ impl<'a, 'gate> Execution<'a, 'gate> {
             return Err(Stop::interrupted());
         }
         // A deadline that cannot be read may have passed.
-        match &self.request.deadline {
-            Some(deadline) if self.request.time_left().is_none_or(|left| left.is_zero()) => {
-                Err(Stop::new(
-                    Code::DeadlinePassed,
-                    tr!(
-                        "the deadline ({deadline}) has passed, so nothing runs",
-                        "已过截止时间（{deadline}），不再运行"
-                    ),
-                ))
-            }
-            _ => Ok(()),
+        if let Some(deadline) = &self.request.deadline
+            && self.request.time_left().is_none_or(|left| left.is_zero())
+        {
+            let message = tr!(
+                "the deadline ({deadline}) has passed, so nothing runs",
+                "已过截止时间（{deadline}），不再运行"
+            );
+            return Err(Stop::new(Code::DeadlinePassed, message));
         }
+        Ok(())
     }
 
     /// The result of one call, and the command that took its place if the person edited it.
     pub fn perform(&mut self, call: &Call) -> (Outcome, Option<Command>) {
         let start = Instant::now();
-        let (ending, approved) = match self.admit(call) {
+        let (ending, approved) = match self.approve(call) {
             Ok(approved) => (self.carry_out(&approved), Some(approved)),
             Err(stop) => (Err(stop), None),
         };
         let mut result = outcome(&call.method, ending);
-        let edited = approved.as_ref().filter(|approved| approved.is_edited());
+        let edited = approved.as_ref().filter(|approved| approved.is_edited);
         let edited = edited.map(|approved| approved.checked().command().clone());
-        self.is_corrected |= approved.as_ref().is_some_and(Approved::is_corrected);
+        self.is_corrected |= approved.as_ref().is_some_and(|approved| approved.is_corrected);
         if edited.is_some() {
             self.is_edited = true;
             result.other.insert("edited".to_owned(), true.into());
         }
         let call = edited.as_ref().map_or_else(|| call.clone(), Command::to_call);
         let fields = json!({
-            "approved_by": approved.as_ref().map(Approved::by),
+            "approved_by": approved.as_ref().map(|approved| &approved.by),
             "edited": result.other.get("edited"),
             "ms": start.elapsed().as_millis() as u64,
         });
@@ -232,7 +203,7 @@ impl<'a, 'gate> Execution<'a, 'gate> {
     }
 
     /// Records and shows how a call ended.
-    fn finish(&mut self, call: &Call, result: &Outcome, more: Value) {
+    pub fn finish(&mut self, call: &Call, result: &Outcome, more: Value) {
         let mut fields = json!({"status": result.status, "code": result.other.get("code")});
         for (name, value) in more.as_object().into_iter().flatten() {
             fields[name] = value.clone();
@@ -259,66 +230,11 @@ impl<'a, 'gate> Execution<'a, 'gate> {
         self.may_go_on()?;
         let tool = self.find(&call.method)?;
         self.is_private |= tool.private;
-        let scene = self.scene.as_deref();
-        self.runner.validators.check(&tool, call.params.clone(), scene, self.cancellation)
+        self.check_params(&tool, call.params.clone())
     }
 
-    fn approver(&mut self) -> Approver<'_> {
-        Approver {
-            flags: &self.runner.flags,
-            validators: &self.runner.validators,
-            scene: self.scene.as_deref(),
-            consent: self.consent,
-            corrects: self.corrects.as_ref(),
-            offers_correction: self.offers_correction,
-            always: &mut self.state.always,
-            frontend: self.frontend,
-            outlet: self.outlet,
-            cancellation: self.cancellation,
-        }
-    }
-
-    fn admit(&mut self, call: &Call) -> Result<Approved, Stop> {
-        let checked = self.check(call)?;
-        if self.runner.flags.dry_run {
-            let approval = self.approver().without_asking(checked.command());
-            return Err(self.dry_run(&checked, approval.as_deref()));
-        }
-        if self.refused.contains(call) {
-            return Err(approval::said_no());
-        }
-        let approved = self.approver().approve(checked);
-        if approved.as_ref().is_err_and(|stop| stop.code == Code::PersonSaidNo) {
-            self.refused.push(call.clone());
-        }
-        approved
-    }
-
-    /// The command as the person accepted it. Anything but a yes is recorded as a refusal.
-    pub fn ask_about_guess(&mut self, checked: Checked, guess: &Guess) -> Option<Approved> {
-        let call = checked.command().to_call();
-        self.offers_correction = guess.teaches;
-        let refused = match self.approver().ask(checked, Some(guess)) {
-            Ok(approved) => return Some(approved),
-            Err(stop) => outcome(&call.method, Err(stop)),
-        };
-        self.finish(&call, &refused, json!({"guess": true}));
-        None
-    }
-
-    /// What `--dry-run` gives in the place of a result.
-    fn dry_run(&mut self, checked: &Checked, approval: Option<&str>) -> Stop {
-        let command = checked.command();
-        let mut output = json!({"dry_run": true, "approval": approval.unwrap_or("ask")});
-        if let Some(invocation) = checked.invocation() {
-            output["argv"] = json!(invocation.argv);
-            invocation.cwd.iter().for_each(|cwd| output["cwd"] = cwd.to_string_lossy().into());
-        }
-        if let Some(request) = checked.request() {
-            output["request"] = request.summary.join(" ").into();
-        }
-        self.enter_scene(command.tool());
-        Stop::new(Code::DryRun, output)
+    pub fn check_params(&self, tool: &Arc<Tool>, params: Value) -> Result<Checked, Stop> {
+        self.runner.validators.check(tool, params, self.scene.as_deref(), self.cancellation)
     }
 
     fn carry_out(&mut self, approved: &Approved) -> Ending {
@@ -328,48 +244,17 @@ impl<'a, 'gate> Execution<'a, 'gate> {
         let tool = command.tool();
         // This record outlasts a crash. A tool that changes things does not run without it.
         if tool.permission != Permission::Safe {
-            let fields = json!({"status": "started", "approved_by": approved.by()});
+            let fields = json!({"status": "started", "approved_by": approved.by});
             let recorded = self.record(&command.to_call(), fields);
             recorded.map_err(|problem| Stop::new(Code::AuditFailed, problem))?;
         }
-        tracing::debug!(method = command.method(), approved_by = approved.by(), "running");
+        tracing::debug!(method = command.method(), approved_by = approved.by.as_str(), "running");
         self.tell(&Progress::Started { command });
-        let own = if self.is_hosts(command.method()) {
-            Some(self.host.run(command))
-        } else {
-            self.frontend.run(command)
-        };
-        let ending = match own {
-            Some(result) => result.map(Done::new).map_err(|why| Stop::new(Code::ToolError, why)),
-            None => self.run_configured(approved),
-        };
-        ending.inspect(|_| self.enter_scene(tool))
-    }
-
-    /// Runs a built-in tool, a program or a tool of an MCP server.
-    fn run_configured(&mut self, approved: &Approved) -> Ending {
-        let command = approved.checked().command();
-        let tool = command.tool();
-        let mut next_report = PROGRESS_INTERVAL;
-        let mut limits = Limits {
-            time: tool
-                .timeout_s
-                .map_or(self.runner.settings.timeout_s.into(), Duration::from_secs_f64),
-            output_bytes: self.runner.settings.max_output_kb.get().saturating_mul(1024),
-            cancellation: self.cancellation,
-            on_tick: &mut |elapsed| {
-                if elapsed >= next_report && !self.outlet.is_withholding() {
-                    next_report = elapsed + PROGRESS_INTERVAL.max(elapsed / 2);
-                    self.frontend.progress(&Progress::Running { command, elapsed });
-                }
-            },
-        };
-        let now = || self.request.clock();
-        self.runner.registry.run(approved, self.catalogue, self.outlet.gate(), &now, &mut limits)
+        self.run_tool(approved).inspect(|_| self.enter_scene(tool))
     }
 }
 
 fn only_enters_scene(tool: &Tool) -> bool {
-    let is_from_file = matches!(tool.source, Source::File(_));
+    let is_from_file = tool.source.file().is_some();
     tool.enters_scene.is_some() && is_from_file && tool.run.is_empty() && tool.http.is_none()
 }

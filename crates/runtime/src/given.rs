@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use errand_command::{Decision, Failure, MAX_LINE_BYTES, Status};
+use errand_parser::brackets;
 use errand_pipe::{Comments, Line, Lines};
 use errand_text::{excerpt, tr};
 use serde_json::{Map, Value, json};
@@ -22,31 +23,13 @@ struct Documents<R> {
     held: Option<Line>,
 }
 
-/// How many more brackets the text opens than it closes, outside strings.
-fn opened(text: &str) -> isize {
-    let mut depth = 0;
-    let mut in_string = false;
-    let mut is_escaped = false;
-    for byte in text.bytes() {
-        match byte {
-            _ if is_escaped => is_escaped = false,
-            b'\\' => is_escaped = in_string,
-            b'"' => in_string = !in_string,
-            b'{' | b'[' if !in_string => depth += 1,
-            b'}' | b']' if !in_string => depth -= 1,
-            _ => {}
-        }
-    }
-    depth
-}
-
 /// A decision line that was cut short is answered at once, since a co-process would wait for ever for its end.
 fn goes_on(text: &str) -> bool {
     let first_key =
         text.trim().strip_prefix('{').map(|rest| rest.split('"').nth(1).unwrap_or_default());
     text.trim() == "["
         || first_key.is_some_and(|key| ["", "steps", "goal", "version"].contains(&key))
-            && opened(text) > 0
+            && brackets(text).sum::<isize>() > 0
 }
 
 fn stands_alone(text: &str) -> bool {
@@ -63,7 +46,7 @@ impl<R: Read> Iterator for Documents<R> {
         if let Ok(text) = &mut document.text
             && goes_on(text)
         {
-            let mut depth = opened(text);
+            let mut depth: isize = brackets(text).sum();
             while depth > 0
                 && text.len() <= MAX_LINE_BYTES
                 && let Some(line) = self.lines.next()
@@ -72,7 +55,7 @@ impl<R: Read> Iterator for Documents<R> {
                     self.held = Some(line);
                     break;
                 };
-                depth += opened(more);
+                depth += brackets(more).sum::<isize>();
                 text.extend(["\n", more]);
             }
         }
@@ -115,9 +98,8 @@ fn read(document: Line) -> Result<Decision, Box<Decision>> {
         .map_err(|error| refuse(id.as_ref(), "bad_decision", error.to_string()))?;
     // If commands were added or removed since, there is no telling which of them a `done` belongs to.
     let is_astray = |(index, result): (usize, &errand_command::Outcome)| {
-        line.calls()
-            .get(index)
-            .is_none_or(|call| !result.method.is_empty() && call.method != result.method)
+        let call = line.calls().get(index);
+        call.is_none_or(|call| !result.method.is_empty() && call.method != result.method)
     };
     if line.status == Status::Ok && line.results.iter().enumerate().any(is_astray) {
         let why =

@@ -54,18 +54,11 @@ impl Guess {
 /// It has not if the sentence was no order, such as a prohibition. Nor has it if the command is
 /// known to lack a part of the order, such as its time or its condition: a yes would teach that.
 pub fn is_worth_asking(line: &Decision) -> bool {
+    use Cause::{Ambiguous, Leftover, LowConfidence, OtherAction, Unexplained, Unproven};
     let may_be_meant = match line.cause() {
-        None | Some(Cause::LowConfidence) => {
-            line.confidence.is_none_or(|confidence| confidence >= LEAST_CONFIDENCE)
-        }
-        Some(cause) => matches!(
-            cause,
-            Cause::Unexplained
-                | Cause::OtherAction
-                | Cause::Leftover
-                | Cause::Ambiguous
-                | Cause::Unproven
-        ),
+        None | Some(LowConfidence) => line.confidence.is_none_or(|one| one >= LEAST_CONFIDENCE),
+        Some(Unexplained | OtherAction | Leftover | Ambiguous | Unproven) => true,
+        Some(_) => false,
     };
     line.status == Status::Declined
         && matches!(line.reason, Some(Reason::Unsure | Reason::Privacy))
@@ -99,20 +92,14 @@ pub(crate) fn confirm(
     // A guess that could not run whole is not worth a question.
     let checked = line.guess.iter().map(|call| execution.check(call).ok());
     let checked: Vec<_> = checked.collect::<Option<_>>()?;
-    let mut guess = Guess {
-        sentence: line.input.clone(),
-        doubt: doubt(line),
-        number: 0,
-        of: checked.len(),
-        teaches,
-    };
+    let of = checked.len();
     let mut commands: Vec<Command> = Vec::new();
     let mut is_meant = true;
-    for checked in checked {
-        guess.number += 1;
+    for (number, checked) in (1..).zip(checked) {
+        let guess = Guess { sentence: line.input.clone(), doubt: doubt(line), number, of, teaches };
         let approved = execution.ask_about_guess(checked, &guess)?;
         // An edit that is no correction is a change of mind.
-        is_meant &= approved.is_corrected() || !approved.is_edited();
+        is_meant &= approved.is_corrected || !approved.is_edited;
         commands.push(approved.checked().command().clone());
     }
     let line = confirmed(line.clone(), &commands);

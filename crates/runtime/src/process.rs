@@ -16,8 +16,7 @@ use nix::unistd::Pid;
 
 use crate::Cancellation;
 use crate::cancellation::TICK;
-use crate::code::Code;
-use crate::ending::Stop;
+use crate::ending::{Code, Stop};
 
 /// How long a process has to tidy up between being asked to end and being killed.
 const GRACE: Duration = Duration::from_millis(500);
@@ -80,8 +79,8 @@ impl Group {
     }
 
     fn signal(&self, signal: Signal) {
-        killpg(Pid::from_raw(self.watchdog.as_ref().unwrap_or(&self.child).id() as i32), signal)
-            .ok();
+        let leader = self.watchdog.as_ref().unwrap_or(&self.child);
+        killpg(Pid::from_raw(leader.id() as i32), signal).ok();
     }
 
     /// Waits a little for the child to end by itself.
@@ -163,13 +162,8 @@ fn is_passing(error: &io::Error) -> bool {
 
 impl Captured {
     fn new(pipe: Option<impl Into<OwnedFd>>, limit: usize) -> Self {
-        Self {
-            pipe: pipe.and_then(without_blocking),
-            bytes: Vec::new(),
-            limit,
-            dropped: 0,
-            passed_on: None,
-        }
+        let pipe = pipe.and_then(without_blocking);
+        Self { pipe, bytes: Vec::new(), limit, dropped: 0, passed_on: None }
     }
 
     /// Reads what has arrived, up to the most that a pipe can hold.
@@ -242,13 +236,10 @@ pub(crate) fn run(
             Some(Err(error)) if is_passing(&error) => {}
             _ => stdin = None,
         }
-        let readers = [&stdout.pipe, &stderr.pipe]
-            .into_iter()
-            .flatten()
-            .map(|pipe| (pipe, PollFlags::POLLIN));
-        let pipes = readers.chain(stdin.iter().map(|pipe| (pipe, PollFlags::POLLOUT)));
-        let mut pipes: Vec<_> =
-            pipes.map(|(pipe, flags)| PollFd::new(pipe.as_fd(), flags)).collect();
+        let readers = [&stdout.pipe, &stderr.pipe].into_iter().flatten();
+        let readers = readers.map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
+        let writer = stdin.iter().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
+        let mut pipes: Vec<_> = readers.chain(writer).collect();
         let status = if pipes.is_empty() {
             group.exits_within(TICK)
         } else {

@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use errand_command::variables::Variables;
-use errand_command::{Argument, Catalogue, CatalogueError, Command, Source, Tool};
+use errand_command::{Argument, Catalogue, CatalogueError, Command, Tool};
 use errand_privacy::Gate;
 use errand_text::tr;
 use serde_json::Value;
 
-use crate::code::Code;
-use crate::ending::{Done, Ending, Stop, read_output};
+use crate::ending::{Code, Done, Ending, Stop, read_output};
 use crate::process::{self, KeyVariables, Limits, MAX_STDERR_BYTES};
 use crate::template::{self, Filler};
 use crate::{home, http};
@@ -20,10 +19,6 @@ pub fn check_programs(catalogue: &Catalogue) -> Result<(), CatalogueError> {
 }
 
 fn check_program(tool: &Tool) -> Result<(), CatalogueError> {
-    let arguments = tool.run.iter().flat_map(|argument| match argument {
-        Argument::One(template) => std::slice::from_ref(template),
-        Argument::Group(templates) => templates,
-    });
     if matches!(tool.run.first(), Some(Argument::Group(_))) {
         let problem = tr!(
             "the program comes first, and is not in a group",
@@ -31,12 +26,10 @@ fn check_program(tool: &Tool) -> Result<(), CatalogueError> {
         );
         return Err(CatalogueError::in_tool(tool, "run", problem));
     }
-    arguments
-        .map(|template| ("run", template))
-        .chain(tool.cwd.iter().map(|cwd| ("cwd", cwd)))
-        .try_for_each(|(field, template)| {
-            template::check(tool, template).map_err(|why| CatalogueError::in_tool(tool, field, why))
-        })
+    let run = tool.run.iter().flat_map(Argument::templates).map(|template| ("run", template));
+    run.chain(tool.cwd.iter().map(|cwd| ("cwd", cwd))).try_for_each(|(field, template)| {
+        template::check(tool, template).map_err(|why| CatalogueError::in_tool(tool, field, why))
+    })
 }
 
 /// The folder of a catalogue or config file, which its relative paths start from.
@@ -47,9 +40,8 @@ pub(crate) fn folder_of(file: Option<&Path>) -> PathBuf {
 
 /// A program written as a relative path is the one beside its catalogue, if there is one there.
 pub(crate) fn locate(program: &str, folder: &Path) -> PathBuf {
-    Some(folder.join(program))
-        .filter(|path| program.contains('/') && path.exists())
-        .unwrap_or_else(|| program.into())
+    let beside = folder.join(program);
+    if program.contains('/') && beside.exists() { beside } else { program.into() }
 }
 
 /// Exactly what a command would start.
@@ -65,24 +57,28 @@ pub(crate) struct Invocation {
 impl Invocation {
     pub fn of(command: &Command) -> Result<Self, Stop> {
         let tool = command.tool();
-        check_program(tool).map_err(|error| Stop::new(Code::BadTool, error.to_string()))?;
+        check_program(tool).map_err(Stop::bad_tool)?;
         let params = home::expanded_params(command);
         let filler = Filler { tool, params: &params };
-        let file = if let Source::File(file) = &tool.source { Some(file.as_path()) } else { None };
-        let folder = folder_of(file);
+        let folder = folder_of(tool.source.file());
         let cwd =
             tool.cwd.as_ref().map(|cwd| filler.fill(cwd)).transpose()?.map(|cwd| folder.join(cwd));
-        let variables = Variables::of(file);
+        let variables = Variables::of(tool.source.file());
         let mut env = Vec::new();
         for (name, value) in &tool.env {
-            let value = template::with_variables(tool, value, &variables)
-                .map_err(|why| Stop::new(Code::BadTool, why))?;
+            let value =
+                template::with_variables(tool, value, &variables).map_err(Stop::bad_tool)?;
             if filler.can_fill(&value) {
                 env.push((name.clone(), filler.fill(&value)?));
             }
         }
         let argv = filler.argv()?;
         Ok(Self { argv, cwd, env, folder, input: format!("{}\n", Value::Object(params)) })
+    }
+
+    /// The file that `argv[0]` names.
+    pub fn program(&self) -> PathBuf {
+        locate(&self.argv[0], self.cwd.as_ref().unwrap_or(&self.folder))
     }
 
     pub fn run(
@@ -92,8 +88,7 @@ impl Invocation {
         gate: &Gate,
         limits: &mut Limits,
     ) -> Ending {
-        let program = &self.argv[0];
-        let mut process = keys.command(locate(program, self.cwd.as_ref().unwrap_or(&self.folder)));
+        let mut process = keys.command(self.program());
         process.args(&self.argv[1..]).envs(self.env.iter().cloned());
         if let Some(cwd) = &self.cwd {
             process.current_dir(cwd);
@@ -107,14 +102,10 @@ impl Invocation {
             |code: &i32| command.tool().exit_codes.iter().any(|one| i32::from(*one) == *code);
         let listed_code = finished.status.code().filter(|code| *code != 0).filter(is_listed);
         if !finished.status.success() && listed_code.is_none() {
-            let said = Done::cut(
-                &stdout,
-                finished.stdout.dropped,
-                limits.output_bytes.min(MAX_STDERR_BYTES),
-                gate,
-            );
+            let limit = limits.output_bytes.min(MAX_STDERR_BYTES);
+            let said = Done::cut(&stdout, finished.stdout.dropped, limit, gate);
             let said = [stderr.trim(), said.output.as_str().unwrap_or_default().trim()].join("\n");
-            let status = finished.status;
+            let (program, status) = (&self.argv[0], finished.status);
             let message = tr!(
                 "`{program}` ended with {status}\n{}",
                 "`{program}` 异常结束（{status}）\n{}",

@@ -1,88 +1,116 @@
-//! The one place that knows what carries out each tool.
+//! The one place that knows where each tool is found, and what carries it out.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use errand_command::{Catalogue, Invalid, Source, Tool};
-use errand_config::Config;
-use errand_privacy::Gate;
-use errand_text::{excerpt, tr};
+use errand_command::{Catalogue, RESERVED_PREFIX, Source, Tool};
+use errand_text::tr;
 
 use crate::approval::Approved;
-use crate::code::Code;
-use crate::ending::{Done, Ending, Stop};
-use crate::mcp::{Servers, server_of};
-use crate::process::{KeyVariables, Limits};
-use crate::{Cancellation, Host, builtin};
+use crate::ending::{Code, Done, Ending, Stop};
+use crate::execution::Execution;
+use crate::mcp::server_of;
+use crate::process::Limits;
+use crate::template::as_text;
+use crate::{Progress, builtin};
 
-pub(crate) struct Registry {
-    pub servers: Servers,
-    keys: KeyVariables,
-}
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
-pub(crate) fn unknown(method: &str) -> Stop {
-    Invalid::UnknownMethod { method: excerpt(method, 200) }.into()
-}
-
-impl Registry {
-    pub fn new(config: &Config) -> Self {
-        Self { servers: Servers::new(config), keys: KeyVariables::of(config) }
+impl Execution<'_, '_> {
+    /// The configured tool of this name. To a remote model, a tool that it was not offered does not exist.
+    pub fn find(&mut self, method: &str) -> Result<Arc<Tool>, Stop> {
+        let tool = match self.catalogue.get(method).cloned().or_else(|| self.host.tool(method)) {
+            None => {
+                self.runner.servers.find(method, self.catalogue, self.cancellation)?.map(Arc::new)
+            }
+            tool => tool,
+        };
+        let tool = tool.filter(|tool| !self.is_remote || self.was_offered(method, tool));
+        tool.ok_or_else(|| Stop::unknown_method(method))
     }
 
-    /// The configured tool of this name.
-    pub fn find(
-        &mut self,
-        method: &str,
-        catalogue: &Catalogue,
-        host: &dyn Host,
-        cancellation: &Cancellation,
-    ) -> Result<Arc<Tool>, Stop> {
-        match catalogue.get(method).cloned().or_else(|| host.tool(method)) {
-            Some(tool) => Ok(tool),
-            None => self
-                .servers
-                .find(method, catalogue, cancellation)?
-                .map(Arc::new)
-                .ok_or_else(|| unknown(method)),
-        }
+    fn was_offered(&self, method: &str, tool: &Tool) -> bool {
+        let is_listed = || {
+            let tools = self.request.tools.as_ref();
+            let described = tools.and_then(|tools| Catalogue::from_value(tools, "").ok());
+            described.as_ref().unwrap_or(self.catalogue).get(method).is_some()
+        };
+        let is_from_host = self.is_hosts(method) && !method.starts_with(RESERVED_PREFIX);
+        (is_from_host || is_listed()) && (!tool.private || self.host.offers_private_tools())
     }
 
     /// The catalogue's or a server's tool of this name, as far as can be told without starting anything.
-    pub fn known(&self, method: &str, catalogue: &Catalogue) -> Option<Arc<Tool>> {
-        catalogue
-            .get(method)
-            .cloned()
-            .or_else(|| self.servers.cached(method, catalogue).map(Arc::new))
+    pub fn known(&self, method: &str) -> Option<Arc<Tool>> {
+        let cached = || self.runner.servers.cached(method, self.catalogue).map(Arc::new);
+        self.catalogue.get(method).cloned().or_else(cached)
     }
 
-    pub fn run(
-        &mut self,
-        approved: &Approved,
-        catalogue: &Catalogue,
-        gate: &Gate,
-        now: &dyn Fn() -> jiff::ZonedDateTime,
-        limits: &mut Limits,
-    ) -> Ending {
-        let command = approved.checked().command();
-        let tool = command.tool();
-        let name = command.method();
-        if let Some(invocation) = approved.checked().invocation() {
-            return invocation.run(command, &self.keys, gate, limits);
+    pub fn is_hosts(&self, method: &str) -> bool {
+        self.catalogue.get(method).is_none() && self.host.tool(method).is_some()
+    }
+
+    /// Runs the host's or the front end's own tool, a program, a request, a built-in or a server's tool.
+    pub fn run_tool(&mut self, approved: &Approved) -> Ending {
+        let checked = approved.checked();
+        let command = checked.command();
+        let (name, tool) = (command.method(), command.tool());
+        let own = if self.is_hosts(name) {
+            Some(self.host.run(command))
+        } else {
+            self.frontend.run(command)
+        };
+        if let Some(result) = own {
+            return result.map(Done::new).map_err(Stop::tool_error);
         }
-        let ending = if let Some(request) = approved.checked().request() {
-            request.send(gate, limits)
+        let settings = &self.runner.settings;
+        let mut next_report = PROGRESS_INTERVAL;
+        let limits = &mut Limits {
+            time: tool.timeout_s.map_or(settings.timeout_s.into(), Duration::from_secs_f64),
+            output_bytes: settings.max_output_kb.get().saturating_mul(1024),
+            cancellation: self.cancellation,
+            on_tick: &mut |elapsed| {
+                if elapsed >= next_report && !self.outlet.is_withholding() {
+                    next_report = elapsed + PROGRESS_INTERVAL.max(elapsed / 2);
+                    self.frontend.progress(&Progress::Running { command, elapsed });
+                }
+            },
+        };
+        let gate = self.outlet.gate();
+        if let Some(invocation) = checked.invocation() {
+            return invocation.run(command, &self.runner.keys, gate, limits);
+        }
+        let done = if let Some(request) = checked.request() {
+            request.send(gate, limits)?
         } else if tool.source == Source::Builtin {
-            builtin::run(command, now, gate, limits)
-        } else if let Some(server) = server_of(name, catalogue) {
-            self.servers.call(server, command, gate, limits)
+            builtin::run(command, &self.request.clock(), gate, limits)?
+        } else if let Some(server) = server_of(name, self.catalogue) {
+            self.runner.servers.call(server, command, gate, limits)?
         } else if let Some(scene) = &tool.enters_scene {
-            Ok(Done::new(tr!("entered the scene `{scene}`", "已进入场景 `{scene}`")))
+            Done::new(tr!("entered the scene `{scene}`", "已进入场景 `{scene}`"))
         } else {
             let message = tr!(
                 "`{name}` has nothing to run; give it a `run` or an `http` in the catalogue",
                 "`{name}` 没有可运行的内容；请在工具目录中为它添加 `run` 或 `http`"
             );
-            Err(Stop::new(Code::NothingToRun, message))
+            return Err(Stop::new(Code::NothingToRun, message));
         };
-        if errand_pipe::raw::is_on() { ending.and_then(crate::raw::pass_on) } else { ending }
+        if errand_pipe::raw::is_on() { write_raw(done) } else { Ok(done) }
     }
+}
+
+/// For `--raw`: writes the body of a response as it came, or else the output as a line of text or
+/// JSON. A program's output does not come here, since it is passed on while it is read.
+fn write_raw(done: Done) -> Ending {
+    if done.fields.contains_key("truncated") {
+        let message = tr!(
+            "the tool ran, but its output is over `run.max_output_kb`; raise that to get it whole",
+            "工具已运行，但输出超过了 `run.max_output_kb`；调高该值才能得到完整输出"
+        );
+        return Err(Stop::tool_error(message));
+    }
+    match &done.body {
+        Some(body) => errand_pipe::raw::write(body),
+        None => errand_pipe::raw::write(format!("{}\n", as_text(&done.output)).as_bytes()),
+    };
+    Ok(done)
 }

@@ -7,7 +7,8 @@ use errand_privacy::Outlet;
 
 use crate::audit::AuditLog;
 use crate::execution::Execution;
-use crate::registry::Registry;
+use crate::mcp::Servers;
+use crate::process::KeyVariables;
 use crate::validators::Validators;
 use crate::{Cancellation, Consent, Frontend, Host, RunArguments, SessionState, agent, guess};
 
@@ -30,7 +31,8 @@ pub struct Scope<'a, 'gate> {
 pub struct Runner {
     pub(crate) flags: RunArguments,
     pub(crate) settings: Run,
-    pub(crate) registry: Registry,
+    pub(crate) servers: Servers,
+    pub(crate) keys: KeyVariables,
     pub(crate) validators: Validators,
     pub(crate) audit: AuditLog,
 }
@@ -42,7 +44,8 @@ impl Runner {
         Self {
             flags: flags.clone(),
             settings,
-            registry: Registry::new(config),
+            servers: Servers::new(config),
+            keys: KeyVariables::of(config),
             validators: Validators::new(config),
             audit: AuditLog::new(config),
         }

@@ -5,8 +5,7 @@ use errand_command::{Argument, Tool};
 use errand_text::tr;
 use serde_json::{Map, Value};
 
-use crate::code::Code;
-use crate::ending::Stop;
+use crate::ending::{Code, Stop};
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Piece<'a> {
@@ -18,9 +17,7 @@ pub(crate) enum Piece<'a> {
 pub(crate) fn pieces<'a>(tool: &Tool, mut rest: &'a str) -> Vec<Piece<'a>> {
     let is_word = |name: &str| {
         name.starts_with(|first: char| first.is_alphabetic() || first == '_')
-            && name
-                .chars()
-                .all(|character| character.is_alphanumeric() || matches!(character, '_' | '-'))
+            && name.chars().all(|one| one.is_alphanumeric() || matches!(one, '_' | '-'))
     };
     let mut pieces = Vec::new();
     while !rest.is_empty() {
@@ -32,11 +29,8 @@ pub(crate) fn pieces<'a>(tool: &Tool, mut rest: &'a str) -> Vec<Piece<'a>> {
                 (Piece::Param(name), name.len() + 2)
             }
             _ => {
-                let next = rest
-                    .match_indices(['{', '}'])
-                    .map(|(at, _)| at)
-                    .find(|at| *at > 0)
-                    .unwrap_or(rest.len());
+                let mut braces = rest.match_indices(['{', '}']).map(|(at, _)| at);
+                let next = braces.find(|at| *at > 0).unwrap_or(rest.len());
                 (Piece::Text(&rest[..next]), next)
             }
         };
@@ -94,10 +88,10 @@ impl<'a> Filler<'a> {
     }
 
     pub fn value(&self, name: &str, element: Element<'a>) -> Result<&'a Value, Stop> {
-        let value = element
-            .filter(|(array, _)| *array == name)
-            .map(|(_, element)| element)
-            .or(self.given(name));
+        let value = match element {
+            Some((array, element)) if array == name => Some(element),
+            _ => self.given(name),
+        };
         value.or_else(|| self.tool.property(name)?.get("default")).ok_or_else(|| {
             let message = tr!(
                 "the tool needs `{name}`, which was not given; require it, give it a default, or put it in a group",
@@ -169,11 +163,10 @@ impl<'a> Filler<'a> {
             match self.given(name) {
                 None | Some(Value::Bool(false)) => return Ok(Vec::new()),
                 Some(Value::Array(_)) if array.is_some_and(|(other, _)| other != name) => {
-                    let message = tr!(
+                    return Err(Stop::bad_tool(tr!(
                         "a group in `run` can repeat for one array only",
                         "`run` 中的参数组只能按一个数组重复"
-                    );
-                    return Err(Stop::new(Code::BadTool, message));
+                    )));
                 }
                 Some(Value::Array(elements)) => array = Some((name, elements)),
                 Some(_) => {}
@@ -191,10 +184,8 @@ impl<'a> Filler<'a> {
             None => vec![None],
         };
         let templates = || group.iter().map(String::as_str).filter(|template| !is_switch(template));
-        Ok(turns
-            .into_iter()
-            .flat_map(|element| templates().map(move |template| (template, element)))
-            .collect())
+        let repeat = |element| templates().map(move |template| (template, element));
+        Ok(turns.into_iter().flat_map(repeat).collect())
     }
 }
 

@@ -36,9 +36,8 @@ impl Terminal {
 
     /// A job in the background has no terminal: reading would stop it for good.
     fn device(&self) -> Option<&File> {
-        let device = self
-            .device
-            .get_or_init(|| File::options().read(true).write(true).open("/dev/tty").ok());
+        let open = || File::options().read(true).write(true).open("/dev/tty").ok();
+        let device = self.device.get_or_init(open);
         device.as_ref().filter(|device| tcgetpgrp(device) == Ok(getpgrp()))
     }
 
@@ -57,12 +56,8 @@ impl Terminal {
         let preamble = question.guess.map(Guess::preamble).unwrap_or_default();
         preamble.iter().chain(&question.warning).for_each(|line| self.say(line));
         let tool = question.tool;
-        self.say(&format!(
-            "{} ({})  {}",
-            tool.name,
-            tool.permission,
-            excerpt(&tool.description, 100)
-        ));
+        let description = excerpt(&tool.description, 100);
+        self.say(&format!("{} ({})  {description}", tool.name, tool.permission));
         for (name, value) in question.call.params.as_object().into_iter().flatten() {
             self.say(&format!("  {name}: {value}"));
         }
@@ -205,13 +200,10 @@ impl Frontend for Terminal {
                     (OutcomeStatus::Done, true) => {
                         tr!("failed, and {} ran instead", "失败，已改为运行 {}", outcome.method)
                     }
-                    _ => excerpt(
-                        &readable::outcome(outcome)
-                            .split_whitespace()
-                            .collect::<Vec<_>>()
-                            .join(" "),
-                        200,
-                    ),
+                    _ => {
+                        let said = readable::outcome(outcome);
+                        excerpt(&said.split_whitespace().collect::<Vec<_>>().join(" "), 200)
+                    }
                 };
                 self.say(&format!("[{number}/{of}] {words}"));
             }

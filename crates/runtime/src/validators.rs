@@ -12,8 +12,7 @@ use errand_text::{excerpt, tr};
 use serde_json::{Value, json};
 
 use crate::Cancellation;
-use crate::code::Code;
-use crate::ending::Stop;
+use crate::ending::{Code, Stop};
 use crate::http::HttpRequest;
 use crate::process::{self, KeyVariables, Limits};
 use crate::program::{Invocation, folder_of, locate};
@@ -69,9 +68,8 @@ pub(crate) fn check_scene(tool: &Tool, scene: Option<&str>) -> Result<(), Stop> 
 
 impl Validators {
     pub fn new(config: &Config) -> Self {
-        let programs = config.settings.run.validators.clone();
         Self {
-            programs,
+            programs: config.settings.run.validators.clone(),
             config_file: config.file.clone(),
             keys: KeyVariables::of(config),
             gate: Gate::new(config).unwrap_or_default(),
@@ -112,10 +110,9 @@ impl Validators {
             );
             Stop::new(Code::ValidatorBroke, message)
         };
-        let (program, arguments) = validator
-            .run
-            .split_first()
-            .ok_or_else(|| broke(tr!("its `run` is empty", "它的 `run` 为空")))?;
+        let Some((program, arguments)) = validator.run.split_first() else {
+            return Err(broke(tr!("its `run` is empty", "它的 `run` 为空")));
+        };
         let folder = folder_of(Some(&self.config_file));
         let mut process = self.keys.command(locate(program, &folder));
         process.args(arguments).current_dir(&folder);
@@ -129,10 +126,7 @@ impl Validators {
 
         let stdout = finished.stdout.text();
         let stderr = finished.stderr.text();
-        let said = [stdout.trim(), stderr.trim()]
-            .into_iter()
-            .find(|text| !text.is_empty())
-            .unwrap_or_default();
+        let said = if stdout.trim().is_empty() { stderr.trim() } else { stdout.trim() };
         let verdict: Value = serde_json::from_str(&stdout).unwrap_or_default();
         // Words with status 0 may be a refusal that forgot its status, so only silence or a plain yes allows.
         let says_yes = matches!(stdout.trim(), "" | "true") || verdict["allow"] == true;

@@ -14,7 +14,6 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::Cancellation;
 use crate::cancellation::TICK;
-use crate::code::Code;
 use crate::ending::Stop;
 use crate::process::Limits;
 
@@ -55,10 +54,6 @@ const REWRITES: &[(&str, &str, &str)] = &[
     ("factorial", r"factorial", "!"),
 ];
 
-fn pattern(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a test uses every pattern")
-}
-
 fn normalise(expression: &str) -> String {
     // NFKC spells out powers and fractions, and would make 5² into 52.
     let mut text = String::new();
@@ -83,7 +78,7 @@ fn normalise(expression: &str) -> String {
     for (sign, from, to) in REWRITES {
         if text.contains(sign) {
             // Matches may share a digit, as in 2x3x4, so a second pass takes those that the first stepped over.
-            let from = pattern(from);
+            let from = Regex::new(from).expect("a test uses every pattern");
             text = from.replace_all(&from.replace_all(&text, *to), *to).into_owned();
         }
     }
@@ -132,27 +127,20 @@ pub(super) fn calculate(
 
 fn refuse(expression: &str, why: &str) -> Stop {
     let expression = excerpt(expression, 100);
-    Stop::new(
-        Code::ToolError,
-        tr!("cannot work out `{expression}`: {why}", "无法计算 `{expression}`：{why}"),
-    )
+    Stop::tool_error(tr!("cannot work out `{expression}`: {why}", "无法计算 `{expression}`：{why}"))
 }
 
 fn check_length(expression: &str) -> Result<(), Stop> {
-    match expression.chars().nth(MAX_CHARACTERS) {
-        Some(_) => Err(refuse(
-            expression,
-            &tr!("it is over {MAX_CHARACTERS} characters", "超过 {MAX_CHARACTERS} 个字符"),
-        )),
-        None => Ok(()),
+    if expression.chars().nth(MAX_CHARACTERS).is_none() {
+        return Ok(());
     }
+    let why = tr!("it is over {MAX_CHARACTERS} characters", "超过 {MAX_CHARACTERS} 个字符");
+    Err(refuse(expression, &why))
 }
 
-struct Interrupt(Cancellation);
-
-impl fend_core::Interrupt for Interrupt {
+impl fend_core::Interrupt for Cancellation {
     fn should_interrupt(&self) -> bool {
-        self.0.is_cancelled()
+        self.is_cancelled()
     }
 }
 
@@ -163,19 +151,15 @@ pub(super) fn evaluate(expression: &str, limits: &mut Limits) -> Result<String, 
         (character.is_alphanumeric() && character != 'λ') || " +-*/^().,!_°".contains(character)
     };
     if let Some(sign) = expression.chars().find(|character| !is_plain(*character)) {
-        return Err(refuse(
-            expression,
-            &tr!("`{sign}` is not arithmetic", "`{sign}` 不是算术符号"),
-        ));
+        let why = tr!("`{sign}` is not arithmetic", "`{sign}` 不是算术符号");
+        return Err(refuse(expression, &why));
     }
     let (sender, receiver) = mpsc::channel();
     let (stop, text) = (Cancellation::default(), expression.to_owned());
-    let interrupt = Interrupt(stop.clone());
+    let interrupt = stop.clone();
     let work = move || sender.send(in_fend(&text, &interrupt));
-    std::thread::Builder::new()
-        .stack_size(STACK_BYTES)
-        .spawn(work)
-        .map_err(|why| refuse(expression, &why.to_string()))?;
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
+    thread.map_err(|why| refuse(expression, &why.to_string()))?;
     let start = Instant::now();
     let result = loop {
         match receiver.recv_timeout(TICK) {
@@ -191,13 +175,10 @@ pub(super) fn evaluate(expression: &str, limits: &mut Limits) -> Result<String, 
     result
 }
 
-fn in_fend(expression: &str, interrupt: &Interrupt) -> Result<String, String> {
+fn in_fend(expression: &str, interrupt: &Cancellation) -> Result<String, String> {
     let evaluate = |expression: &str| {
-        let result = fend_core::evaluate_with_interrupt(
-            expression,
-            &mut fend_core::Context::new(),
-            interrupt,
-        );
+        let context = &mut fend_core::Context::new();
+        let result = fend_core::evaluate_with_interrupt(expression, context, interrupt);
         result.map(|result| result.get_main_result().to_owned())
     };
     let mut result = evaluate(expression)?;

@@ -9,7 +9,6 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::without_endings;
-use crate::code::Code;
 use crate::ending::Stop;
 
 fn zone(name: &str) -> Option<TimeZone> {
@@ -25,11 +24,10 @@ pub(super) fn at(now: &ZonedDateTime, place: &str) -> Result<ZonedDateTime, Stop
     let name = without_endings(&folded, AFTER_PLACE);
     let unknown = || {
         let place = excerpt(place, 60);
-        let message = tr!(
+        Stop::tool_error(tr!(
             "no time zone is known for `{place}`; name a large city, or a zone such as Europe/Lisbon",
             "不知道 `{place}` 的时区；请给出大城市的名称，或 Asia/Shanghai 这样的时区名"
-        );
-        Stop::new(Code::ToolError, message)
+        ))
     };
     if name.is_empty() || is_among(name, NO_PLACE) {
         return Ok(now.clone());

@@ -11,7 +11,6 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde_json::json;
 
 use super::clock;
-use crate::code::Code;
 use crate::ending::Stop;
 
 /// What the whole of some words would give a param of this name and format.
@@ -28,11 +27,10 @@ fn day(words: &str, name: &str, now: &ZonedDateTime) -> Result<Date, Stop> {
     }
     read(words, name, "date", now).ok_or_else(|| {
         let words = excerpt(words, 60);
-        let message = tr!(
+        Stop::tool_error(tr!(
             "`{words}` is not one day of the Gregorian calendar; write it as 2027-03-04 or as \"10 days after Friday\"",
             "`{words}` 不是公历中确定的一天；请写成 2027-03-04 或“十天后”"
-        );
-        Stop::new(Code::ToolError, message)
+        ))
     })
 }
 
@@ -60,11 +58,10 @@ pub(super) fn convert(
     let there = clock::at(now, from)?;
     let instant: Timestamp = read(words, "when", "date-time", &there).ok_or_else(|| {
         let words = excerpt(words, 60);
-        let message = tr!(
+        Stop::tool_error(tr!(
             "`{words}` is not one time; write it as 15:00 or as \"Friday at 3 pm\"",
             "`{words}` 不是确定的时刻；请写成 15:00 或“周五下午三点”"
-        );
-        Stop::new(Code::ToolError, message)
+        ))
     })?;
     let source = ZonedDateTime::new(instant, there.time_zone().clone());
     let target = source.with_time_zone(clock::at(now, to)?.time_zone().clone());

@@ -10,8 +10,7 @@ use errand_privacy::{CUT_MARGIN, Gate};
 use errand_text::{excerpt, tr};
 
 use super::without_endings;
-use crate::code::Code;
-use crate::ending::{Done, Ending, Stop};
+use crate::ending::{Code, Done, Ending, Stop};
 use crate::process::Limits;
 
 const MAX_NAMES: usize = 1000;
@@ -21,7 +20,7 @@ pub(super) struct Folder(pub PathBuf);
 
 fn cannot_read(path: &str, why: impl std::fmt::Display) -> Stop {
     let path = excerpt(path, 200);
-    Stop::new(Code::ToolError, tr!("cannot read `{path}`: {why}", "无法读取 `{path}`：{why}"))
+    Stop::tool_error(tr!("cannot read `{path}`: {why}", "无法读取 `{path}`：{why}"))
 }
 
 fn listed(mut names: Vec<String>) -> Done {
@@ -72,9 +71,10 @@ impl Folder {
         let words = fold(path.trim());
         let words = without_endings(&words, FOLDER);
         let means_here = words.is_empty() || is_among(words, THIS_FOLDER);
-        let folder = self
-            .resolve(path)
-            .or_else(|stop| if means_here { Ok(self.0.clone()) } else { Err(stop) })?;
+        let folder = match self.resolve(path) {
+            Err(_) if means_here => self.0.clone(),
+            folder => folder?,
+        };
         let entries = folder.read_dir().map_err(|error| cannot_read(path, error))?.flatten();
         let name = |entry: std::fs::DirEntry| {
             shown(entry.file_name().as_ref(), entry.file_type().is_ok_and(|kind| kind.is_dir()))

@@ -8,39 +8,33 @@ mod units;
 
 use errand_command::Command;
 use errand_privacy::Gate;
+use jiff::ZonedDateTime;
 use serde_json::Value;
 
-use crate::ending::{Done, Ending};
+use crate::ending::{Done, Ending, Stop};
 use crate::process::Limits;
-use crate::registry;
 use files::Folder;
 
 pub(crate) fn run(
     command: &Command,
-    now: &dyn Fn() -> jiff::ZonedDateTime,
+    now: &ZonedDateTime,
     gate: &Gate,
     limits: &mut Limits,
 ) -> Ending {
-    let text = |name| command.params().get(name).and_then(Value::as_str).unwrap_or_default();
-    match command.method() {
-        "calculate" => arithmetic::calculate(text("expression"), &now(), limits).map(Done::new),
-        "convert_units" => {
-            units::convert(&command.params()["value"], text("from"), text("to"), limits)
-                .map(Done::new)
-        }
-        "current_time" => {
-            clock::at(&now(), text("timezone")).map(|time| Done::new(clock::written(&time)))
-        }
-        "find_date" => dates::find(&now(), text("date")).map(Done::new),
-        "count_days" => dates::count(&now(), text("since"), text("until")).map(Done::new),
-        "convert_time" => {
-            dates::convert(&now(), text("when"), text("from"), text("to")).map(Done::new)
-        }
-        "list_files" => Folder::current()?.list(text("path")),
-        "find_files" => Folder::current()?.find(text("pattern"), limits),
-        "read_file" => Folder::current()?.read(text("path"), limits.output_bytes, gate),
-        other => Err(registry::unknown(other)),
-    }
+    let params = command.params();
+    let text = |name| params.get(name).and_then(Value::as_str).unwrap_or_default();
+    Ok(Done::new(match command.method() {
+        "calculate" => arithmetic::calculate(text("expression"), now, limits)?,
+        "convert_units" => units::convert(&params["value"], text("from"), text("to"), limits)?,
+        "current_time" => clock::written(&clock::at(now, text("timezone"))?),
+        "find_date" => dates::find(now, text("date"))?,
+        "count_days" => dates::count(now, text("since"), text("until"))?,
+        "convert_time" => dates::convert(now, text("when"), text("from"), text("to"))?,
+        "list_files" => return Folder::current()?.list(text("path")),
+        "find_files" => return Folder::current()?.find(text("pattern"), limits),
+        "read_file" => return Folder::current()?.read(text("path"), limits.output_bytes, gate),
+        other => return Err(Stop::unknown_method(other)),
+    }))
 }
 
 /// The text without each of a list's words in turn, where it ends in that word.

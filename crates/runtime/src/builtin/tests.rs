@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::Cancellation;
-use crate::code::Code;
+use crate::ending::Code;
 
 fn within<T>(time: Duration, work: impl FnOnce(&mut Limits) -> T) -> T {
     work(&mut Limits {
@@ -23,7 +23,7 @@ fn call(method: &str, params: Value) -> Result<Value, String> {
     let mut request = errand_command::Request::new("x");
     request.now = Some("2026-03-01T22:00:00+08:00".into());
     let ending = within(Duration::from_secs(60), |limits| {
-        run(&command, &|| request.clock(), &Gate::default(), limits)
+        run(&command, &request.clock(), &Gate::default(), limits)
     });
     ending.map(|done| done.output).map_err(|stop| stop.message())
 }

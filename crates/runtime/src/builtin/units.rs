@@ -7,8 +7,7 @@ use errand_text::{excerpt, tr};
 use serde_json::Value;
 
 use super::arithmetic::evaluate;
-use crate::code::Code;
-use crate::ending::Stop;
+use crate::ending::{Code, Stop};
 use crate::process::Limits;
 
 /// Powers that are written with signs.
@@ -67,10 +66,10 @@ pub(super) fn convert(
 ) -> Result<String, Stop> {
     let refuse = |why: String| {
         let (from, to) = (excerpt(from, 50), excerpt(to, 50));
-        Stop::new(
-            Code::ToolError,
-            tr!("cannot convert `{from}` to `{to}`: {why}", "无法把 `{from}` 换算为 `{to}`：{why}"),
-        )
+        Stop::tool_error(tr!(
+            "cannot convert `{from}` to `{to}`: {why}",
+            "无法把 `{from}` 换算为 `{to}`：{why}"
+        ))
     };
     if [from, to].iter().any(|name| name.trim().is_empty() || name.len() > 100) {
         return Err(refuse(tr!("name both units", "请给出两个单位的名称")));

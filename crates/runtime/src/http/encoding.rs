@@ -5,8 +5,7 @@ use errand_text::tr;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::code::Code;
-use crate::ending::Stop;
+use crate::ending::{Code, Stop};
 use crate::template::as_text;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');

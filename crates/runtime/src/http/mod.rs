@@ -15,11 +15,10 @@ use reqwest::redirect::Policy;
 use reqwest::{RequestBuilder, StatusCode};
 
 pub(crate) use self::request::{HttpRequest, check_http};
-use crate::asynchronous::async_runtime;
+use crate::asynchronous::{async_runtime, within};
 use crate::cancellation::TICK;
-use crate::code::Code;
 use crate::credentials;
-use crate::ending::{Done, Ending, Stop, read_output};
+use crate::ending::{Code, Done, Ending, Stop, read_output};
 use crate::process::{Limits, MAX_STDERR_BYTES};
 
 const MAX_REDIRECTS: usize = 5;
@@ -62,9 +61,9 @@ impl HttpRequest {
         let limit = limits.output_bytes.saturating_add(CUT_MARGIN);
         let mut work = std::pin::pin!(exchange(request, limit));
         let response = loop {
-            match runtime.block_on(async { tokio::time::timeout(TICK, &mut work).await }) {
-                Ok(response) => break response,
-                Err(_) => limits.check(start).map_err(|stop| self.in_doubt(stop))?,
+            match within(&runtime, TICK, &mut work) {
+                Some(response) => break response,
+                None => limits.check(start).map_err(|stop| self.in_doubt(stop))?,
             }
         };
         match response {

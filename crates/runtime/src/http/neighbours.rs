@@ -5,8 +5,7 @@ use errand_command::variables::Variables;
 use errand_text::tr;
 use percent_encoding::percent_decode_str;
 
-use crate::code::Code;
-use crate::ending::Stop;
+use crate::ending::{Code, Stop};
 
 /// The steps of an address as a lenient server reads them. Many decode `%2F` before they route, and
 /// ignore letter case and empty steps.

@@ -2,7 +2,7 @@
 
 use errand_command::http::{Field, Http, Method, Operation, Place, Style};
 use errand_command::variables::{self, Variables};
-use errand_command::{CatalogueError, Command, Source, Tool};
+use errand_command::{CatalogueError, Command, Tool};
 use errand_text::tr;
 use reqwest::Url;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
@@ -10,8 +10,7 @@ use serde_json::{Map, Value};
 
 use super::encoding::{joined, pairs, parts, segment};
 use super::neighbours::{self, under};
-use crate::code::Code;
-use crate::ending::Stop;
+use crate::ending::{Code, Stop};
 use crate::template::{self, Filler, Piece, as_text};
 use crate::{credentials, home};
 
@@ -41,7 +40,7 @@ pub(crate) fn check_http(tool: &Tool) -> Result<(), CatalogueError> {
 }
 
 fn bad_tool(tool: &Tool, why: String) -> Stop {
-    Stop::new(Code::BadTool, CatalogueError::in_tool(tool, "http", why).to_string())
+    Stop::bad_tool(CatalogueError::in_tool(tool, "http", why))
 }
 
 /// A request before the params that no template took have been placed.
@@ -59,7 +58,7 @@ impl HttpRequest {
     pub fn of(command: &Command, http: &Http) -> Result<Self, Stop> {
         let tool = command.tool();
         let params = home::expanded_params(command);
-        let file = if let Source::File(file) = &tool.source { Some(file.as_path()) } else { None };
+        let file = tool.source.file();
         let variables = Variables::of(file);
         let draft = match &http.operation {
             Some(operation) => Draft::of_operation(tool, http, operation, &params, &variables)?,
@@ -113,13 +112,12 @@ impl<'a> Draft<'a> {
         }
         let place = if http.method.has_body() { Place::Body } else { Place::Query };
         let rest = filler.params.iter().filter(|(name, _)| !used.contains(name));
+        let fields = rest.map(|(name, value)| (Field::new(name, place, Style::Repeated), value));
         Ok(Self {
             url: credentials::address(&url).map_err(|why| bad_tool(tool, why))?,
             addresses: [unfilled, url],
             headers,
-            fields: rest
-                .map(|(name, value)| (Field::new(name, place, Style::Repeated), value))
-                .collect(),
+            fields: fields.collect(),
             media_type: match http.form {
                 true => "application/x-www-form-urlencoded",
                 false => "application/json",
@@ -242,10 +240,8 @@ impl<'a> Draft<'a> {
             body => body.to_string(),
         });
         let address = self.url.origin().ascii_serialization() + self.url.path();
-        let summary = [
-            http.method.to_string(),
-            credentials::mask(&address, secrets.iter().map(String::as_str)),
-        ];
+        let address = credentials::mask(&address, secrets.iter().map(String::as_str));
+        let summary = [http.method.to_string(), address];
         let missing_credential =
             http.operation.as_ref().and_then(|one| one.missing_credential.clone());
         let (method, url) = (http.method.clone(), self.url);

@@ -22,14 +22,15 @@ use tokio::runtime::Handle;
 use super::listing::{List, Offered};
 use super::stdio::{self, Process};
 use super::target::Target;
-use crate::asynchronous::async_runtime;
+use crate::asynchronous::{async_runtime, within};
 use crate::cancellation::TICK;
-use crate::code::Code;
-use crate::ending::Stop;
+use crate::ending::{Code, Stop};
 use crate::process::{KeyVariables, Limits, cannot_start};
 
 const MAX_PAGES: usize = 1000;
 const MAX_TOOLS: usize = 10_000;
+/// How long to wait for a server that closed its pipes to end, which says why.
+const TIME_TO_END: Duration = Duration::from_millis(200);
 /// How long a server has to hear that a call is cancelled, before it is closed.
 const TIME_TO_HEAR: Duration = Duration::from_millis(300);
 
@@ -68,10 +69,8 @@ struct Link {
 }
 
 fn failed(name: &str, why: &str) -> Stop {
-    Stop::new(
-        Code::ServerError,
-        tr!("the MCP server `{name}` failed: {why}", "MCP 服务器 `{name}` 出错：{why}"),
-    )
+    let message = tr!("the MCP server `{name}` failed: {why}", "MCP 服务器 `{name}` 出错：{why}");
+    Stop::new(Code::ServerError, message)
 }
 
 /// The innermost cause, as the outer ones name only our own types.
@@ -93,21 +92,20 @@ impl Link {
     ) -> Result<T, Stop> {
         let mut work = std::pin::pin!(work);
         loop {
-            if let Ok(result) =
-                self.runtime.block_on(async { tokio::time::timeout(TICK, &mut work).await })
-            {
+            if let Some(result) = within(&self.runtime, TICK, &mut work) {
                 return Ok(result);
             }
             limits.check(start)?;
             // A server's own child can hold the pipes open after the server has died.
-            if let Some(fault) =
-                self.process.as_mut().and_then(|process| process.fault(Duration::ZERO))
-            {
-                let last_chance =
-                    self.runtime.block_on(async { tokio::time::timeout(TICK, &mut work).await });
-                return last_chance.map_err(|_| self.failed(&fault));
+            if let Some(fault) = self.fault(Duration::ZERO) {
+                let last_chance = within(&self.runtime, TICK, &mut work);
+                return last_chance.ok_or_else(|| self.failed(&fault));
             }
         }
+    }
+
+    fn fault(&mut self, patience: Duration) -> Option<String> {
+        self.process.as_mut()?.fault(patience)
     }
 
     fn failed(&self, why: &str) -> Stop {
@@ -116,8 +114,7 @@ impl Link {
 
     /// What happened to the process says more than a closed pipe does.
     fn explain(&mut self, error: &(dyn std::error::Error + 'static)) -> Stop {
-        let fault =
-            self.process.as_mut().and_then(|process| process.fault(Duration::from_millis(200)));
+        let fault = self.fault(TIME_TO_END);
         self.failed(&fault.unwrap_or_else(|| cause(error)))
     }
 
@@ -149,11 +146,7 @@ impl Link {
             Err(ClientInitializeError::JsonRpcError(refusal)) => {
                 Ok(Err(self.failed(&refusal.message)))
             }
-            Err(error) => match self
-                .process
-                .as_mut()
-                .and_then(|process| process.fault(Duration::from_millis(200)))
-            {
+            Err(error) => match self.fault(TIME_TO_END) {
                 Some(fault) => Err(self.failed(&fault)),
                 None => Ok(Err(self.failed(&cause(&error)))),
             },
@@ -179,9 +172,8 @@ impl Connection {
             let service = match link.greet(ClientLifecycleMode::Initialize, keys, start, limits)? {
                 Ok(service) => service,
                 Err(refusal) => {
-                    let discover = ClientLifecycleMode::Discover {
-                        preferred_versions: vec![ProtocolVersion::LATEST],
-                    };
+                    let preferred_versions = vec![ProtocolVersion::LATEST];
+                    let discover = ClientLifecycleMode::Discover { preferred_versions };
                     link.greet(discover, keys, start, limits)?.map_err(|_| refusal)?
                 }
             };
@@ -211,18 +203,13 @@ impl Connection {
         let mut cursors = HashSet::new();
         let mut names = HashSet::new();
         while cursors.len() < MAX_PAGES && tools.len() <= MAX_TOOLS {
-            let page = self
-                .service
-                .list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor)));
+            let params = PaginatedRequestParams::default().with_cursor(cursor);
+            let page = self.service.list_tools(Some(params));
             let page =
                 self.link.wait(page, start, limits)?.map_err(|error| self.link.explain(&error))?;
             lifetimes.extend(page.ttl_ms);
-            tools.extend(
-                page.tools
-                    .into_iter()
-                    .filter(|tool| names.insert(tool.name.clone()))
-                    .map(Offered::from),
-            );
+            let new = page.tools.into_iter().filter(|tool| names.insert(tool.name.clone()));
+            tools.extend(new.map(Offered::from));
             // Real servers have given the same cursor for ever. What follows it has been seen.
             cursor = page.next_cursor.filter(|cursor| cursors.insert(cursor.clone()));
             if cursor.is_none() {
@@ -251,9 +238,8 @@ impl Connection {
         params: Map<String, Value>,
         limits: &mut Limits,
     ) -> Result<Value, Stop> {
-        let call = self
-            .service
-            .call_tool(CallToolRequestParams::new(tool.to_owned()).with_arguments(params));
+        let params = CallToolRequestParams::new(tool.to_owned()).with_arguments(params);
+        let call = self.service.call_tool(params);
         let result = self.link.wait(call, Instant::now(), limits);
         if result.is_err() {
             self.deliver_cancellation();
@@ -275,16 +261,14 @@ impl Connection {
     /// later request shows that it has gone out.
     fn deliver_cancellation(&self) {
         let ping = self.service.send_request(ClientRequest::PingRequest(Default::default()));
-        self.link.runtime.block_on(async { tokio::time::timeout(TIME_TO_HEAR, ping).await.ok() });
+        within(&self.link.runtime, TIME_TO_HEAR, ping);
     }
 }
 
 impl Drop for Connection {
     /// Ends an HTTP session, and closes a process's stdin.
     fn drop(&mut self) {
-        self.link
-            .runtime
-            .block_on(self.service.close_with_timeout(Duration::from_millis(300)))
-            .ok();
+        let closing = self.service.close_with_timeout(Duration::from_millis(300));
+        self.link.runtime.block_on(closing).ok();
     }
 }

@@ -28,30 +28,22 @@ pub(super) struct Offered {
 
 impl From<rmcp::model::Tool> for Offered {
     fn from(tool: rmcp::model::Tool) -> Self {
+        let read_only_hint = tool.annotations.and_then(|hints| hints.read_only_hint);
         Self {
             name: tool.name.into_owned(),
             description: tool.description.unwrap_or_default().trim().to_owned(),
             schema: Value::Object((*tool.input_schema).clone()),
-            is_hinted_read_only: tool
-                .annotations
-                .is_some_and(|hints| hints.read_only_hint == Some(true)),
+            is_hinted_read_only: read_only_hint == Some(true),
         }
     }
 }
 
 impl Offered {
     /// The tool under the user's settings, unless they turn it off or do not fit it.
-    pub fn to_tool(
-        &self,
-        server_name: &str,
-        server: &Server,
-    ) -> Result<Option<Tool>, CatalogueError> {
-        let mut tool = Tool::new(
-            format!("{server_name}.{}", self.name),
-            &self.description,
-            self.schema.clone(),
-        );
-        tool.source = Source::Server { server: server_name.to_owned(), tool: self.name.clone() };
+    pub fn to_tool(&self, name: &str, server: &Server) -> Result<Option<Tool>, CatalogueError> {
+        let method = format!("{name}.{}", self.name);
+        let mut tool = Tool::new(method, &self.description, self.schema.clone());
+        tool.source = Source::Server { server: name.to_owned(), tool: self.name.clone() };
         let tool = server.govern(tool, &self.name, self.is_hinted_read_only);
         // The schema itself was checked when it was listed.
         let is_fitted = |tool: &&Tool| {
@@ -71,10 +63,8 @@ pub(super) fn left_out(fault: &CatalogueError) -> String {
 pub(super) fn keep_usable(list: &mut Vec<Offered>, name: &str, server: &Server) -> Vec<String> {
     let names = || list.iter().map(|offered| offered.name.as_str());
     let overridden = server.overrides.keys().filter(|key| names().all(|name| name != *key));
-    let disabled = server
-        .disabled_tools
-        .iter()
-        .filter(|key| names().all(|name| !name.eq_ignore_ascii_case(key.trim())));
+    let is_absent = |key: &&String| names().all(|name| !name.eq_ignore_ascii_case(key.trim()));
+    let disabled = server.disabled_tools.iter().filter(is_absent);
     let mut problems: Vec<String> = overridden
         .map(|own_name| (own_name, "overrides"))
         .chain(disabled.map(|own_name| (own_name, "disabledTools")))
@@ -144,38 +134,30 @@ impl Lists {
 
     /// Whether the server hung a short while ago, in this process or another.
     pub fn hung_lately(&self, server: &Server) -> bool {
-        let age = || {
-            self.path(server)?
-                .with_extension("hung")
-                .metadata()
-                .ok()?
-                .modified()
-                .ok()?
-                .elapsed()
-                .ok()
-        };
-        age().is_some_and(|age| age < HANG_MEMORY)
+        let noted = self.hang_note(server).and_then(|note| note.metadata().ok()?.modified().ok());
+        noted.is_some_and(|time| time.elapsed().is_ok_and(|age| age < HANG_MEMORY))
+    }
+
+    fn hang_note(&self, server: &Server) -> Option<PathBuf> {
+        Some(self.path(server)?.with_extension("hung"))
     }
 
     pub fn note_hang(&self, server: &Server) {
         std::fs::create_dir_all(&self.folder).ok();
-        self.path(server)
-            .and_then(|path| std::fs::write(path.with_extension("hung"), VERSION.to_string()).ok());
+        self.hang_note(server).and_then(|note| std::fs::write(note, VERSION.to_string()).ok());
     }
 
     /// A list that differs from the last also renews the file `changed`, which routers watch.
     pub fn write(&self, server: &Server, list: &List) {
         let has_changed = self.read(server).is_some_and(|last| last.tools != list.tools);
+        let new_file = || tempfile::NamedTempFile::new_in(&self.folder).ok();
         let write = || {
             std::fs::create_dir_all(&self.folder).ok()?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder).ok()?;
+            let mut file = new_file()?;
             file.write_all(json!(list).to_string().as_bytes()).ok()?;
             file.persist(self.path(server)?).ok()?;
             if has_changed {
-                tempfile::NamedTempFile::new_in(&self.folder)
-                    .ok()?
-                    .persist(self.folder.join("changed"))
-                    .ok()?;
+                new_file()?.persist(self.folder.join("changed")).ok()?;
             }
             Some(())
         };

@@ -21,8 +21,7 @@ use errand_privacy::Gate;
 use errand_text::{tr, visible_line};
 use listing::{List, Lists, Offered};
 
-use crate::code::Code;
-use crate::ending::{Ending, Stop};
+use crate::ending::{Code, Ending, Stop};
 use crate::process::{KeyVariables, Limits};
 use crate::{Cancellation, home};
 
@@ -60,12 +59,10 @@ pub fn add_server_tools(
         servers.iter().map(|(name, server)| client.without_asking(name, server, listing)).collect();
     // Servers are slow to start, so they are asked at the same time.
     let lists: Vec<Listed> = std::thread::scope(|scope| {
-        let ask = |(known, (name, server)): (Option<Listed>, &(String, Server))| {
-            let name = name.clone();
-            let server = server.clone();
-            known.ok_or_else(|| scope.spawn(move || client.ask(&name, &server)))
-        };
-        let asking: Vec<_> = known.into_iter().zip(&servers).map(ask).collect();
+        let mut asking = Vec::new();
+        for (known, (name, server)) in known.into_iter().zip(&servers) {
+            asking.push(known.ok_or_else(|| scope.spawn(move || client.ask(name, server))));
+        }
         let finish = |thread: ScopedJoinHandle<Listed>| {
             thread.join().unwrap_or_else(|panic| resume_unwind(panic))
         };
@@ -167,22 +164,17 @@ impl Client {
             cancellation,
             on_tick: &mut |elapsed| {
                 if elapsed.as_secs() >= 2 && !std::mem::replace(&mut is_quiet, true) {
-                    eprintln!(
-                        "{}",
-                        visible_line(&tr!(
-                            "waiting for the MCP server `{name}`",
-                            "正在等待 MCP 服务器 `{name}`"
-                        ))
-                    );
+                    let message =
+                        tr!("waiting for the MCP server `{name}`", "正在等待 MCP 服务器 `{name}`");
+                    eprintln!("{}", visible_line(&message));
                 }
             },
         };
         let (connection, mut list) = Connection::open(name, server, &self.keys, &mut limits)
             .inspect_err(|stop| {
-                failures().extend(
-                    (!cancellation.is_cancelled())
-                        .then(|| (server.clone(), Instant::now(), stop.clone())),
-                );
+                if !cancellation.is_cancelled() {
+                    failures().push((server.clone(), Instant::now(), stop.clone()));
+                }
             })?;
         let left_out = listing::keep_usable(&mut list.tools, name, server);
         self.lists.write(server, &list);
@@ -213,7 +205,7 @@ fn pick(list: &[Offered], (name, server, own_name): Owner) -> Result<Option<Tool
     let Some(offered) = list.iter().find(|offered| offered.name == own_name) else {
         return Ok(None);
     };
-    offered.to_tool(name, server).map_err(|fault| Stop::new(Code::BadTool, fault.to_string()))
+    offered.to_tool(name, server).map_err(Stop::bad_tool)
 }
 
 /// The server that a method belongs to. Of `a` and `a.b`, the longer name is tried first.
@@ -288,23 +280,16 @@ impl Servers {
                 Stop::new(Code::ServerChanged, message)
             })?;
         Command::validate(&Arc::new(current), command.to_call().params)?;
-        match live.connection.call(own_name, home::expanded_params(command), limits) {
-            Ok(result) => {
-                // The call may have added a tool, which the next decision should know.
-                if live.connection.has_list_changed() {
-                    let live = self.live.remove(name);
-                    let live =
-                        live.and_then(|live| self.client.renew(name, live, limits.cancellation));
-                    self.live.extend(live.map(|live| (name.to_owned(), live)));
-                }
-                result::read(result, gate, limits.output_bytes)
-            }
-            // It may still be at work, or out of step. The call is never repeated, and the next one starts it afresh.
-            Err(stop) => {
-                self.live.remove(name);
-                Err(stop)
-            }
+        let result = live.connection.call(own_name, home::expanded_params(command), limits);
+        let has_list_changed = live.connection.has_list_changed();
+        // After an error it may still be at work, or out of step. The call is never repeated, and the next one starts it afresh.
+        let result = result.inspect_err(|_| drop(self.live.remove(name)))?;
+        // The call may have added a tool, which the next decision should know.
+        if has_list_changed && let Some(live) = self.live.remove(name) {
+            let renewed = self.client.renew(name, live, limits.cancellation);
+            self.live.extend(renewed.map(|live| (name.to_owned(), live)));
         }
+        result::read(result, gate, limits.output_bytes)
     }
 }
 

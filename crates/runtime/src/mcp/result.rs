@@ -3,7 +3,6 @@
 use errand_privacy::Gate;
 use serde_json::Value;
 
-use crate::code::Code;
 use crate::ending::{Done, Ending, Stop, nests_shallowly, read_output};
 use crate::template::as_text;
 
@@ -32,5 +31,5 @@ pub(super) fn read(mut result: Value, gate: &Gate, limit: usize) -> Ending {
     } else {
         Done::cut(&whole, 0, limit, gate)
     };
-    if is_error { Err(Stop::new(Code::ToolError, done.output)) } else { Ok(done) }
+    if is_error { Err(Stop::tool_error(done.output)) } else { Ok(done) }
 }

@@ -29,25 +29,20 @@ struct Seen {
     stderr_tail: Vec<u8>,
 }
 
-#[derive(Clone, Default)]
-struct Shared(Arc<Mutex<Seen>>);
-
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Seen> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {
+    seen.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A server's process. Dropping it ends the process and all that it started.
 pub(super) struct Process {
     group: Group,
-    seen: Shared,
+    seen: Arc<Mutex<Seen>>,
 }
 
 pub(super) struct Pipes {
     stdin: Arc<tokio::sync::Mutex<tokio::process::ChildStdin>>,
     messages: mpsc::Receiver<ServerJsonRpcMessage>,
-    seen: Shared,
+    seen: Arc<Mutex<Seen>>,
 }
 
 /// Starts a server. It must be called within a runtime.
@@ -59,13 +54,13 @@ pub(super) fn start(command: &mut std::process::Command) -> io::Result<(Process,
     else {
         return Err(io::ErrorKind::BrokenPipe.into());
     };
-    let seen = Shared::default();
+    let seen = Arc::<Mutex<Seen>>::default();
     let (sender, messages) = mpsc::channel(16);
     let for_stdout = seen.clone();
     let for_stderr = seen.clone();
     std::thread::Builder::new().spawn(move || {
         let fault = read_messages(stdout, &for_stdout, &sender);
-        for_stdout.lock().fault = fault;
+        lock(&for_stdout).fault = fault;
     })?;
     std::thread::Builder::new().spawn(move || keep_tail(stderr, &for_stderr))?;
     let stdin = Arc::new(tokio::process::ChildStdin::from_std(stdin)?.into());
@@ -75,26 +70,22 @@ pub(super) fn start(command: &mut std::process::Command) -> io::Result<(Process,
 /// Passes messages on until the pipe closes, or gives the fault that ends the connection. Other lines are logs.
 fn read_messages(
     stdout: impl Read,
-    seen: &Shared,
+    seen: &Mutex<Seen>,
     sender: &mpsc::Sender<ServerJsonRpcMessage>,
 ) -> Option<String> {
     let mut reader = BufReader::new(stdout);
     let mut line = Vec::new();
     loop {
         line.clear();
-        let length = reader
-            .by_ref()
-            .take(MAX_MESSAGE_BYTES as u64)
-            .read_until(b'\n', &mut line)
-            .ok()
-            .filter(|n| *n > 0)?;
+        let mut bounded = reader.by_ref().take(MAX_MESSAGE_BYTES as u64);
+        let length = bounded.read_until(b'\n', &mut line).ok().filter(|length| *length > 0)?;
         if length == MAX_MESSAGE_BYTES {
             return Some(tr!(
                 "it flooded its output with a line over 16 MiB",
                 "它输出了超过 16 MiB 的单行内容"
             ));
         }
-        let mut seen = seen.lock();
+        let mut seen = lock(seen);
         seen.bytes += length;
         seen.lines += 1;
         if seen.bytes > MAX_BYTES_UNASKED || seen.lines > MAX_LINES_UNASKED {
@@ -107,24 +98,19 @@ fn read_messages(
         let is_of_use =
             message.get("id").is_some() || message["method"] == "notifications/tools/list_changed";
         if message.get("jsonrpc").is_some() && is_of_use {
-            match serde_json::from_value(message) {
-                Ok(message) => sender.blocking_send(message).ok()?,
-                Err(_) => {
-                    return Some(tr!(
-                        "it sent a message that is not MCP",
-                        "它发送了不符合 MCP 的消息"
-                    ));
-                }
-            }
+            let Ok(message) = serde_json::from_value(message) else {
+                return Some(tr!("it sent a message that is not MCP", "它发送了不符合 MCP 的消息"));
+            };
+            sender.blocking_send(message).ok()?;
         }
     }
 }
 
 /// A server blocks once an unread pipe is full.
-fn keep_tail(mut stderr: impl Read, seen: &Shared) {
+fn keep_tail(mut stderr: impl Read, seen: &Mutex<Seen>) {
     let mut buffer = [0; 1 << 16];
     while let Ok(count @ 1..) = stderr.read(&mut buffer) {
-        let tail = &mut seen.lock().stderr_tail;
+        let tail = &mut lock(seen).stderr_tail;
         tail.extend(&buffer[count.saturating_sub(STDERR_TAIL_BYTES)..count]);
         tail.drain(..tail.len().saturating_sub(STDERR_TAIL_BYTES));
     }
@@ -133,25 +119,19 @@ fn keep_tail(mut stderr: impl Read, seen: &Shared) {
 impl Process {
     /// Why the server can no longer answer, if it has broken the rules or ended.
     pub fn fault(&mut self, patience: Duration) -> Option<String> {
-        if let Some(fault) = self.seen.lock().fault.clone() {
+        if let Some(fault) = lock(&self.seen).fault.clone() {
             return Some(fault);
         }
         let status = self.group.exits_within(patience)?;
         // Its last words may still be in the pipe.
         std::thread::sleep(Duration::from_millis(30));
-        let tail = self.seen.lock().stderr_tail.clone();
+        let tail = lock(&self.seen).stderr_tail.clone();
         let words = String::from_utf8_lossy(&tail);
         // The first line may be half of one, and half a secret cannot be masked.
-        let words = if tail.len() < STDERR_TAIL_BYTES {
-            &words
-        } else {
-            words.split_once('\n').unwrap_or_default().1
-        };
-        Some(
-            format!("{}\n{}", tr!("it ended with {status}", "它已退出（{status}）"), words.trim())
-                .trim_end()
-                .to_owned(),
-        )
+        let is_whole = tail.len() < STDERR_TAIL_BYTES;
+        let words = if is_whole { &words } else { words.split_once('\n').unwrap_or_default().1 };
+        let message = tr!("it ended with {status}\n{}", "它已退出（{status}）\n{}", words.trim());
+        Some(message.trim_end().to_owned())
     }
 }
 
@@ -170,7 +150,7 @@ impl Transport<RoleClient> for Pipes {
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         if matches!(message, ClientJsonRpcMessage::Request(_)) {
-            let mut seen = self.seen.lock();
+            let mut seen = lock(&self.seen);
             seen.bytes = 0;
             seen.lines = 0;
         }

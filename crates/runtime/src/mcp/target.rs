@@ -30,11 +30,8 @@ impl Target {
     pub fn of(server: &Server) -> Result<Self, String> {
         let variables = Variables::of(server.file.as_deref());
         let expand = |text: &String| variables.expand(text);
-        let expand_all = |texts: &BTreeMap<String, String>| {
-            texts
-                .iter()
-                .map(|(name, text)| Ok((name.clone(), expand(text)?)))
-                .collect::<Result<BTreeMap<_, _>, String>>()
+        let expand_all = |texts: &BTreeMap<String, String>| -> Result<BTreeMap<_, _>, String> {
+            texts.iter().map(|(name, text)| Ok((name.clone(), expand(text)?))).collect()
         };
         let folder = folder_of(server.file.as_deref());
         let cwd = server.cwd.as_ref().map(expand).transpose()?.map(|cwd| folder.join(cwd));
@@ -91,9 +88,7 @@ impl Target {
         let client = errand_http::client(&url).redirect(policy).pool_max_idle_per_host(0);
         let config =
             StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
-        Ok(StreamableHttpClientTransport::with_client(
-            client.build().map_err(|error| error.to_string())?,
-            config,
-        ))
+        let client = client.build().map_err(|error| error.to_string())?;
+        Ok(StreamableHttpClientTransport::with_client(client, config))
     }
 }

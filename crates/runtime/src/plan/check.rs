@@ -1,8 +1,9 @@
 //! Checking a whole plan against the tools, before its first step.
 
+use std::sync::Arc;
+
 use errand_command::{Call, Invalid, ProblemKind, Tool};
 use serde_json::Value;
-use std::sync::Arc;
 
 use super::format::{Plan, in_step};
 use super::reference;
@@ -16,16 +17,13 @@ pub(super) fn check(execution: &mut Execution, plan: &Plan, start: usize) -> Res
     let mut scenes = vec![execution.scene.clone()];
     for (index, step) in plan.steps.iter().enumerate().skip(start) {
         let mut after = if step.when.is_some() { scenes.clone() } else { Vec::new() };
-        for call in std::iter::once(step.call()).chain(step.fallback_call()) {
-            let tool = check_call(execution, &call, &scenes).map_err(|stop| Stop {
-                output: Box::new(in_step(index, &stop.message()).into()),
-                ..stop
-            })?;
-            after.extend(if tool.enters_scene.is_some() {
-                vec![tool.enters_scene.clone()]
-            } else {
-                scenes.clone()
-            });
+        for call in step.calls() {
+            let tool = check_call(execution, &call, &scenes)
+                .map_err(|stop| Stop::new(stop.code, in_step(index, &stop.message())))?;
+            match &tool.enters_scene {
+                Some(scene) => after.push(Some(scene.clone())),
+                None => after.extend_from_slice(&scenes),
+            }
         }
         after.sort();
         after.dedup();
@@ -44,12 +42,8 @@ fn check_call(
         scenes.iter().find(|scene| tool.is_in_scene(scene.as_deref())).and_then(Option::as_deref);
     let unknown = reference::places(&call.params, "params");
     if unknown.is_empty() {
-        execution.runner.validators.check(
-            &tool,
-            call.params.clone(),
-            scene,
-            execution.cancellation,
-        )?;
+        let validators = &execution.runner.validators;
+        validators.check(&tool, call.params.clone(), scene, execution.cancellation)?;
     } else {
         check_known_params(&tool, &call.params, &unknown)?;
         check_scene(&tool, scene)?;

@@ -1,7 +1,5 @@
 //! A plan as it is written.
 
-use std::time::Duration;
-
 use errand_command::Call;
 use errand_text::{excerpt, tr};
 use schemars::JsonSchema;
@@ -75,10 +73,8 @@ fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<V
 
 /// Programs print text, so the text `42` is the number 42.
 fn number(value: &Value) -> Option<f64> {
-    value
-        .as_f64()
-        .or_else(|| value.as_str()?.trim().parse().ok())
-        .filter(|number| number.is_finite())
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+    number.filter(|number| number.is_finite())
 }
 
 fn same(first: &Value, second: &Value) -> bool {
@@ -136,13 +132,13 @@ impl Step {
     }
 
     pub fn fallback_call(&self) -> Option<Call> {
-        self.fallback
-            .as_ref()
-            .map(|fallback| Call::new(&fallback.method, fallback.params.clone().into()))
+        let fallback = self.fallback.as_ref()?;
+        Some(Call::new(&fallback.method, fallback.params.clone().into()))
     }
 
-    pub fn delay(&self) -> Duration {
-        Duration::from_secs_f64(self.delay_s)
+    /// Its own call, and then its fallback's.
+    pub fn calls(&self) -> impl Iterator<Item = Call> {
+        std::iter::once(self.call()).chain(self.fallback_call())
     }
 
     /// Refuses a step that could not be followed, whatever the tools.
@@ -161,7 +157,7 @@ impl Step {
             ));
         }
         let mut sources: Vec<String> = self.when.iter().map(|when| when.from.clone()).collect();
-        for call in std::iter::once(self.call()).chain(self.fallback_call()) {
+        for call in self.calls() {
             sources.extend(reference::sources(&call.params)?);
         }
         match sources.iter().find(|source| !is_earlier(reference::step_of(source))) {
@@ -197,9 +193,8 @@ impl Plan {
             if plan.steps[index].id.is_empty() {
                 plan.steps[index].id = (index + 1).to_string();
             }
-            plan.steps[index]
-                .check(&plan.steps[..index])
-                .map_err(|problem| in_step(index, &problem))?;
+            let checked = plan.steps[index].check(&plan.steps[..index]);
+            checked.map_err(|problem| in_step(index, &problem))?;
         }
         Ok(plan)
     }
@@ -221,9 +216,8 @@ impl Plan {
             ];
             parts.into_iter().flatten().collect()
         };
-        let heading = tr!("Plan: {}", "计划：{}", self.goal.as_deref().unwrap_or_default())
-            .trim_end()
-            .to_owned();
-        std::iter::once(heading).chain(self.steps.iter().enumerate().map(step)).collect()
+        let heading = tr!("Plan: {}", "计划：{}", self.goal.as_deref().unwrap_or_default());
+        let steps = self.steps.iter().enumerate().map(step);
+        std::iter::once(heading.trim_end().to_owned()).chain(steps).collect()
     }
 }

@@ -5,6 +5,7 @@ mod format;
 mod reference;
 
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use errand_command::{
     Call, Catalogue, Command, Decision, MAX_LINE_BYTES, Outcome, OutcomeStatus, Permission, Tool,
@@ -15,8 +16,7 @@ use format::Step;
 use serde_json::{Value, json};
 
 use crate::Progress;
-use crate::code::Code;
-use crate::ending::{Done, Stop, outcome, stops_the_rest};
+use crate::ending::{Code, Done, Stop, outcome, stops_the_rest};
 use crate::execution::Execution;
 
 pub(crate) const METHOD: &str = "errand.plan";
@@ -46,17 +46,13 @@ pub(crate) fn use_reserved_name(line: &mut Decision, catalogue: &Catalogue) -> b
         let call = &line.calls()[index];
         if is_plan(&call.method, catalogue) {
             has_plan = true;
-            let any_params = Arc::new(Tool::new(
-                METHOD,
-                "",
-                json!({"type": "object", "additionalProperties": true}),
-            ));
-            if let Ok(command) = Command::validate(&any_params, call.params.clone()) {
+            let any_params = json!({"type": "object", "additionalProperties": true});
+            let tool = Arc::new(Tool::new(METHOD, "", any_params));
+            if let Ok(command) = Command::validate(&tool, call.params.clone()) {
                 line.set_command(index, &command);
-                line.results
-                    .get_mut(index)
-                    .into_iter()
-                    .for_each(|result| result.method = METHOD.to_owned());
+                if let Some(result) = line.results.get_mut(index) {
+                    result.method = METHOD.to_owned();
+                }
             }
         }
     }
@@ -117,7 +113,7 @@ pub(crate) fn run(execution: &mut Execution, call: &Call, earlier: Option<&Outco
             } else {
                 json!({"error": why, "steps": earlier})
             };
-            return outcome(&call.method, Err(Stop { output: Box::new(output), ..stop }));
+            return outcome(&call.method, Err(Stop::new(stop.code, output)));
         }
     };
     execution.tell(&Progress::Plan { lines: &plan.describe(results.len()) });
@@ -135,11 +131,10 @@ pub(crate) fn run(execution: &mut Execution, call: &Call, earlier: Option<&Outco
         result.other.insert("id".to_owned(), step.id.clone().into());
         results.push(result);
     }
-    let output = Box::new(json!({ "steps": results }));
-    let ending = match stopped_by {
-        Some(code) => Err(Stop { code, output }),
-        None if execution.runner.flags.dry_run => Err(Stop::new(Code::DryRun, *output)),
-        None => Ok(Done::new(*output)),
+    let output = json!({ "steps": results });
+    let ending = match stopped_by.or(execution.runner.flags.dry_run.then_some(Code::DryRun)) {
+        Some(code) => Err(Stop::new(code, output)),
+        None => Ok(Done::new(output)),
     };
     outcome(&call.method, ending)
 }
@@ -159,10 +154,9 @@ fn begin(
     };
     let is_done_later =
         earlier[finished.len()..].iter().any(|result| result.status == OutcomeStatus::Done);
-    if is_done_later
-        || finished.len() > plan.steps.len()
-        || !plan.steps.iter().zip(finished).all(belongs)
-    {
+    let is_matched =
+        finished.len() <= plan.steps.len() && plan.steps.iter().zip(finished).all(belongs);
+    if is_done_later || !is_matched {
         let problem = tr!(
             "its finished steps no longer match their results; restore them, or remove `results` to start again",
             "已完成的步骤与其结果不再对应；请恢复它们，或删除 `results` 后重新开始"
@@ -203,12 +197,9 @@ fn look_up<'a>(results: &'a [Outcome], source: &str) -> Result<Option<&'a Value>
 fn resolve(execution: &mut Execution, written: &Call, results: &[Outcome]) -> Result<Call, Stop> {
     let mut size = 0;
     let mut params = reference::resolve::<Stop>(&written.params, &mut |source| {
-        let source_shown = excerpt(source, 100);
         let absent = || {
-            tr!(
-                "the earlier output has nothing at `{source_shown}`",
-                "先前的输出中没有 `{source_shown}`"
-            )
+            let source = excerpt(source, 100);
+            tr!("the earlier output has nothing at `{source}`", "先前的输出中没有 `{source}`")
         };
         let value = look_up(results, source)?.ok_or_else(absent)?;
         size += value.to_string().len();
@@ -238,23 +229,15 @@ fn run_step(
     if let Some(when) = &step.when
         && !when.holds(look_up(results, &when.from)?.unwrap_or(&Value::Null))?
     {
-        return Err(Stop::new(
-            Code::ConditionFalse,
-            tr!("its condition does not hold", "条件不成立"),
-        ));
+        let message = tr!("its condition does not hold", "条件不成立");
+        return Err(Stop::new(Code::ConditionFalse, message));
     }
     let result = resolve(execution, &step.call(), results).map(|call| {
-        let delay = step.delay();
-        execution.tell(&Progress::Step {
-            number: results.len() + 1,
-            of,
-            method: &step.method,
-            delay,
-        });
+        let (number, delay) = (results.len() + 1, Duration::from_secs_f64(step.delay_s));
+        execution.tell(&Progress::Step { number, of, method: &step.method, delay });
         if !execution.runner.flags.dry_run {
-            execution
-                .cancellation
-                .sleep(execution.request.time_left().map_or(delay, |left| left.min(delay)));
+            let left = execution.request.time_left().unwrap_or(delay);
+            execution.cancellation.sleep(delay.min(left));
         }
         perform(execution, &call)
     });
@@ -268,9 +251,7 @@ fn run_step(
         Err(stop) if stop.code.status() == OutcomeStatus::Skipped => return Ok(result),
         Err(stop) => outcome(&fallback.method, Err(stop)),
     };
-    instead.other.insert(
-        "after_failure".to_owned(),
-        json!({"method": result.method, "output": result.output}),
-    );
+    let failure = json!({"method": result.method, "output": result.output});
+    instead.other.insert("after_failure".to_owned(), failure);
     Ok(instead)
 }

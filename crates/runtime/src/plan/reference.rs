@@ -95,12 +95,8 @@ pub(super) fn follow<'a>(output: &'a Value, source: &str) -> Option<&'a Value> {
 
 /// Programs print text, so a result takes the type that its param asks for, if it has exactly that reading.
 pub(super) fn fit_types(tool: &Tool, written: &Value, resolved: &mut Value) {
-    for (name, value) in resolved
-        .as_object_mut()
-        .into_iter()
-        .flatten()
-        .filter(|(name, _)| is_reference(&written[name]))
-    {
+    let params = resolved.as_object_mut().into_iter().flatten();
+    for (name, value) in params.filter(|(name, _)| is_reference(&written[name])) {
         let read =
             value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(Value::Null);
         match tool.property(name).and_then(|schema| schema["type"].as_str()) {
