@@ -263,7 +263,7 @@ mod tests {
     use std::sync::atomic::Ordering;
 
     use errand_config::{Config, Flags};
-    use errand_store::InMemory;
+    use errand_store::Sqlite;
 
     use super::*;
     use crate::router::Options;
@@ -279,7 +279,7 @@ mod tests {
         "#;
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, config).unwrap();
-        let options = Options { store: Some(Arc::new(InMemory::default())), ..Options::default() };
+        let options = Options { store: Some(Arc::new(Sqlite::in_memory())), ..Options::default() };
         let router =
             Router::new(Config::load(Some(file.path()), &Flags::default()).unwrap(), options)
                 .unwrap();

@@ -2,7 +2,7 @@
 
 use rusqlite::{OptionalExtension, Row};
 
-use crate::{Sqlite, StoreError, origins};
+use crate::{Result, Sqlite, origins};
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE learnt (
@@ -34,14 +34,14 @@ pub struct Learnt {
 
 /// Learnt decisions, by sentence and context.
 pub trait DecisionCache {
-    fn recall(&self, sentence: &str, context: &str) -> Result<Option<Learnt>, StoreError>;
+    fn recall(&self, sentence: &str, context: &str) -> Result<Option<Learnt>>;
     /// Adds or renews entries, then drops the stalest beyond `capacity`.
-    fn learn(&self, entries: &[Learnt], capacity: usize) -> Result<(), StoreError>;
+    fn learn(&self, entries: &[Learnt], capacity: usize) -> Result<()>;
     /// Every entry, freshest first.
-    fn learnt(&self) -> Result<Vec<Learnt>, StoreError>;
+    fn learnt(&self) -> Result<Vec<Learnt>>;
     /// Drops the sentence in every context, and gives the number of entries that went.
-    fn forget(&self, sentence: &str) -> Result<usize, StoreError>;
-    fn forget_all(&self) -> Result<usize, StoreError>;
+    fn forget(&self, sentence: &str) -> Result<usize>;
+    fn forget_all(&self) -> Result<usize>;
 }
 
 const FIND: &str = "SELECT * FROM learnt WHERE sentence = ? AND context = ?";
@@ -58,13 +58,11 @@ fn learnt(row: &Row) -> rusqlite::Result<Learnt> {
 }
 
 impl DecisionCache for Sqlite {
-    fn recall(&self, sentence: &str, context: &str) -> Result<Option<Learnt>, StoreError> {
-        self.read(|file| {
-            file.prepare_cached(FIND)?.query_row([sentence, context], learnt).optional()
-        })
+    fn recall(&self, sentence: &str, context: &str) -> Result<Option<Learnt>> {
+        self.row(FIND, [sentence, context], learnt)
     }
 
-    fn learn(&self, entries: &[Learnt], capacity: usize) -> Result<(), StoreError> {
+    fn learn(&self, entries: &[Learnt], capacity: usize) -> Result<()> {
         let insert = "INSERT OR REPLACE INTO learnt
             (sentence, context, input, scene, commands, sessions) VALUES (?, ?, ?, ?, ?, ?)";
         let drop_stalest = "DELETE FROM learnt WHERE freshness IN (SELECT freshness FROM learnt
@@ -80,16 +78,15 @@ impl DecisionCache for Sqlite {
         })
     }
 
-    fn learnt(&self) -> Result<Vec<Learnt>, StoreError> {
-        let query = "SELECT * FROM learnt ORDER BY freshness DESC";
-        self.read(|file| file.prepare(query)?.query_map([], learnt)?.collect())
+    fn learnt(&self) -> Result<Vec<Learnt>> {
+        self.rows("SELECT * FROM learnt ORDER BY freshness DESC", (), learnt)
     }
 
-    fn forget(&self, sentence: &str) -> Result<usize, StoreError> {
-        self.write(|file| file.execute("DELETE FROM learnt WHERE sentence = ?", [sentence]))
+    fn forget(&self, sentence: &str) -> Result<usize> {
+        self.execute("DELETE FROM learnt WHERE sentence = ?", [sentence])
     }
 
-    fn forget_all(&self) -> Result<usize, StoreError> {
-        self.write(|file| file.execute("DELETE FROM learnt", []))
+    fn forget_all(&self) -> Result<usize> {
+        self.execute("DELETE FROM learnt", ())
     }
 }

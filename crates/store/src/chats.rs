@@ -2,9 +2,9 @@
 //!
 //! Every record belongs to a `service`, such as `feishu`. Times are Unix seconds, and the caller reads the clock.
 
-use rusqlite::{OptionalExtension, Row};
+use rusqlite::OptionalExtension;
 
-use crate::{Sqlite, StoreError};
+use crate::{Result, Sqlite};
 
 /// Part of format 1.
 pub(crate) const SCHEMA: &str = "
@@ -63,57 +63,25 @@ pub enum Redemption {
     NoCode,
 }
 
-impl PairingCode {
-    /// Spends one try, or all of them on the right code.
-    fn redeem(&mut self, guess: &str, now: i64) -> Redemption {
-        if self.tries_left == 0 || now >= self.expires {
-            Redemption::NoCode
-        } else if guess == self.code {
-            self.tries_left = 0;
-            Redemption::Paired
-        } else {
-            self.tries_left -= 1;
-            Redemption::Wrong
-        }
-    }
-}
-
 /// The records of chat services. Each change is whole, whatever other processes do.
 pub trait Chats {
     /// Makes this the service's one code.
-    fn offer_code(&self, service: &str, code: &PairingCode) -> Result<(), StoreError>;
-    fn redeem_code(
-        &self,
-        service: &str,
-        sender: &str,
-        guess: &str,
-        now: i64,
-    ) -> Result<Redemption, StoreError>;
+    fn offer_code(&self, service: &str, code: &PairingCode) -> Result<()>;
+    fn redeem_code(&self, service: &str, sender: &str, guess: &str, now: i64)
+    -> Result<Redemption>;
     /// In the order of their senders.
-    fn pairings(&self, service: &str) -> Result<Vec<Pairing>, StoreError>;
+    fn pairings(&self, service: &str) -> Result<Vec<Pairing>>;
     /// Says whether the sender was paired.
-    fn revoke_pairing(&self, service: &str, sender: &str) -> Result<bool, StoreError>;
+    fn revoke_pairing(&self, service: &str, sender: &str) -> Result<bool>;
     /// Records a message, and says whether this is its first time.
-    fn claim_message(&self, service: &str, message: &str, now: i64) -> Result<bool, StoreError>;
-}
-
-fn pairing_code(row: &Row) -> rusqlite::Result<PairingCode> {
-    let (code, name, expires, tries_left) = row.try_into()?;
-    Ok(PairingCode { code, name, expires, tries_left })
-}
-
-fn pairing(row: &Row) -> rusqlite::Result<Pairing> {
-    let (sender, name, unix_seconds) = row.try_into()?;
-    Ok(Pairing { sender, name, unix_seconds })
+    fn claim_message(&self, service: &str, message: &str, now: i64) -> Result<bool>;
 }
 
 impl Chats for Sqlite {
-    fn offer_code(&self, service: &str, code: &PairingCode) -> Result<(), StoreError> {
+    fn offer_code(&self, service: &str, code: &PairingCode) -> Result<()> {
         let values = (service, &code.code, &code.name, code.expires, code.tries_left);
-        self.write(|file| {
-            file.execute("INSERT OR REPLACE INTO pairing_codes VALUES (?, ?, ?, ?, ?)", values)
-                .map(drop)
-        })
+        let replace = "INSERT OR REPLACE INTO pairing_codes VALUES (?, ?, ?, ?, ?)";
+        self.execute(replace, values).map(drop)
     }
 
     fn redeem_code(
@@ -122,49 +90,44 @@ impl Chats for Sqlite {
         sender: &str,
         guess: &str,
         now: i64,
-    ) -> Result<Redemption, StoreError> {
+    ) -> Result<Redemption> {
+        let find = "SELECT code, name FROM pairing_codes WHERE service = ? AND tries_left > 0 AND expires > ?";
         self.write(|file| {
-            let query =
-                "SELECT code, name, expires, tries_left FROM pairing_codes WHERE service = ?";
-            let Some(mut code) = file.query_row(query, [service], pairing_code).optional()? else {
+            let found = file.query_row(find, (service, now), |row| row.try_into()).optional()?;
+            let Some((code, name)): Option<(String, Option<String>)> = found else {
                 return Ok(Redemption::NoCode);
             };
-            let redemption = code.redeem(guess, now);
-            file.execute(
-                "UPDATE pairing_codes SET tries_left = ? WHERE service = ?",
-                (code.tries_left, service),
-            )?;
-            if redemption == Redemption::Paired {
-                file.execute(
-                    "INSERT OR REPLACE INTO pairings VALUES (?, ?, ?, ?)",
-                    (service, sender, code.name, now),
-                )?;
+            // A wrong code spends one try, and the right one all of them.
+            if guess != code {
+                let spend =
+                    "UPDATE pairing_codes SET tries_left = tries_left - 1 WHERE service = ?";
+                return file.execute(spend, [service]).map(|_| Redemption::Wrong);
             }
-            Ok(redemption)
+            file.execute("UPDATE pairing_codes SET tries_left = 0 WHERE service = ?", [service])?;
+            let pair = "INSERT OR REPLACE INTO pairings VALUES (?, ?, ?, ?)";
+            file.execute(pair, (service, sender, name, now)).map(|_| Redemption::Paired)
         })
     }
 
-    fn pairings(&self, service: &str) -> Result<Vec<Pairing>, StoreError> {
+    fn pairings(&self, service: &str) -> Result<Vec<Pairing>> {
         let query =
             "SELECT sender, name, unix_seconds FROM pairings WHERE service = ? ORDER BY sender";
-        self.read(|file| file.prepare_cached(query)?.query_map([service], pairing)?.collect())
+        self.rows(query, [service], |row| {
+            Ok(Pairing { sender: row.get(0)?, name: row.get(1)?, unix_seconds: row.get(2)? })
+        })
     }
 
-    fn revoke_pairing(&self, service: &str, sender: &str) -> Result<bool, StoreError> {
+    fn revoke_pairing(&self, service: &str, sender: &str) -> Result<bool> {
         let delete = "DELETE FROM pairings WHERE service = ? AND sender = ?";
-        self.write(|file| Ok(file.execute(delete, [service, sender])? > 0))
+        Ok(self.execute(delete, [service, sender])? > 0)
     }
 
-    fn claim_message(&self, service: &str, message: &str, now: i64) -> Result<bool, StoreError> {
+    fn claim_message(&self, service: &str, message: &str, now: i64) -> Result<bool> {
+        let claim = "INSERT OR IGNORE INTO seen_messages VALUES (?, ?, ?)";
+        let expire = "DELETE FROM seen_messages WHERE unix_seconds < ?";
         self.write(|file| {
-            file.execute(
-                "DELETE FROM seen_messages WHERE unix_seconds < ?",
-                [now - SEEN_FOR_SECONDS],
-            )?;
-            Ok(file.execute(
-                "INSERT OR IGNORE INTO seen_messages VALUES (?, ?, ?)",
-                (service, message, now),
-            )? > 0)
+            file.execute(expire, [now - SEEN_FOR_SECONDS])?;
+            Ok(file.execute(claim, (service, message, now))? > 0)
         })
     }
 }

@@ -27,15 +27,14 @@ pub use sessions::{Deleted, Session, Sessions, Turn};
 pub use sightings::{Sighting, Sightings};
 pub use sqlite::Sqlite;
 
-/// The name by which some callers still know [`Sqlite::in_memory`].
-pub type InMemory = Sqlite;
+type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 /// Everything that errand keeps.
 pub trait Store:
     chats::Chats + DecisionCache + Lessons + Memories + Proofs + Sessions + Sightings + Send + Sync
 {
     /// Reads the whole store, and says what is wrong with it.
-    fn check(&self) -> Result<(), StoreError>;
+    fn check(&self) -> Result<()>;
 }
 
 /// Why the store could not be used. The file is always left as it was.

@@ -2,7 +2,7 @@
 
 use rusqlite::OptionalExtension;
 
-use crate::{Sqlite, StoreError};
+use crate::{Result, Sqlite};
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE proofs (
@@ -27,34 +27,34 @@ pub struct Proof {
 
 /// Records by key, which any number of processes may change.
 pub trait Proofs {
-    fn proof(&self, key: &str) -> Result<Option<String>, StoreError>;
+    fn proof(&self, key: &str) -> Result<Option<String>>;
     /// Every key and record, the last changed first among the established ones and among the rest.
-    fn proofs(&self) -> Result<Vec<(String, String)>, StoreError>;
+    fn proofs(&self) -> Result<Vec<(String, String)>>;
     /// Replaces each of these records with what `change` makes of it, all in one step.
     fn change_proofs(
         &self,
         keys: &[&str],
         change: &mut dyn FnMut(&str, Option<&str>) -> Proof,
-    ) -> Result<(), StoreError>;
+    ) -> Result<()>;
 }
 
 const FIND: &str = "SELECT record FROM proofs WHERE key = ?";
 
 impl Proofs for Sqlite {
-    fn proof(&self, key: &str) -> Result<Option<String>, StoreError> {
-        self.read(|file| file.prepare_cached(FIND)?.query_row([key], |row| row.get(0)).optional())
+    fn proof(&self, key: &str) -> Result<Option<String>> {
+        self.row(FIND, [key], |row| row.get(0))
     }
 
-    fn proofs(&self) -> Result<Vec<(String, String)>, StoreError> {
+    fn proofs(&self) -> Result<Vec<(String, String)>> {
         let query = "SELECT key, record FROM proofs ORDER BY is_established DESC, freshness DESC";
-        self.read(|file| file.prepare(query)?.query_map([], |row| row.try_into())?.collect())
+        self.rows(query, (), |row| row.try_into())
     }
 
     fn change_proofs(
         &self,
         keys: &[&str],
         change: &mut dyn FnMut(&str, Option<&str>) -> Proof,
-    ) -> Result<(), StoreError> {
+    ) -> Result<()> {
         let replace = "INSERT OR REPLACE INTO proofs VALUES
             (?1, ?2, (SELECT coalesce(max(freshness), 0) + 1 FROM proofs WHERE is_established = ?2), ?3)";
         let drop_stalest = "DELETE FROM proofs WHERE rowid IN (SELECT rowid FROM proofs

@@ -1,9 +1,7 @@
 //! The turns of each session.
 
-use rusqlite::Row;
-
 use crate::memories::{self, Layer};
-use crate::{Sqlite, StoreError, lessons, origins};
+use crate::{Result, Sqlite, lessons, origins};
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE turns (
@@ -45,48 +43,40 @@ pub struct Deleted {
 
 /// Named histories. A session exists from its first turn.
 pub trait Sessions {
-    fn add_turn(&self, session: &str, turn: &Turn) -> Result<(), StoreError>;
+    fn add_turn(&self, session: &str, turn: &Turn) -> Result<()>;
     /// The latest `limit` turns, oldest first.
-    fn turns(&self, session: &str, limit: usize) -> Result<Vec<Turn>, StoreError>;
+    fn turns(&self, session: &str, limit: usize) -> Result<Vec<Turn>>;
     /// Every session, the last used first.
-    fn sessions(&self) -> Result<Vec<Session>, StoreError>;
+    fn sessions(&self) -> Result<Vec<Session>>;
     /// Drops the session's turns, its own memories, and what was learnt from it alone.
-    fn delete_session(&self, session: &str) -> Result<Deleted, StoreError>;
+    fn delete_session(&self, session: &str) -> Result<Deleted>;
 }
 
 impl Sessions for Sqlite {
-    fn add_turn(&self, session: &str, turn: &Turn) -> Result<(), StoreError> {
+    fn add_turn(&self, session: &str, turn: &Turn) -> Result<()> {
         let insert = "INSERT INTO turns (session, unix_seconds, scene, line) VALUES (?, ?, ?, ?)";
-        self.write(|file| {
-            file.execute(insert, (session, turn.unix_seconds, &turn.scene, &turn.line)).map(drop)
-        })
+        self.execute(insert, (session, turn.unix_seconds, &turn.scene, &turn.line)).map(drop)
     }
 
-    fn turns(&self, session: &str, limit: usize) -> Result<Vec<Turn>, StoreError> {
+    fn turns(&self, session: &str, limit: usize) -> Result<Vec<Turn>> {
         let query = "SELECT unix_seconds, scene, line FROM turns WHERE session = ? ORDER BY id DESC LIMIT ?";
-        let turn = |row: &Row| {
-            Ok(Turn { unix_seconds: row.get(0)?, scene: row.get(1)?, line: row.get(2)? })
-        };
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-        let mut turns: Vec<Turn> =
-            self.read(|file| file.prepare(query)?.query_map((session, limit), turn)?.collect())?;
+        let mut turns = self.rows(query, (session, limit), |row| {
+            Ok(Turn { unix_seconds: row.get(0)?, scene: row.get(1)?, line: row.get(2)? })
+        })?;
         turns.reverse();
         Ok(turns)
     }
 
-    fn sessions(&self) -> Result<Vec<Session>, StoreError> {
+    fn sessions(&self) -> Result<Vec<Session>> {
         let query = "SELECT session, count(*), max(unix_seconds) FROM turns GROUP BY session ORDER BY max(id) DESC";
-        let session = |row: &Row| {
-            Ok(Session {
-                name: row.get(0)?,
-                turns: row.get::<_, i64>(1)? as usize,
-                unix_seconds: row.get(2)?,
-            })
-        };
-        self.read(|file| file.prepare(query)?.query_map([], session)?.collect())
+        self.rows(query, (), |row| {
+            let (name, turns, unix_seconds): (_, i64, _) = row.try_into()?;
+            Ok(Session { name, turns: turns as usize, unix_seconds })
+        })
     }
 
-    fn delete_session(&self, session: &str) -> Result<Deleted, StoreError> {
+    fn delete_session(&self, session: &str) -> Result<Deleted> {
         self.write(|file| {
             let deleted = Deleted {
                 cache_entries: origins::forget(file, "learnt", "true", session)?,

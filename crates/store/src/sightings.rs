@@ -1,8 +1,6 @@
 //! How each worker and endpoint was when it was last used.
 
-use rusqlite::{OptionalExtension, Row};
-
-use crate::{Sqlite, StoreError};
+use crate::{Result, Sqlite};
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE sightings (name TEXT PRIMARY KEY, fault TEXT, unix_seconds INTEGER NOT NULL) WITHOUT ROWID;
@@ -19,23 +17,19 @@ pub struct Sighting {
 
 /// The last sighting of each worker and endpoint.
 pub trait Sightings {
-    fn record(&self, sighting: &Sighting) -> Result<(), StoreError>;
-    fn last_seen(&self, name: &str) -> Result<Option<Sighting>, StoreError>;
+    fn record(&self, sighting: &Sighting) -> Result<()>;
+    fn last_seen(&self, name: &str) -> Result<Option<Sighting>>;
 }
 
 impl Sightings for Sqlite {
-    fn record(&self, sighting: &Sighting) -> Result<(), StoreError> {
+    fn record(&self, sighting: &Sighting) -> Result<()> {
         let values = (&sighting.name, &sighting.fault, sighting.unix_seconds);
-        self.write(|file| {
-            file.execute("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?)", values).map(drop)
-        })
+        self.execute("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?)", values).map(drop)
     }
 
-    fn last_seen(&self, name: &str) -> Result<Option<Sighting>, StoreError> {
-        let sighting = |row: &Row| {
-            Ok(Sighting { name: name.into(), fault: row.get(0)?, unix_seconds: row.get(1)? })
-        };
-        let query = "SELECT fault, unix_seconds FROM sightings WHERE name = ?";
-        self.read(|file| file.query_row(query, [name], sighting).optional())
+    fn last_seen(&self, name: &str) -> Result<Option<Sighting>> {
+        self.row("SELECT name, fault, unix_seconds FROM sightings WHERE name = ?", [name], |row| {
+            Ok(Sighting { name: row.get(0)?, fault: row.get(1)?, unix_seconds: row.get(2)? })
+        })
     }
 }

@@ -8,10 +8,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+use rusqlite::{
+    Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row, Transaction,
+    TransactionBehavior,
+};
 
 use crate::{
-    Store, StoreError, cache, chats, lessons, memories, origins, proofs, sessions, sightings,
+    Result, Store, StoreError, cache, chats, lessons, memories, origins, proofs, sessions,
+    sightings,
 };
 
 /// "ERND", which tells our files from other programs' databases.
@@ -28,17 +32,13 @@ pub(crate) const VERSION: i64 = MIGRATIONS.len() as i64;
 /// SQLite's name for a database that has no file.
 const IN_MEMORY: &str = ":memory:";
 
+type FromRow<T> = fn(&Row) -> rusqlite::Result<T>;
+
 /// A store in a file that only its owner can read. The file is opened on first use and made on the first write.
 #[derive(Debug)]
 pub struct Sqlite {
     file: PathBuf,
     connection: Mutex<Option<Connection>>,
-}
-
-impl Default for Sqlite {
-    fn default() -> Self {
-        Self::in_memory()
-    }
 }
 
 impl Sqlite {
@@ -74,11 +74,10 @@ impl Sqlite {
     }
 
     /// The file's format, which is 0 for an empty one.
-    fn version(&self, transaction: &Transaction) -> Result<i64, StoreError> {
+    fn version(&self, transaction: &Transaction) -> Result<i64> {
         let pragma = |name| {
-            transaction
-                .pragma_query_value(None, name, |row| row.get::<_, i64>(0))
-                .map_err(|error| self.explain(error))
+            let value = transaction.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
+            value.map_err(|error| self.explain(error))
         };
         // SQLite takes a file of one byte for an empty database, and would write over it.
         let is_empty = || self.file.metadata().is_ok_and(|metadata| metadata.len() == 0);
@@ -92,22 +91,11 @@ impl Sqlite {
         }
     }
 
-    fn connected<T>(
-        &self,
-        work: impl FnOnce(&mut Connection) -> Result<T, StoreError>,
-    ) -> Result<T, StoreError> {
+    fn connected<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let connection = match &mut *slot {
             Some(connection) => connection,
-            None => {
-                let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-                let connection = Connection::open_with_flags(&self.file, flags)
-                    .map_err(|error| self.explain(error))?;
-                connection
-                    .busy_timeout(Duration::from_secs(30))
-                    .map_err(|error| self.explain(error))?;
-                slot.insert(connection)
-            }
+            None => slot.insert(open(&self.file).map_err(|error| self.explain(error))?),
         };
         let result = work(connection);
         if result.is_err() && !self.is_in_memory() {
@@ -121,7 +109,7 @@ impl Sqlite {
     pub(crate) fn read<T: Default>(
         &self,
         query: impl Fn(&Transaction) -> rusqlite::Result<T>,
-    ) -> Result<T, StoreError> {
+    ) -> Result<T> {
         if !self.is_in_memory() && !self.file.exists() {
             return Ok(T::default());
         }
@@ -134,28 +122,44 @@ impl Sqlite {
             }
         })?;
         // An older file is brought up to date first, which takes a write.
-        found.map_or_else(
-            || self.write(&query).or_else(|error| self.read_as_it_is(&query, error)),
-            Ok,
-        )
+        found.map_or_else(|| self.write(&query), Ok).or_else(|fault| {
+            // One that cannot be written, as on a full disk, still has all that it had.
+            self.connected(|connection| {
+                connection.transaction().and_then(|file| query(&file)).map_err(|_| fault)
+            })
+        })
     }
 
-    /// An older file that cannot be written, as on a full disk, still has all that it had.
-    fn read_as_it_is<T>(
+    /// Every row of a query.
+    pub(crate) fn rows<T>(
         &self,
-        query: impl Fn(&Transaction) -> rusqlite::Result<T>,
-        fault: StoreError,
-    ) -> Result<T, StoreError> {
-        self.connected(|connection| {
-            connection.transaction().and_then(|file| query(&file)).map_err(|_| fault)
-        })
+        query: &str,
+        params: impl Params + Copy,
+        read: FromRow<T>,
+    ) -> Result<Vec<T>> {
+        self.read(|file| file.prepare_cached(query)?.query_map(params, read)?.collect())
+    }
+
+    /// The first row of a query, if it has any.
+    pub(crate) fn row<T>(
+        &self,
+        query: &str,
+        params: impl Params + Copy,
+        read: FromRow<T>,
+    ) -> Result<Option<T>> {
+        self.read(|file| file.prepare_cached(query)?.query_row(params, read).optional())
+    }
+
+    /// Runs one statement, and gives the number of rows that it changed.
+    pub(crate) fn execute(&self, statement: &str, params: impl Params) -> Result<usize> {
+        self.write(|file| file.execute(statement, params))
     }
 
     /// Makes a change whole or not at all.
     pub(crate) fn write<T>(
         &self,
         change: impl FnOnce(&Transaction) -> rusqlite::Result<T>,
-    ) -> Result<T, StoreError> {
+    ) -> Result<T> {
         if !self.is_in_memory() {
             self.create().map_err(|error| self.unavailable(&error))?;
         }
@@ -168,13 +172,7 @@ impl Sqlite {
                 .map_err(explain)?;
             let version = self.version(&transaction)?;
             if version < VERSION {
-                let steps = MIGRATIONS[version as usize..].concat().concat();
-                let stamp = format!(
-                    "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
-                );
-                transaction.execute_batch(&(steps + &stamp)).map_err(explain)?;
-                fold_sentences_again(&transaction).map_err(explain)?;
-                memories::sqlite::index_again(&transaction).map_err(explain)?;
+                migrate(&transaction, version).map_err(explain)?;
             }
             let result = change(&transaction).map_err(explain)?;
             transaction.commit().map_err(explain)?;
@@ -192,6 +190,20 @@ impl Sqlite {
             _ => Ok(()),
         }
     }
+}
+
+fn open(file: &Path) -> rusqlite::Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(file, flags)?;
+    connection.busy_timeout(Duration::from_secs(30)).map(|()| connection)
+}
+
+fn migrate(file: &Transaction, from: i64) -> rusqlite::Result<()> {
+    file.execute_batch(&MIGRATIONS[from as usize..].concat().concat())?;
+    file.pragma_update(None, "application_id", APPLICATION_ID)?;
+    file.pragma_update(None, "user_version", VERSION)?;
+    fold_sentences_again(file)?;
+    memories::sqlite::index_again(file)
 }
 
 /// Each migration does this, since an earlier release folded fewer characters when it normalised.
@@ -213,7 +225,7 @@ fn fold_sentences_again(file: &Transaction) -> rusqlite::Result<()> {
 }
 
 impl Store for Sqlite {
-    fn check(&self) -> Result<(), StoreError> {
+    fn check(&self) -> Result<()> {
         let is_damaged = self.read(|file| {
             file.pragma_query_value(None, "quick_check", |row| Ok(row.get::<_, String>(0)? != "ok"))
         })?;

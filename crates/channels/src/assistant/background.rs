@@ -12,7 +12,7 @@ use errand_context::memory::{self, DAY_SECONDS};
 use errand_context::skills::Skills;
 use errand_route::Options;
 use errand_runtime::{Listing, add_server_tools, check_programs};
-use errand_store::{InMemory, Layer, Memory, Search, Sqlite, Store};
+use errand_store::{Layer, Memory, Search, Sqlite, Store};
 use errand_text::tr;
 
 use crate::lock;
@@ -81,7 +81,7 @@ impl Background {
 
     /// One that starts empty, has no skills and keeps nothing on disk.
     pub fn in_memory(config: &Config) -> Arc<Self> {
-        Self::with(config, Arc::new(InMemory::default()), None)
+        Self::with(config, Arc::new(Sqlite::in_memory()), None)
     }
 
     fn with(config: &Config, store: Arc<dyn Store>, skills_folder: Option<PathBuf>) -> Arc<Self> {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use errand_command::Request;
 use errand_config::{Config, Flags};
-use errand_store::InMemory;
+use errand_store::Sqlite;
 use serde_json::json;
 
 use crate::{Caller, Options, Router};
@@ -19,7 +19,7 @@ fn check(sentences: &str, expected: Option<&[&str]>) {
     let flags = Flags::default()
         .with("local.model", Some("owner/tiny-1b"))
         .with("remote.model", Some("gpt-4o"));
-    let options = Options { store: Some(Arc::new(InMemory::default())), ..Options::default() };
+    let options = Options { store: Some(Arc::new(Sqlite::in_memory())), ..Options::default() };
     let router = Router::new(Config::load(Some(file.path()), &flags).unwrap(), options).unwrap();
     let is_wrong = |sentence: &&str| {
         let decision = router.decide(Request::new(*sentence), &Caller::new("test"));

@@ -2,7 +2,7 @@
 
 pub(crate) mod sqlite;
 
-use crate::StoreError;
+use crate::Result;
 
 /// The most sets that are kept for a model's lessons alone. Any client can bring a new one.
 pub const MOST_UNTENDED_SETS: usize = 64;
@@ -83,26 +83,21 @@ pub trait Lessons {
         sets: &[StoredSet],
         lessons: &[Lesson],
         capacity: usize,
-    ) -> Result<Vec<i64>, StoreError>;
+    ) -> Result<Vec<i64>>;
     /// The latest correction of the sentence, made in this scene or in none.
-    fn correction(
-        &self,
-        set: &str,
-        sentence: &str,
-        scene: Option<&str>,
-    ) -> Result<Option<Lesson>, StoreError>;
+    fn correction(&self, set: &str, sentence: &str, scene: Option<&str>) -> Result<Option<Lesson>>;
     /// The set's lessons that have a wording, newest first.
-    fn wordings(&self, set: &str) -> Result<Vec<Lesson>, StoreError>;
+    fn wordings(&self, set: &str) -> Result<Vec<Lesson>>;
     /// Adds a local model's differing proposal to a recent lesson, and says whether there was one.
-    fn note_proposal(&self, set: &str, input: &str, proposal: &str) -> Result<bool, StoreError>;
+    fn note_proposal(&self, set: &str, input: &str, proposal: &str) -> Result<bool>;
     /// One for each set that has lessons.
-    fn lesson_counts(&self) -> Result<Vec<LessonCounts>, StoreError>;
+    fn lesson_counts(&self) -> Result<Vec<LessonCounts>>;
     /// The lessons of one set or of all, oldest first.
-    fn lessons(&self, set: Option<&str>) -> Result<Vec<Lesson>, StoreError>;
+    fn lessons(&self, set: Option<&str>) -> Result<Vec<Lesson>>;
     /// Every set, by id.
-    fn tool_sets(&self) -> Result<Vec<StoredSet>, StoreError>;
+    fn tool_sets(&self) -> Result<Vec<StoredSet>>;
     /// Notes that a student was trained on the set's lessons up to this id.
-    fn mark_taught(&self, set: &StoredSet, last: i64) -> Result<(), StoreError>;
+    fn mark_taught(&self, set: &StoredSet, last: i64) -> Result<()>;
     /// Gives the number that went. A set that was never taught goes with its last lesson.
-    fn forget_lessons(&self, ids: &[i64]) -> Result<usize, StoreError>;
+    fn forget_lessons(&self, ids: &[i64]) -> Result<usize>;
 }

@@ -3,7 +3,7 @@
 use rusqlite::{OptionalExtension, Row, Transaction, params};
 
 use super::{Lesson, LessonCounts, Lessons, MOST_UNTENDED_SETS, StoredSet};
-use crate::{Sqlite, StoreError, origins};
+use crate::{Result, Sqlite, origins};
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE tool_sets (
@@ -40,10 +40,6 @@ pub(crate) const FORMAT_3: &str = "
     CREATE INDEX lessons_by_state ON lessons (tool_set, is_taught, is_correction, is_imported);
 ";
 
-fn select(rest: &str) -> String {
-    format!("SELECT * FROM lessons {rest}")
-}
-
 /// The columns of format 3 are absent from an older file that cannot be written.
 fn lesson(row: &Row) -> rusqlite::Result<Lesson> {
     Ok(Lesson {
@@ -74,8 +70,8 @@ fn define(file: &Transaction, set: &StoredSet) -> rusqlite::Result<()> {
 }
 
 fn keep(file: &Transaction, new: &Lesson) -> rusqlite::Result<i64> {
-    let mut find =
-        file.prepare_cached(&select("WHERE tool_set = ? AND sentence = ? AND scene IS ?"))?;
+    let find = "SELECT * FROM lessons WHERE tool_set = ? AND sentence = ? AND scene IS ?";
+    let mut find = file.prepare_cached(find)?;
     let with_origins = |row: &Row| Ok((lesson(row)?, origins::of(row)));
     let found = find.query_row((&new.set, &new.sentence, &new.scene), with_origins).optional()?;
     let (old, origins) = found.unwrap_or_default();
@@ -141,7 +137,7 @@ impl Lessons for Sqlite {
         sets: &[StoredSet],
         lessons: &[Lesson],
         capacity: usize,
-    ) -> Result<Vec<i64>, StoreError> {
+    ) -> Result<Vec<i64>> {
         let trim = "DELETE FROM lessons WHERE NOT is_correction AND id IN (SELECT id FROM lessons
             WHERE tool_set = ? ORDER BY is_correction DESC, id DESC LIMIT -1 OFFSET ?)";
         let capacity = i64::try_from(capacity).unwrap_or(i64::MAX);
@@ -156,65 +152,49 @@ impl Lessons for Sqlite {
         })
     }
 
-    fn correction(
-        &self,
-        set: &str,
-        sentence: &str,
-        scene: Option<&str>,
-    ) -> Result<Option<Lesson>, StoreError> {
-        let query = select(
-            "INDEXED BY lessons_by_sentence WHERE tool_set = ? AND sentence = ? AND is_correction
-            AND (scene IS NULL OR scene = ?) ORDER BY id DESC",
-        );
-        self.read(|file| {
-            file.prepare_cached(&query)?.query_row((set, sentence, scene), lesson).optional()
+    fn correction(&self, set: &str, sentence: &str, scene: Option<&str>) -> Result<Option<Lesson>> {
+        let query = "SELECT * FROM lessons INDEXED BY lessons_by_sentence
+            WHERE tool_set = ? AND sentence = ? AND is_correction
+            AND (scene IS NULL OR scene = ?) ORDER BY id DESC";
+        self.row(query, (set, sentence, scene), lesson)
+    }
+
+    fn wordings(&self, set: &str) -> Result<Vec<Lesson>> {
+        let query = "SELECT * FROM lessons INDEXED BY lessons_with_wording
+            WHERE tool_set = ? AND wording IS NOT NULL ORDER BY id DESC";
+        self.rows(query, [set], lesson)
+    }
+
+    fn note_proposal(&self, set: &str, input: &str, proposal: &str) -> Result<bool> {
+        let find = "SELECT id FROM (SELECT * FROM lessons ORDER BY id DESC LIMIT 256)
+            WHERE tool_set = ? AND input = ? AND NOT is_correction";
+        let Some(id) = self.row::<i64>(find, [set, input], |row| row.get(0))? else {
+            return Ok(false);
+        };
+        Ok(self.execute("UPDATE lessons SET proposal = ? WHERE id = ?", (proposal, id))? > 0)
+    }
+
+    fn lesson_counts(&self) -> Result<Vec<LessonCounts>> {
+        let query = "SELECT tool_set, sum(is_taught), sum(NOT is_taught),
+            sum(is_correction AND NOT is_taught) FROM lessons GROUP BY tool_set";
+        self.rows(query, (), |row| {
+            let count = |at: usize| row.get::<_, i64>(at).map(|count| count as usize);
+            let (taught, waiting, waiting_corrections) = (count(1)?, count(2)?, count(3)?);
+            Ok(LessonCounts { set: row.get(0)?, taught, waiting, waiting_corrections })
         })
     }
 
-    fn wordings(&self, set: &str) -> Result<Vec<Lesson>, StoreError> {
-        let query = select(
-            "INDEXED BY lessons_with_wording WHERE tool_set = ? AND wording IS NOT NULL ORDER BY id DESC",
-        );
-        self.read(|file| file.prepare_cached(&query)?.query_map([set], lesson)?.collect())
+    fn lessons(&self, set: Option<&str>) -> Result<Vec<Lesson>> {
+        let query = "SELECT * FROM lessons WHERE ?1 IS NULL OR tool_set = ?1 ORDER BY id";
+        self.rows(query, [set], lesson)
     }
 
-    fn note_proposal(&self, set: &str, input: &str, proposal: &str) -> Result<bool, StoreError> {
-        let find = "SELECT id FROM (SELECT * FROM lessons ORDER BY id DESC LIMIT 256)
-            WHERE tool_set = ? AND input = ? AND NOT is_correction";
-        let id: Option<i64> =
-            self.read(|file| file.query_row(find, [set, input], |row| row.get(0)).optional())?;
-        let Some(id) = id else { return Ok(false) };
-        let update = "UPDATE lessons SET proposal = ? WHERE id = ?";
-        self.write(|file| Ok(file.execute(update, (proposal, id))? > 0))
-    }
-
-    fn lesson_counts(&self) -> Result<Vec<LessonCounts>, StoreError> {
-        let query = "SELECT tool_set, sum(is_taught), sum(NOT is_taught),
-            sum(is_correction AND NOT is_taught) FROM lessons GROUP BY tool_set";
-        let counts = |row: &Row| {
-            let count = |at: usize| row.get::<_, i64>(at).map(|count| count as usize);
-            Ok(LessonCounts {
-                set: row.get(0)?,
-                taught: count(1)?,
-                waiting: count(2)?,
-                waiting_corrections: count(3)?,
-            })
-        };
-        self.read(|file| file.prepare_cached(query)?.query_map([], counts)?.collect())
-    }
-
-    fn lessons(&self, set: Option<&str>) -> Result<Vec<Lesson>, StoreError> {
-        let query = select("WHERE ?1 IS NULL OR tool_set = ?1 ORDER BY id");
-        self.read(|file| file.prepare(&query)?.query_map([set], lesson)?.collect())
-    }
-
-    fn tool_sets(&self) -> Result<Vec<StoredSet>, StoreError> {
-        let set = |row: &Row| Ok(StoredSet { id: row.get(0)?, definition: row.get(1)? });
+    fn tool_sets(&self) -> Result<Vec<StoredSet>> {
         let query = "SELECT id, definition FROM tool_sets ORDER BY id";
-        self.read(|file| file.prepare(query)?.query_map([], set)?.collect())
+        self.rows(query, (), |row| Ok(StoredSet { id: row.get(0)?, definition: row.get(1)? }))
     }
 
-    fn mark_taught(&self, set: &StoredSet, last: i64) -> Result<(), StoreError> {
+    fn mark_taught(&self, set: &StoredSet, last: i64) -> Result<()> {
         self.write(|file| {
             define(file, set)?;
             file.execute("UPDATE tool_sets SET is_taught = 1 WHERE id = ?", [&set.id])?;
@@ -223,7 +203,7 @@ impl Lessons for Sqlite {
         })
     }
 
-    fn forget_lessons(&self, ids: &[i64]) -> Result<usize, StoreError> {
+    fn forget_lessons(&self, ids: &[i64]) -> Result<usize> {
         self.write(|file| {
             let mut delete = file.prepare("DELETE FROM lessons WHERE id = ?")?;
             let count = ids.iter().map(|id| delete.execute([id])).sum::<Result<usize, _>>()?;

@@ -4,7 +4,7 @@ mod rank;
 pub(crate) mod sqlite;
 mod terms;
 
-use crate::StoreError;
+use crate::Result;
 
 /// How long a memory lasts, and what finds it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -55,18 +55,18 @@ pub struct Search<'a> {
 
 pub trait Memories {
     /// Adds them all or none, and gives their ids. A text that its layer already holds is renewed instead.
-    fn remember(&self, memories: &[Memory]) -> Result<Vec<i64>, StoreError>;
+    fn remember(&self, memories: &[Memory]) -> Result<Vec<i64>>;
     /// Every memory of every layer, oldest first.
-    fn memories(&self) -> Result<Vec<Memory>, StoreError>;
+    fn memories(&self) -> Result<Vec<Memory>>;
     /// The best matches first. The work does not grow with the number of memories.
-    fn search(&self, search: &Search) -> Result<Vec<Memory>, StoreError>;
+    fn search(&self, search: &Search) -> Result<Vec<Memory>>;
     /// In one step, drops those with the ids in `forgotten`, and rewrites those in `changed` that still exist.
     /// Gives the number that were dropped.
-    fn revise(&self, forgotten: &[i64], changed: &[Memory]) -> Result<usize, StoreError>;
+    fn revise(&self, forgotten: &[i64], changed: &[Memory]) -> Result<usize>;
     /// Drops every memory of the layer.
-    fn forget_layer(&self, layer: &Layer) -> Result<(), StoreError>;
+    fn forget_layer(&self, layer: &Layer) -> Result<()>;
     /// Notes that these were recalled.
-    fn touch(&self, ids: &[i64], now: i64) -> Result<(), StoreError>;
+    fn touch(&self, ids: &[i64], now: i64) -> Result<()>;
 }
 
 impl Layer {
@@ -94,9 +94,7 @@ impl Layer {
 impl Search<'_> {
     fn layers(&self) -> Vec<Layer> {
         let session = self.session.map(|name| Layer::Session(name.to_owned()));
-        [Some(Layer::LongTerm), session, self.is_explicit.then_some(Layer::Archived)]
-            .into_iter()
-            .flatten()
-            .collect()
+        let archive = self.is_explicit.then_some(Layer::Archived);
+        [Layer::LongTerm].into_iter().chain(session).chain(archive).collect()
     }
 }

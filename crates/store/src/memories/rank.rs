@@ -15,11 +15,11 @@ const PAIRED_TERMS: usize = 4;
 const LEAST_SHARE: f64 = 0.25;
 
 /// The ids of the best matches. `holders` gives the newest memories that hold all of some terms, up to a limit.
-pub(super) fn rank<E>(
+pub(super) fn rank(
     search: &Search,
     newest_id: i64,
-    mut holders: impl FnMut(&[&str], usize) -> Result<Vec<i64>, E>,
-) -> Result<Vec<i64>, E> {
+    mut holders: impl FnMut(&[&str], usize) -> rusqlite::Result<Vec<i64>>,
+) -> rusqlite::Result<Vec<i64>> {
     let terms = terms::of_query(search.text, search.is_explicit);
     let limit = HOLDERS.max(search.limit);
     let mut held = HashMap::<i64, BTreeSet<usize>>::new();
@@ -40,9 +40,9 @@ pub(super) fn rank<E>(
     groups.extend((common.len() > 2).then_some(common));
     for group in groups {
         let together: Vec<&str> = group.iter().map(|&index| terms[index].as_str()).collect();
-        holders(&together, search.limit)?
-            .into_iter()
-            .for_each(|id| held.entry(id).or_default().extend(&group));
+        for id in holders(&together, search.limit)? {
+            held.entry(id).or_default().extend(&group);
+        }
     }
 
     let score =
@@ -51,10 +51,6 @@ pub(super) fn rank<E>(
     scores.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
     let least =
         scores.first().filter(|_| !search.is_explicit).map_or(0.0, |best| best.0 * LEAST_SHARE);
-    Ok(scores
-        .into_iter()
-        .take_while(|(score, _)| *score >= least)
-        .take(search.limit)
-        .map(|(_, id)| id)
-        .collect())
+    let best = scores.into_iter().take_while(|(score, _)| *score >= least);
+    Ok(best.take(search.limit).map(|(_, id)| id).collect())
 }

@@ -3,7 +3,7 @@
 use rusqlite::{OptionalExtension, Row, Transaction};
 
 use super::{Layer, Memories, Memory, Search, rank, terms};
-use crate::{Sqlite, StoreError};
+use crate::{Result, Sqlite};
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE memories (
@@ -48,10 +48,9 @@ fn put(file: &Transaction, new: &Memory, id: Option<i64>) -> rusqlite::Result<i6
         file.prepare_cached(&format!("{SELECT} WHERE layer = ? AND session = ? AND text = ?"))?;
     if let Some(mut twin) = find.query_row((layer, session, &new.text), memory).optional()? {
         twin.absorb(new);
-        let mut renew = file.prepare_cached(
-            "UPDATE memories SET private = ?, created = ?, used = ? WHERE id = ?",
-        )?;
-        return renew.execute((twin.is_private, twin.created, twin.used, twin.id)).map(|_| twin.id);
+        let renew = "UPDATE memories SET private = ?, created = ?, used = ? WHERE id = ?";
+        let values = (twin.is_private, twin.created, twin.used, twin.id);
+        return file.prepare_cached(renew)?.execute(values).map(|_| twin.id);
     }
     let mut insert = file.prepare_cached("INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?)")?;
     let id =
@@ -89,27 +88,24 @@ pub(crate) fn drop_layer(file: &Transaction, layer: &Layer) -> rusqlite::Result<
 }
 
 impl Memories for Sqlite {
-    fn remember(&self, memories: &[Memory]) -> Result<Vec<i64>, StoreError> {
+    fn remember(&self, memories: &[Memory]) -> Result<Vec<i64>> {
         self.write(|file| memories.iter().map(|memory| put(file, memory, None)).collect())
     }
 
-    fn memories(&self) -> Result<Vec<Memory>, StoreError> {
-        self.read(|file| {
-            file.prepare(&format!("{SELECT} ORDER BY id"))?.query_map([], memory)?.collect()
-        })
+    fn memories(&self) -> Result<Vec<Memory>> {
+        self.rows(&format!("{SELECT} ORDER BY id"), (), memory)
     }
 
-    fn search(&self, search: &Search) -> Result<Vec<Memory>, StoreError> {
+    fn search(&self, search: &Search) -> Result<Vec<Memory>> {
         let prefixes: Vec<String> = search.layers().iter().map(Layer::prefix).collect();
         self.read(|file| {
-            let newest = file
-                .prepare_cached("SELECT max(id) FROM memories")?
-                .query_row([], |row| row.get(0))?;
+            let mut newest = file.prepare_cached("SELECT max(id) FROM memories")?;
+            let newest = newest.query_row([], |row| row.get(0))?;
             let Some(newest) = newest else { return Ok(Vec::new()) };
             let mut holders = file.prepare_cached(
                 "SELECT rowid FROM memory_terms WHERE memory_terms MATCH ? ORDER BY rowid DESC",
             )?;
-            let ids = rank::rank::<rusqlite::Error>(search, newest, |terms, limit| {
+            let ids = rank::rank(search, newest, |terms, limit| {
                 // A term is only letters and digits, so no text can reach the query's syntax.
                 let all = |prefix| {
                     terms.iter().map(|term| format!("\"{prefix}{term}\"")).collect::<Vec<_>>()
@@ -123,7 +119,7 @@ impl Memories for Sqlite {
         })
     }
 
-    fn revise(&self, forgotten: &[i64], changed: &[Memory]) -> Result<usize, StoreError> {
+    fn revise(&self, forgotten: &[i64], changed: &[Memory]) -> Result<usize> {
         self.write(|file| {
             let count = forgotten.iter().map(|id| remove(file, *id)).sum::<Result<_, _>>()?;
             for memory in changed {
@@ -135,7 +131,7 @@ impl Memories for Sqlite {
         })
     }
 
-    fn forget_layer(&self, layer: &Layer) -> Result<(), StoreError> {
+    fn forget_layer(&self, layer: &Layer) -> Result<()> {
         let any = "SELECT EXISTS (SELECT 1 FROM memories WHERE layer = ? AND session = ?)";
         if self.read(|file| file.query_row(any, columns(layer), |row| row.get(0)))? {
             self.write(|file| drop_layer(file, layer))?;
@@ -143,7 +139,7 @@ impl Memories for Sqlite {
         Ok(())
     }
 
-    fn touch(&self, ids: &[i64], now: i64) -> Result<(), StoreError> {
+    fn touch(&self, ids: &[i64], now: i64) -> Result<()> {
         let update = "UPDATE memories SET used = ? WHERE id = ?";
         self.write(|file| ids.iter().try_for_each(|id| file.execute(update, [now, *id]).map(drop)))
     }

@@ -37,17 +37,12 @@ fn han_terms(text: &str, own: char, alone: char) -> Vec<String> {
         let is_empty =
             |pair: &[char]| pair.iter().all(is_weak) && pair.iter().any(|one| LIGHT.contains(*one));
         terms.extend(characters.windows(2).filter(|pair| !is_empty(pair)).map(String::from_iter));
-        for (at, character) in
-            characters.iter().enumerate().filter(|(_, character)| !is_weak(character))
-        {
-            let mut neighbours =
-                [at.wrapping_sub(1), at + 1].into_iter().filter_map(|at| characters.get(at));
+        for (at, character) in characters.iter().enumerate().filter(|(_, one)| !is_weak(one)) {
+            let is_light = |at| characters.get(at).is_none_or(|one: &char| LIGHT.contains(*one));
             terms.push(format!("{character}{own}"));
-            terms.extend(
-                neighbours
-                    .all(|other| LIGHT.contains(*other))
-                    .then(|| format!("{character}{alone}")),
-            );
+            if is_light(at.wrapping_sub(1)) && is_light(at + 1) {
+                terms.push(format!("{character}{alone}"));
+            }
         }
     }
     terms
@@ -65,10 +60,8 @@ fn distinct(mut terms: Vec<String>) -> Vec<String> {
 }
 
 pub(super) fn of_memory(text: &str) -> Vec<String> {
-    distinct(
-        [words(text), han_terms(text, '0', '1'), han_words_in(text, zh::EMPTY_WORDS).collect()]
-            .concat(),
-    )
+    let empty_words = han_words_in(text, zh::EMPTY_WORDS).collect();
+    distinct([words(text), han_terms(text, '0', '1'), empty_words].concat())
 }
 
 pub(super) fn of_query(text: &str, is_explicit: bool) -> Vec<String> {
@@ -92,16 +85,12 @@ pub(super) fn of_query(text: &str, is_explicit: bool) -> Vec<String> {
         terms.extend(han_words_in(&text, zh::EMPTY_WORDS).filter(|_| is_all_weak));
     } else if terms.is_empty() {
         let liking = words(LIKING);
-        terms.extend(
-            weak.into_iter()
-                .filter(|word| liking.contains(word))
-                .chain(han_words_in(&text, zh::LIKING)),
-        );
+        terms.extend(weak.into_iter().filter(|word| liking.contains(word)));
+        terms.extend(han_words_in(&text, zh::LIKING));
     }
     let mut terms = distinct(terms);
-    let excess = terms.len().saturating_sub(MOST_QUERY_TERMS);
-    terms.drain(
-        terms.len().min(MOST_QUERY_TERMS / 2)..terms.len().min(MOST_QUERY_TERMS / 2 + excess),
-    );
+    if terms.len() > MOST_QUERY_TERMS {
+        terms.drain(MOST_QUERY_TERMS / 2..terms.len() - MOST_QUERY_TERMS / 2);
+    }
     terms
 }
