@@ -77,29 +77,22 @@ impl Sources {
 
     /// The request's own `system` and `situation`, with these sources around them.
     pub fn build(&self, request: &Request, reader: Reader) -> Layers {
-        let own = request.system.clone();
-        let identity = own.clone().or(Some(IDENTITY.to_owned()));
-        let (system, surroundings) = match reader {
-            Reader::LocalWithTools => (own, None),
+        let own = request.system.as_deref();
+        let mut surroundings = None;
+        let system = match reader {
+            Reader::LocalWithTools => request.system.clone(),
             Reader::LocalInWords { language_rule, today } => {
-                let identity =
-                    format!("{} {language_rule}", own.as_deref().unwrap_or(SMALL_MODEL_IDENTITY));
                 let scene =
                     request.scene.as_ref().map(|scene| format!(" The current scene is {scene}."));
-                let surroundings = format!("Today is {today}.{}", scene.unwrap_or_default());
-                (
-                    joined([Some(identity.trim_end().to_owned()), self.skill_list(false)]),
-                    Some(surroundings),
-                )
+                surroundings = Some(format!("Today is {today}.{}", scene.unwrap_or_default()));
+                let identity = format!("{} {language_rule}", own.unwrap_or(SMALL_MODEL_IDENTITY));
+                joined([Some(identity.trim_end().to_owned()), self.skill_list(false)])
             }
-            Reader::Remote => (
-                joined([
-                    identity,
-                    self.rules.map(str::to_owned),
-                    self.skill_list(self.rules.is_some()),
-                ]),
-                None,
-            ),
+            Reader::Remote => {
+                let identity = own.unwrap_or(IDENTITY).to_owned();
+                let skills = self.skill_list(self.rules.is_some());
+                joined([Some(identity), self.rules.map(str::to_owned), skills])
+            }
         };
         let limit = if reader == Reader::Remote { usize::MAX } else { SMALL_MODEL_SKILL };
         let bodies = self.loaded.iter().map(|skill| {

@@ -77,29 +77,16 @@ fn essence(text: &str) -> String {
         _ if character.is_ascii() => character,
         _ => fold_character(character),
     };
-    let mut spaced = String::new();
-    for character in text.chars().map(narrow) {
-        if is_han(character) {
-            spaced.extend([' ', character, ' '])
-        } else {
-            spaced.push(character)
-        }
-    }
+    let apart = |one: char| if is_han(one) { format!(" {one} ") } else { one.to_string() };
+    let spaced: String = text.chars().map(narrow).map(apart).collect();
     let word = |word: &str| {
         let word = word.trim_end_matches(['.', ',', ';', ':', '!']).trim_start_matches([',', ';']);
         // In a code such as a password, case matters.
-        if word.contains(|character: char| character.is_ascii_digit()) {
-            word.to_owned()
-        } else {
-            word.to_lowercase()
-        }
+        let is_code = word.contains(|character: char| character.is_ascii_digit());
+        if is_code { word.to_owned() } else { word.to_lowercase() }
     };
-    spaced
-        .split_whitespace()
-        .map(word)
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
+    let words = spaced.split_whitespace().map(word).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ")
 }
 
 /// What a cleanup did.

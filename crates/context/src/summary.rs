@@ -15,7 +15,8 @@ struct Cuts {
 }
 
 /// Ever harder cuts. The last one fits the budget whatever the value.
-const CUTS: [Cuts; 5] = [
+const CUTS: [Cuts; 6] = [
+    Cuts { characters: BUDGET_BYTES, items: 200, depth: 12 },
     Cuts { characters: 4000, items: 50, depth: 8 },
     Cuts { characters: 2000, items: 20, depth: 8 },
     Cuts { characters: 400, items: 10, depth: 6 },
@@ -47,12 +48,7 @@ fn summarise_plan(result: &Outcome) -> Option<Value> {
 /// The value, with long strings, long arrays and deep nesting cut until it fits, and every cut marked.
 fn summarise(value: &Value) -> Value {
     let fits = |value: &Value| value.to_string().len() <= BUDGET_BYTES;
-    let whole = Cuts { characters: BUDGET_BYTES, items: 200, depth: 12 };
-    std::iter::once(whole)
-        .chain(CUTS)
-        .map(|cuts| cut(value, cuts))
-        .find(fits)
-        .unwrap_or_else(|| "[truncated]".into())
+    CUTS.iter().map(|cuts| cut(value, *cuts)).find(fits).unwrap_or_else(|| "[truncated]".into())
 }
 
 fn cut(value: &Value, cuts: Cuts) -> Value {
@@ -86,14 +82,8 @@ fn cut(value: &Value, cuts: Cuts) -> Value {
 }
 
 fn cut_text(text: &str, limit: usize) -> String {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!(
-            "{}… [truncated: {} more characters]",
-            &text[..end],
-            text[end..].chars().count()
-        ),
-        None => text.to_owned(),
-    }
+    let Some((end, _)) = text.char_indices().nth(limit) else { return text.to_owned() };
+    format!("{}… [truncated: {} more characters]", &text[..end], text[end..].chars().count())
 }
 
 #[cfg(test)]

@@ -111,38 +111,31 @@ impl Skills {
         let mut skills = Self::default();
         let listed = entries(folder).unwrap_or_else(|error| {
             if error.kind() != std::io::ErrorKind::NotFound {
-                let folder = folder.display();
-                skills
-                    .problems
-                    .push(tr!("cannot read {folder}: {error}", "无法读取 {folder}：{error}"));
+                let problem =
+                    tr!("cannot read {}: {error}", "无法读取 {}：{error}", folder.display());
+                skills.problems.push(problem);
             }
             Vec::new()
         });
         for folder in listed.iter().filter(|path| path.is_dir()) {
-            let found = entries(folder).unwrap_or_default();
-            let found =
-                found.into_iter().find(|file| own_name(file).eq_ignore_ascii_case("SKILL.md"));
-            let file = found.unwrap_or_else(|| folder.join("SKILL.md"));
-            let skill = read(&file, folder).and_then(|skill| {
-                match skills.all.iter().find(|other| fold(&other.name) == fold(&skill.name)) {
-                    Some(other) => {
-                        Err(tr!("{} has the same name", "与 {} 重名", other.file.display()))
-                    }
-                    None => Ok(skill),
-                }
-            });
-            match skill {
-                Ok(skill) => skills.all.push(Arc::new(skill)),
-                Err(why) => {
-                    skills.problems.push(tr!(
-                        "left out the skill {}: {why}",
-                        "已忽略技能 {}：{why}",
-                        file.display()
-                    ));
-                }
+            let mut files = entries(folder).into_iter().flatten();
+            let file = files.find(|file| own_name(file).eq_ignore_ascii_case("SKILL.md"));
+            let file = file.unwrap_or_else(|| folder.join("SKILL.md"));
+            if let Err(why) = read(&file, folder).and_then(|skill| skills.add(skill)) {
+                let file = file.display();
+                let problem = tr!("left out the skill {file}: {why}", "已忽略技能 {file}：{why}");
+                skills.problems.push(problem);
             }
         }
         skills
+    }
+
+    fn add(&mut self, skill: Skill) -> Result<(), String> {
+        if let Some(other) = self.all.iter().find(|other| fold(&other.name) == fold(&skill.name)) {
+            return Err(tr!("{} has the same name", "与 {} 重名", other.file.display()));
+        }
+        self.all.push(Arc::new(skill));
+        Ok(())
     }
 
     pub fn get(&self, name: &str) -> Option<&Arc<Skill>> {
