@@ -1,6 +1,6 @@
 //! Changing the config file without losing its comments or its layout.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -42,16 +42,10 @@ impl Draft {
     }
 
     fn steps(&self, key: &str) -> Result<Vec<String>, ConfigError> {
-        let bad = |_| {
-            cannot_change(
-                &self.file,
-                tr!(
-                    "`{key}` is not a key, as `route.mode` is",
-                    "`{key}` 不是形如 `route.mode` 的键"
-                ),
-            )
-        };
-        Ok(Key::parse(key).map_err(bad)?.iter().map(|step| step.get().to_owned()).collect())
+        let problem =
+            tr!("`{key}` is not a key, as `route.mode` is", "`{key}` 不是形如 `route.mode` 的键");
+        let steps = Key::parse(key).map_err(|_| cannot_change(&self.file, problem))?;
+        Ok(steps.iter().map(|step| step.get().to_owned()).collect())
     }
 
     /// Sets a dotted key. A comment beside its old value stays.
@@ -121,23 +115,16 @@ impl Draft {
 
     /// The settings that the file would give.
     pub fn config(&self) -> Result<Config, ConfigError> {
-        Config::layered(
-            parse_table(&self.file, &self.document.to_string())?,
-            self.file.clone(),
-            Flags::default(),
-        )
+        let in_file = parse_table(&self.file, &self.document.to_string())?;
+        Config::layered(in_file, self.file.clone(), Flags::default())
     }
 
     /// Replaces the file whole, keeping its permissions. A new one is private.
     pub fn save(self) -> Result<(), ConfigError> {
         let next = self.file.with_added_extension("new");
         let write = || -> io::Result<()> {
-            let mut file = OpenOptions::new()
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .mode(0o600)
-                .open(&next)?;
+            let mut file =
+                File::options().write(true).create(true).truncate(true).mode(0o600).open(&next)?;
             if let Ok(old) = self.file.metadata() {
                 file.set_permissions(old.permissions())?;
             }

@@ -9,14 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Config, ConfigError, Origin};
-
-/// Each variable, and the key that it sets. None holds the secret itself, because tools inherit the environment.
-pub(crate) const ENVIRONMENT: &[(&str, &str)] = &[
-    ("ERRAND_FEISHU_APP_ID", "feishu.app_id"),
-    ("ERRAND_FEISHU_APP_SECRET_FILE", "feishu.app_secret_file"),
-    ("ERRAND_FEISHU_BASE_URL", "feishu.base_url"),
-];
+use crate::{Config, ConfigError};
 
 const MASK: &str = "********";
 
@@ -126,17 +119,11 @@ impl App {
 /// The errors do not quote the path, which by a slip may be the secret itself.
 fn read_secret(config: &Config, file: &Path) -> Result<String, ConfigError> {
     const KEY: &str = "feishu.app_secret_file";
-    let folder = config
-        .file
-        .parent()
-        .filter(|_| config.origin(KEY) == Origin::File)
-        .unwrap_or(Path::new(""));
-    let text = read_text(&folder.join(file), 4096).map_err(|error| {
-        config.fault(KEY, &tr!("cannot read the file: {error}", "无法读取该文件：{error}"))
-    })?;
+    let fault = |problem: String| config.fault(KEY, &problem);
+    let text = read_text(&config.resolve(KEY, file), 4096)
+        .map_err(|error| fault(tr!("cannot read the file: {error}", "无法读取该文件：{error}")))?;
     match text.split_whitespace().collect::<Vec<_>>()[..] {
         [secret] => Ok(secret.to_owned()),
-        _ => Err(config
-            .fault(KEY, &tr!("the file must hold the secret alone", "该文件应只包含密钥本身"))),
+        _ => Err(fault(tr!("the file must hold the secret alone", "该文件应只包含密钥本身"))),
     }
 }

@@ -1,16 +1,29 @@
 //! Laying the file, the environment and the flags over the defaults.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use errand_text::{closest, read_text, tr};
+use errand_text::{Language, closest, read_text, tr};
 use serde::Serialize;
 use toml::{Table, Value};
 
-use crate::{Folders, Settings, feishu, local, remote};
+use crate::{Folders, Settings};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
-const ENVIRONMENT: &[(&str, &str)] = &[("ERRAND_LANG", "language")];
+/// Each variable, and the key that it sets. None holds a secret itself, because tools inherit the environment.
+const ENVIRONMENT: &[(&str, &str)] = &[
+    ("ERRAND_LANG", "language"),
+    ("ERRAND_LOCAL_MODEL", "local.model"),
+    ("ERRAND_KERNELS", "local.kernels"),
+    ("ERRAND_BASE_URL", "remote.base_url"),
+    ("ERRAND_REMOTE_MODEL", "remote.model"),
+    ("ERRAND_RECORD", "remote.record"),
+    ("ERRAND_PLAYBACK", "remote.playback"),
+    ("ERRAND_FEISHU_APP_ID", "feishu.app_id"),
+    ("ERRAND_FEISHU_APP_SECRET_FILE", "feishu.app_secret_file"),
+    ("ERRAND_FEISHU_BASE_URL", "feishu.base_url"),
+];
 
 /// Where a setting came from, lowest rank first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,22 +36,22 @@ pub enum Origin {
 
 /// The settings given as flags, by dotted key.
 #[derive(Clone, Debug, Default)]
-pub struct Flags(Vec<(&'static str, Option<Value>)>);
+pub struct Flags(BTreeMap<&'static str, Option<Value>>);
 
 impl Flags {
     /// Sets `key` if its flag was given.
     #[must_use]
     pub fn with(mut self, key: &'static str, value: Option<impl Serialize>) -> Self {
-        self.0.extend(
-            value.and_then(|value| Value::try_from(value).ok()).map(|value| (key, Some(value))),
-        );
+        if let Some(Ok(value)) = value.map(Value::try_from) {
+            self.0.insert(key, Some(value));
+        }
         self
     }
 
     /// Takes back an earlier flag, so that the environment or the file decides `key` again.
     #[must_use]
     pub fn without(mut self, key: &'static str) -> Self {
-        self.0.push((key, None));
+        self.0.insert(key, None);
         self
     }
 }
@@ -79,11 +92,9 @@ impl Config {
 
     /// The same settings, under `more` flags.
     pub fn under(&self, more: Flags) -> Result<Self, ConfigError> {
-        Self::layered(
-            self.in_file.clone(),
-            self.file.clone(),
-            Flags([self.flags.0.clone(), more.0].concat()),
-        )
+        let mut flags = self.flags.clone();
+        flags.0.extend(more.0);
+        Self::layered(self.in_file.clone(), self.file.clone(), flags)
     }
 
     pub(crate) fn layered(
@@ -91,16 +102,12 @@ impl Config {
         file: PathBuf,
         flags: Flags,
     ) -> Result<Self, ConfigError> {
-        let variables = [ENVIRONMENT, local::ENVIRONMENT, remote::ENVIRONMENT, feishu::ENVIRONMENT]
-            .into_iter()
-            .flatten();
-        let from_environment = variables.filter_map(|&(name, key)| {
+        let from_environment = ENVIRONMENT.iter().filter_map(|&(name, key)| {
             let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
             Some((key, Value::String(value), Origin::Environment(name)))
         });
-        let latest: BTreeMap<_, _> = flags.0.iter().cloned().collect();
         let from_flags =
-            latest.into_iter().filter_map(|(key, value)| Some((key, value?, Origin::Flag)));
+            flags.0.iter().filter_map(|(key, value)| Some((*key, value.clone()?, Origin::Flag)));
         let (mut merged, mut overrides) = (in_file.clone(), BTreeMap::new());
         for (key, value, origin) in from_environment.chain(from_flags) {
             set(&mut merged, key, value);
@@ -113,10 +120,8 @@ impl Config {
         config.settings = serde_path_to_error::deserialize(merged).map_err(|error| {
             config.fault(&error.path().to_string(), &explain(error.inner().message()))
         })?;
-        if config.origin("tools") == Origin::File {
-            let folder = config.file.parent().unwrap_or(Path::new(""));
-            config.settings.tools.iter_mut().for_each(|path| *path = folder.join(&*path));
-        }
+        let tools = config.settings.tools.iter().map(|path| config.resolve("tools", path));
+        config.settings.tools = tools.collect();
         Ok(config)
     }
 
@@ -125,11 +130,21 @@ impl Config {
         let mut steps = key.split('.');
         let top = steps.next().and_then(|first| self.in_file.get(first));
         let in_file = top.and_then(|top| steps.try_fold(top, |value, step| value.get(step)));
-        self.overrides.get(key).copied().unwrap_or(if in_file.is_some() {
-            Origin::File
-        } else {
-            Origin::Default
-        })
+        let otherwise = if in_file.is_some() { Origin::File } else { Origin::Default };
+        self.overrides.get(key).copied().unwrap_or(otherwise)
+    }
+
+    /// The path that `key` names. One from the config file is relative to that file.
+    pub(crate) fn resolve(&self, key: &str, path: &Path) -> PathBuf {
+        let folder = self.file.parent().filter(|_| self.origin(key) == Origin::File);
+        folder.unwrap_or(Path::new("")).join(path)
+    }
+
+    /// The language of messages: the setting's, or else the locale's.
+    pub fn language(&self) -> Result<Language, ConfigError> {
+        let Some(tag) = &self.settings.language else { return Ok(Language::from_locale()) };
+        Language::from_tag(tag)
+            .ok_or_else(|| self.fault("language", &tr!("use `en` or `zh`", "请使用 `en` 或 `zh`")))
     }
 
     /// An error about one setting, which says where it was set.
@@ -148,16 +163,15 @@ fn read_table(file: &Path, must_exist: bool) -> Result<Table, ConfigError> {
 }
 
 pub(crate) fn read_file(file: &Path, must_exist: bool) -> Result<String, ConfigError> {
-    let name = file.display();
     match read_text(file, MAX_FILE_BYTES) {
-        Ok(text) => Ok(text),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound && !must_exist => {
-            Ok(String::new())
-        }
-        Err(error) => Err(ConfigError(tr!(
-            "cannot read the config {name}: {error}",
-            "无法读取配置 {name}：{error}"
-        ))),
+        Err(error) if error.kind() == ErrorKind::NotFound && !must_exist => Ok(String::new()),
+        read => read.map_err(|error| {
+            let name = file.display();
+            ConfigError(tr!(
+                "cannot read the config {name}: {error}",
+                "无法读取配置 {name}：{error}"
+            ))
+        }),
     }
 }
 
@@ -175,32 +189,26 @@ pub(crate) fn parse_table(file: &Path, text: &str) -> Result<Table, ConfigError>
 }
 
 fn set(table: &mut Table, key: &str, value: Value) {
-    match key.split_once('.') {
-        None => drop(table.insert(key.to_owned(), value)),
-        Some((section, rest)) => {
-            if let Value::Table(section) =
-                table.entry(section).or_insert_with(|| Table::new().into())
-            {
-                set(section, rest, value);
-            }
-        }
+    let Some((section, rest)) = key.split_once('.') else {
+        table.insert(key.to_owned(), value);
+        return;
+    };
+    if let Value::Table(section) = table.entry(section).or_insert_with(|| Table::new().into()) {
+        set(section, rest, value);
     }
 }
 
 /// Turns serde's list of known names into a suggestion, where one is close.
 fn explain(message: &str) -> String {
     // A value of the wrong type is quoted in the message, and could be a secret put under the wrong key.
-    if let Some((_, expected)) =
-        message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid type"))
+    if message.starts_with("invalid type")
+        && let Some((_, expected)) = message.rsplit_once(", expected ")
     {
         return tr!("expected {expected}", "应为 {expected}");
     }
     let mut quoted = message.split('`').skip(1).step_by(2);
-    let meant = quoted
-        .next()
-        .filter(|_| message.starts_with("unknown"))
-        .and_then(|given| closest(given, quoted));
-    match meant {
+    let given = quoted.next().filter(|_| message.starts_with("unknown"));
+    match given.and_then(|given| closest(given, quoted)) {
         Some(meant) if message.starts_with("unknown field") => {
             tr!("unknown key; did you mean `{meant}`?", "未知的键；是否想写 `{meant}`？")
         }

@@ -6,10 +6,6 @@ use serde::{Deserialize, Serialize};
 /// The model that serves when none is named.
 pub const DEFAULT_MODEL: &str = "ibm-granite/granite-4.0-350m";
 
-/// Variables and the keys that they set.
-pub(crate) const ENVIRONMENT: &[(&str, &str)] =
-    &[("ERRAND_LOCAL_MODEL", "local.model"), ("ERRAND_KERNELS", "local.kernels")];
-
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Local {

@@ -8,6 +8,7 @@ mod key;
 mod provider;
 
 use std::collections::BTreeMap;
+use std::iter::once;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
@@ -20,14 +21,6 @@ use serde_json::{Map, Value};
 
 /// The variable that holds the key of the configured endpoint, whichever provider that is.
 pub const KEY_VARIABLE: &str = "ERRAND_API_KEY";
-
-/// Variables and the keys that they set.
-pub(crate) const ENVIRONMENT: &[(&str, &str)] = &[
-    ("ERRAND_BASE_URL", "remote.base_url"),
-    ("ERRAND_REMOTE_MODEL", "remote.model"),
-    ("ERRAND_RECORD", "remote.record"),
-    ("ERRAND_PLAYBACK", "remote.playback"),
-];
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -145,8 +138,8 @@ impl Remote {
     /// Whether the endpoint in use was marked as running on this machine.
     ///
     /// A mark counts for a named provider's own address, and otherwise only for one on loopback.
-    /// Prefer [`crate::Config::remote_is_on_machine`], which also knows which address the file gave the mark to.
-    pub fn is_on_machine(&self) -> bool {
+    /// [`crate::Config::remote_is_on_machine`] also knows which address the file gave the mark to.
+    fn is_on_machine(&self) -> bool {
         let provider = self.chosen_provider();
         let is_loopback = |address: &String| {
             endpoint::parse_address(address).is_some_and(|url| endpoint::is_loopback(&url))
@@ -167,12 +160,9 @@ impl Remote {
 
     /// The provider with this name in any letter case, with what it takes from its preset.
     pub fn find_provider(&self, name: &str) -> Option<Provider> {
-        match provider::by_name(&self.providers, name) {
-            Some(own) => Some(own.clone().over_preset(name)),
-            None => {
-                provider::by_name(presets(), name).map(|_| Provider::default().over_preset(name))
-            }
-        }
+        let own = provider::by_name(&self.providers, name).map(|(_, own)| own.clone());
+        let blank = || provider::by_name(presets(), name).map(|_| Provider::default());
+        Some(own.or_else(blank)?.over_preset(name))
     }
 
     /// The model that will be asked, if any is named.
@@ -190,10 +180,8 @@ impl Remote {
     /// Every variable that may hold a key, so that none is passed to a tool.
     pub fn key_variables(&self) -> Vec<String> {
         let providers = self.providers.values().chain(presets().values());
-        let named = providers.filter_map(|provider| provider.key_variable.clone());
-        distinct(
-            [KEY_VARIABLE.to_owned()].into_iter().chain(self.key_variable.clone()).chain(named),
-        )
+        let named = providers.flat_map(|provider| &provider.key_variable).cloned();
+        distinct(once(KEY_VARIABLE.to_owned()).chain(self.key_variable.clone()).chain(named))
     }
 
     fn chosen_provider(&self) -> Provider {

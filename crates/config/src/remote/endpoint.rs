@@ -3,7 +3,7 @@
 //! Settings rank key by key, but a key or an `on_machine` mark belongs to an address. So when a flag or a variable
 //! moves the address, what the lower rank said about the old one stays behind.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use errand_text::{closest, tr};
 use url::{Host, Url};
@@ -85,17 +85,13 @@ fn sort_keys(sources: [(bool, Option<&String>, &[String]); 3]) -> (Vec<KeySource
 impl Config {
     /// The remote endpoint in force, or `None` if none is configured.
     pub fn remote_endpoint(&self) -> Result<Option<Endpoint>, ConfigError> {
-        self.settings
-            .remote
-            .is_configured()
-            .then(|| self.endpoint_under(address_in_environment()))
-            .transpose()
+        let is_configured = self.settings.remote.is_configured();
+        is_configured.then(|| self.endpoint_under(address_in_environment())).transpose()
     }
 
     /// Whether the endpoint in force may see private things. One that cannot be resolved may not.
     pub fn remote_is_on_machine(&self) -> bool {
-        self.remote_endpoint()
-            .is_ok_and(|endpoint| endpoint.is_some_and(|endpoint| endpoint.on_machine))
+        matches!(self.remote_endpoint(), Ok(Some(endpoint)) if endpoint.on_machine)
     }
 
     fn endpoint_under(
@@ -104,7 +100,7 @@ impl Config {
     ) -> Result<Endpoint, ConfigError> {
         let (remote, mut provider) = (self.remote_in_force(), self.remote_provider()?);
         let address = remote.base_url.as_ref().or(provider.base_url.as_ref());
-        let playback = self.remote_folder("remote.playback", remote.playback.as_deref());
+        let playback = remote.playback.as_ref().map(|path| self.resolve("remote.playback", path));
         let playback =
             playback.or_else(|| Some(self.file.parent()?.join(provider.playback.as_ref()?)));
         let url = address.and_then(|address| parse_address(address));
@@ -122,9 +118,10 @@ impl Config {
             })
         };
         let mut hosted = presets().iter().filter(|(_, preset)| !preset.models.is_empty());
-        if let Some((name, _)) = hosted.find(|(_, preset)| is_here(preset.base_url.as_ref())) {
-            provider =
-                if provider.preset.is_none() { provider.over_preset(name) } else { provider };
+        if provider.preset.is_none()
+            && let Some((name, _)) = hosted.find(|(_, preset)| is_here(preset.base_url.as_ref()))
+        {
+            provider = provider.over_preset(name);
         }
 
         let address_in_file = self.remote_address_in_file();
@@ -146,7 +143,7 @@ impl Config {
         Ok(Endpoint {
             model: remote.model.clone().or(provider.default_model()),
             on_machine: is_marked && remote.is_on_machine(),
-            record: self.remote_folder("remote.record", remote.record.as_deref()),
+            record: remote.record.as_ref().map(|path| self.resolve("remote.record", path)),
             provider,
             url,
             keys,
@@ -168,16 +165,12 @@ impl Config {
     /// The section, less what lower ranks said of another endpoint than the provider that a flag names.
     fn remote_in_force(&self) -> Remote {
         let mut remote = self.settings.remote.clone();
-        let Some(name) =
-            remote.provider.clone().filter(|_| self.origin("remote.provider") == Origin::Flag)
-        else {
-            return remote;
-        };
-        let is_in_file = self
-            .remote_text_in_file("provider")
-            .is_some_and(|known| known.eq_ignore_ascii_case(&name));
+        let is_flag = self.origin("remote.provider") == Origin::Flag;
+        let Some(name) = remote.provider.clone().filter(|_| is_flag) else { return remote };
+        let in_file = self.remote_text_in_file("provider");
+        let is_in_file = in_file.is_some_and(|known| known.eq_ignore_ascii_case(&name));
         let leaves_file = !is_in_file && self.remote_address_in_file().is_some();
-        let own = by_name(&remote.providers, &name).cloned().unwrap_or_default();
+        let own = by_name(&remote.providers, &name).map(|(_, own)| own.clone()).unwrap_or_default();
         let is_left = |key: &str, has_own: bool| match self.origin(key) {
             Origin::Environment(_) => has_own,
             origin => origin == Origin::File && leaves_file,
@@ -210,20 +203,11 @@ impl Config {
         let provider = remote
             .find_provider(name)
             .ok_or_else(|| unknown("remote.provider", name, remote.provider_names()))?;
-        match provider.preset.as_ref().filter(|preset| !presets().contains_key(*preset)) {
-            Some(preset) => Err(unknown(
-                &format!("remote.providers.{name}.preset"),
-                preset,
-                presets().keys().cloned().collect(),
-            )),
-            None => Ok(provider),
+        if let Some(preset) = provider.preset.as_ref().filter(|one| !presets().contains_key(*one)) {
+            let key = format!("remote.providers.{name}.preset");
+            return Err(unknown(&key, preset, presets().keys().cloned().collect()));
         }
-    }
-
-    /// A folder that the file names is relative to the file.
-    fn remote_folder(&self, key: &str, folder: Option<&Path>) -> Option<PathBuf> {
-        let base = self.file.parent().filter(|_| self.origin(key) == Origin::File);
-        Some(base.unwrap_or(Path::new("")).join(folder?))
+        Ok(provider)
     }
 }
 

@@ -36,20 +36,17 @@ impl Key {
                 KeySource::Variable(name) => (variable(name), name.clone()),
                 KeySource::Command(command) => (Some(run(command)?), "key_command".to_owned()),
             };
-            match secret {
-                Some(secret)
-                    if secret.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ') =>
-                {
-                    return Ok(Self::Found { secret, source });
-                }
-                Some(_) => {
-                    return Err(ConfigError(tr!(
-                        "the key from {source} has characters that no key has; copy it again",
-                        "来自 {source} 的密钥含有不应出现的字符；请重新复制"
-                    )));
-                }
-                None => wanted.push(source),
+            let Some(secret) = secret else {
+                wanted.push(source);
+                continue;
+            };
+            if !secret.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ') {
+                return Err(ConfigError(tr!(
+                    "the key from {source} has characters that no key has; copy it again",
+                    "来自 {source} 的密钥含有不应出现的字符；请重新复制"
+                )));
             }
+            return Ok(Self::Found { secret, source });
         }
         let withheld =
             endpoint.withheld.iter().filter(|name| variable(name).is_some()).cloned().collect();
@@ -85,12 +82,10 @@ impl Key {
                 withheld.join(", ")
             ),
             Self::Absent { wanted, .. } => {
-                let mut places = wanted.clone();
-                places.push("`key_command`".to_owned());
+                let places = [wanted.as_slice(), &["`key_command`".to_owned()]].concat().join(", ");
                 tr!(
-                    "no key was sent; set one of {}",
-                    "没有发送密钥；请设置以下之一：{}",
-                    places.join(", ")
+                    "no key was sent; set one of {places}",
+                    "没有发送密钥；请设置以下之一：{places}"
                 )
             }
         }
@@ -133,18 +128,15 @@ fn run(command: &[String]) -> Result<String, ConfigError> {
              例如 [\"pass\", \"show\", \"openai\"]；请先手动运行试试"
         ))
     };
-    let output = Command::new(program)
-        .args(&command[1..])
-        .stdin(Stdio::null())
-        .stderr(Stdio::inherit())
-        .output();
-    let output = output.map_err(|error| failed(error.to_string()))?;
+    let mut process = Command::new(program);
+    process.args(&command[1..]).stdin(Stdio::null()).stderr(Stdio::inherit());
+    let output = process.output().map_err(|error| failed(error.to_string()))?;
     if !output.status.success() {
         return Err(failed(output.status.to_string()));
     }
     let text = errand_text::decode(&output.stdout).map_err(failed)?;
-    let first_line = text.lines().next().map(str::trim).filter(|line| !line.is_empty());
-    first_line
-        .map(str::to_owned)
-        .ok_or_else(|| failed(tr!("it printed nothing", "它没有输出任何内容")))
+    match text.lines().next().unwrap_or_default().trim() {
+        "" => Err(failed(tr!("it printed nothing", "它没有输出任何内容"))),
+        key => Ok(key.to_owned()),
+    }
 }

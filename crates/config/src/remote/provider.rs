@@ -8,6 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::endpoint::parse_address;
+
 /// A wire format.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -99,7 +101,7 @@ pub fn presets() -> &'static BTreeMap<String, Provider> {
 }
 
 /// `LM Studio`, `lm-studio` and `lmstudio` are one name.
-fn entry<'a>(
+pub(super) fn by_name<'a>(
     providers: &'a BTreeMap<String, Provider>,
     name: &str,
 ) -> Option<(&'a String, &'a Provider)> {
@@ -109,11 +111,9 @@ fn entry<'a>(
         .or_else(|| providers.iter().find(|(known, _)| bare(known) == bare(name)))
 }
 
-pub(super) fn by_name<'a>(
-    providers: &'a BTreeMap<String, Provider>,
-    name: &str,
-) -> Option<&'a Provider> {
-    entry(providers, name).map(|(_, provider)| provider)
+/// The items of both. In a map, the later one's replace the earlier one's.
+fn joined<T: IntoIterator + FromIterator<T::Item>>(earlier: T, later: T) -> T {
+    earlier.into_iter().chain(later).collect()
 }
 
 impl Provider {
@@ -135,41 +135,28 @@ impl Provider {
 
     /// Fills the gaps from the preset that this provider names, or else from the one called `name`.
     pub(super) fn over_preset(self, name: &str) -> Self {
-        let Some((preset_name, preset)) = entry(presets(), self.preset.as_deref().unwrap_or(name))
-        else {
-            return self;
-        };
+        let name = self.preset.as_deref().unwrap_or(name);
+        let Some((preset_name, preset)) = by_name(presets(), name) else { return self };
         let preset = preset.clone();
-        let origin = |address: &Option<String>| {
-            Some(super::endpoint::parse_address(address.as_ref()?)?.origin())
-        };
+        let origin = |address: &Option<String>| Some(parse_address(address.as_ref()?)?.origin());
         let has_moved = self.base_url.is_some()
             && preset.base_url.is_some()
             && origin(&self.base_url) != origin(&preset.base_url);
+        let keeps_key = !has_moved && self.key_command.is_empty();
         Self {
             preset: Some(preset_name.clone()),
             api: self.api.or(preset.api),
-            api_by_model: preset.api_by_model.into_iter().chain(self.api_by_model).collect(),
+            api_by_model: joined(preset.api_by_model, self.api_by_model),
             apis: if self.apis.is_empty() { preset.apis } else { self.apis },
-            api_paths: preset.api_paths.into_iter().chain(self.api_paths).collect(),
+            api_paths: joined(preset.api_paths, self.api_paths),
             base_url: self.base_url.or(preset.base_url),
-            models: self.models.into_iter().chain(preset.models).collect(),
-            key_variable: self
-                .key_variable
-                .or(preset.key_variable.filter(|_| !has_moved && self.key_command.is_empty())),
+            models: joined(self.models, preset.models),
+            key_variable: self.key_variable.or(preset.key_variable.filter(|_| keeps_key)),
             key_header: self.key_header.or(preset.key_header),
             max_tokens_field: self.max_tokens_field.or(preset.max_tokens_field),
-            extra_body: preset.extra_body.into_iter().chain(self.extra_body).collect(),
-            extra_body_with_tools: preset
-                .extra_body_with_tools
-                .into_iter()
-                .chain(self.extra_body_with_tools)
-                .collect(),
-            extra_body_unstreamed: preset
-                .extra_body_unstreamed
-                .into_iter()
-                .chain(self.extra_body_unstreamed)
-                .collect(),
+            extra_body: joined(preset.extra_body, self.extra_body),
+            extra_body_with_tools: joined(preset.extra_body_with_tools, self.extra_body_with_tools),
+            extra_body_unstreamed: joined(preset.extra_body_unstreamed, self.extra_body_unstreamed),
             max_tools: self.max_tools.or(preset.max_tools),
             plain_schemas: self.plain_schemas || preset.plain_schemas,
             ascii_params: self.ascii_params || preset.ascii_params,
