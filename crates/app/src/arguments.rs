@@ -12,8 +12,8 @@ use errand_runtime::RunArguments;
 use errand_text::tr;
 
 use crate::{
-    cache, config, doctor, feishu, init, lessons, mcp, memory, replay, serve, sessions, shell,
-    skills, teach,
+    cache, config, display, doctor, feishu, init, lessons, mcp, memory, replay, serve, sessions,
+    shell, skills, teach,
 };
 
 fn examples() -> String {
@@ -185,7 +185,11 @@ pub(crate) enum Subcommand {
     Teach(teach::Arguments),
     Lessons(lessons::Arguments),
     Report(crate::report::Arguments),
-    Feishu(feishu::Args),
+    #[command(about = tr!("Serve paired people in Feishu or Lark", "在飞书或 Lark 中为已配对的用户服务"), after_help = display::examples(feishu::EXAMPLES))]
+    Feishu {
+        #[command(subcommand)]
+        action: Option<feishu::Action>,
+    },
     Mcp(mcp::Args),
     Serve(serve::Args),
     #[command(about = tr!("List, show, export or delete sessions", "列出、查看、导出或删除会话"), after_help = sessions::examples())]
@@ -212,7 +216,7 @@ pub(crate) enum Subcommand {
         #[command(subcommand)]
         action: Option<cache::Action>,
     },
-    #[command(about = tr!("Show or change the settings", "显示或修改设置"), after_help = config::examples())]
+    #[command(about = tr!("Show or change the settings", "显示或修改设置"), after_help = display::examples(config::EXAMPLES))]
     Config {
         #[command(subcommand)]
         action: Option<config::Action>,
@@ -246,14 +250,12 @@ impl Arguments {
         let routing = &self.routing;
         // `teach` has a `--precision` of its own, which clap gives to this one too.
         let is_teaching = matches!(self.subcommand, Some(Subcommand::Teach(_)));
+        let cut = routing.min_confidence.or(routing.require_call.then_some(0.0));
         let flags = Flags::default()
             .with("route.mode", routing.mode.as_ref())
             .with("route.tiers", routing.tiers.as_ref())
             .with("route.privacy", routing.privacy.as_ref())
-            .with(
-                "route.min_confidence",
-                routing.min_confidence.or(routing.require_call.then_some(0.0)),
-            )
+            .with("route.min_confidence", cut)
             .with("route.trust", routing.trust.as_ref())
             .with("route.precision", routing.precision.filter(|_| !is_teaching))
             .with("route.shadow", routing.shadow.then_some(true))

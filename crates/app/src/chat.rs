@@ -5,7 +5,7 @@ use errand_pipe::{Exit, Fatal};
 use errand_privacy::Place;
 use errand_text::tr;
 
-use crate::Arguments;
+use crate::Cli;
 
 pub(crate) fn examples() -> String {
     tr!(
@@ -22,14 +22,14 @@ In the chat, /help lists its commands.",
     )
 }
 
-pub(crate) fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
+pub(crate) fn run(Cli { arguments, config, output }: Cli) -> Result<Exit, Fatal> {
     let mut channel = arguments.channel("chat", Place::OnMachine);
     channel.is_first_hand = true;
     channel.deciders.stream = true;
     channel.deciders.outlast_interrupts = true;
     channel.shows_prompts = arguments.show_prompt;
-    let assistant = Assistant::new(arguments.configure()?, channel)?;
+    let assistant = Assistant::new(config, channel)?;
     let session = arguments.session.as_deref();
     let scene = arguments.common.scene.as_deref();
-    errand_channels::chat::run(&assistant, session, scene, arguments.common.output())
+    errand_channels::chat::run(&assistant, session, scene, output)
 }

@@ -1,10 +1,10 @@
 //! `agent-route config`.
 
 use errand_config::{Config, ConfigError, Draft, Origin};
-use errand_pipe::{Exit, Fatal, Output};
+use errand_pipe::{Fatal, Output, warn};
 use errand_privacy::{holds_secret, names_a_secret};
 use errand_route::Router;
-use errand_text::{Language, closest, tr};
+use errand_text::{closest, tr};
 use serde_json::{Value, json};
 
 use crate::Arguments;
@@ -32,52 +32,45 @@ pub(crate) enum Action {
     Path,
 }
 
-pub(crate) fn examples() -> String {
-    let commands = "  agent-route config get route
+pub(crate) const EXAMPLES: &str = "  agent-route config get route
   agent-route config set route.privacy strict
   agent-route config set tools '[\"camera.toml\"]'";
-    tr!("Examples:\n{commands}", "示例：\n{commands}")
-}
 
-pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<Exit, Fatal> {
+pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<(), Fatal> {
     // Changing the file does not load it first: a broken config is the one that most needs it.
     let file = Config::locate(arguments.common.config.as_deref());
     let output = arguments.common.output();
     match action.unwrap_or(&Action::Show) {
-        Action::Show => show(&arguments.configure()?, None, &output)?,
-        Action::Get { key } => show(&arguments.configure()?, Some(key), &output)?,
-        Action::Path => output.text(&file.display().to_string())?,
+        Action::Show => show(&arguments.configure()?, None, &output),
+        Action::Get { key } => show(&arguments.configure()?, Some(key), &output),
+        Action::Path => output.text(&file.display().to_string()),
         Action::Set { key, value } => {
             let mut draft = Draft::open(&file)?;
             let before = draft.config();
             let config = set(&mut draft, key, value)?;
             save(draft, before)?;
             if let Origin::Environment(name) = config.origin(key) {
-                errand_pipe::warn(&tr!(
+                warn(&tr!(
                     "{name} is set, and outranks the file",
                     "已设置 {name}，其优先级高于配置文件"
                 ));
             }
+            Ok(())
         }
         Action::Unset { key } => {
             let mut draft = Draft::open(&file)?;
             let before = draft.config();
             if draft.unset(key)? {
-                save(draft, before)?;
-            } else {
-                errand_pipe::warn(&tr!(
-                    "{} does not set `{key}`",
-                    "{} 中没有设置 `{key}`",
-                    file.display()
-                ));
+                return save(draft, before);
             }
+            warn(&tr!("{} does not set `{key}`", "{} 中没有设置 `{key}`", file.display()));
+            Ok(())
         }
     }
-    Ok(Exit::Success)
 }
 
 /// A config that was broken before the change had no endpoint for a key to stay with.
-fn save(mut draft: Draft, before: Result<Config, ConfigError>) -> Result<(), ConfigError> {
+fn save(mut draft: Draft, before: Result<Config, ConfigError>) -> Result<(), Fatal> {
     let notice = before.map_or(Ok(None), |before| draft.keep_key_with(&before))?;
     draft.save()?;
     notice.iter().for_each(|notice| errand_pipe::note(notice));
@@ -89,10 +82,7 @@ fn set(draft: &mut Draft, key: &str, text: &str) -> Result<Config, ConfigError> 
     let mut attempt = |value: toml::Value| {
         draft.set(key, &value)?;
         let config = draft.config()?;
-        if config.settings.language.as_deref().is_some_and(|tag| Language::from_tag(tag).is_none())
-        {
-            return Err(config.fault("language", &tr!("use `en` or `zh`", "请使用 `en` 或 `zh`")));
-        }
+        config.language()?;
         Router::check_settings(&config).map(|()| config)
     };
     let as_list = || text.split(',').map(str::trim).collect::<Vec<_>>().into();
@@ -122,11 +112,10 @@ fn masked(key: &str, value: Value) -> Value {
             text => text.into(),
         },
         // The program that fetches a key is shown, and its arguments, which may be the key, are not.
-        Value::Array(items) if key.ends_with("key_command") => items
-            .into_iter()
-            .enumerate()
-            .map(|(place, item)| if place == 0 { item } else { MASK.into() })
-            .collect(),
+        Value::Array(mut items) if key.ends_with("key_command") => {
+            items.iter_mut().skip(1).for_each(|item| *item = MASK.into());
+            items.into()
+        }
         Value::Array(items) => items.into_iter().map(|item| masked(key, item)).collect(),
         Value::Object(fields) => {
             fields.into_iter().map(|(name, value)| (name.clone(), masked(&name, value))).collect()
@@ -170,23 +159,17 @@ fn show(config: &Config, wanted: Option<&str>, output: &Output) -> Result<(), Fa
                     tr!("`agent-route config` lists the keys", "`agent-route config` 会列出所有键")
                 }
             };
-            return Err(Fatal::usage(tr!(
-                "no setting is named `{wanted}`",
-                "没有名为 `{wanted}` 的设置"
-            ))
-            .hint(hint));
+            let problem = tr!("no setting is named `{wanted}`", "没有名为 `{wanted}` 的设置");
+            return Err(Fatal::usage(problem).hint(hint));
         }
     }
     rows.into_iter().try_for_each(|(key, value, (origin, place))| {
-        if output.is_json() {
-            return output
-                .json(&json!({"key": key, "value": value, "origin": origin, "from": place}));
-        }
+        let line = json!({"key": key, "value": value, "origin": origin, "from": place});
         let value =
             if value.is_null() { tr!("(not set)", "（未设置）") } else { value.to_string() };
         let origin = place.unwrap_or_else(|| {
             if origin == "flag" { tr!("flag", "命令行") } else { tr!("default", "默认") }
         });
-        output.text(&format!("{:<60} # {origin}", format!("{key} = {value}")))
+        output.show(&line, &format!("{:<60} # {origin}", format!("{key} = {value}")))
     })
 }

@@ -10,9 +10,9 @@ use errand_privacy::Place;
 use errand_route::OnText;
 use errand_runtime::{Cancellation, Terminal};
 
-use crate::Arguments;
+use crate::Cli;
+use crate::exec::exit_if_interrupted;
 use crate::print::Printer;
-use crate::running::exit_if_interrupted;
 
 /// Decisions and events share stdout.
 type SharedBatch = Arc<Mutex<Option<Batch>>>;
@@ -43,11 +43,9 @@ fn write_events(batch: SharedBatch) -> OnText {
     })
 }
 
-pub(crate) fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
-    let config = arguments.configure()?;
+pub(crate) fn run(Cli { arguments, config, output }: Cli) -> Result<Exit, Fatal> {
     let runs = arguments.run || arguments.running.dry_run;
     let jobs = config.settings.remote.jobs.get();
-    let output = arguments.common.output();
     let streams = arguments.events && output.is_json();
     let mut channel = arguments.channel("agent-route", Place::OnMachine);
     channel.is_first_hand = true;
@@ -83,7 +81,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
     filter.assistant.close();
     result?;
     let exit = locked(&filter.batch).take().map_or(Ok(Exit::Success), Batch::finish)?;
-    let exit = exit.max(filter.printer.as_ref().map_or(exit, Printer::exit));
+    let exit = exit.max(filter.printer.as_ref().map_or(exit, |printer| printer.exit));
     // `&&` must not carry on as if the work were done. In a file of requests, each line has its own status.
     let was_wanted = arguments.request.is_some() && (arguments.run || arguments.print);
     Ok(if was_wanted && filter.is_unanswered { exit.max(Exit::Declined) } else { exit })

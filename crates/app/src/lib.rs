@@ -6,19 +6,20 @@ mod arguments;
 mod cache;
 mod cases;
 mod chat;
+mod cli;
 mod config;
 mod decide;
+mod display;
 mod doctor;
+mod exec;
 mod feishu;
 mod init;
 mod lessons;
 mod mcp;
 mod memory;
 mod print;
-mod python;
 mod replay;
 mod report;
-mod running;
 mod serve;
 mod sessions;
 mod sets;
@@ -30,7 +31,9 @@ mod tools;
 
 pub use arguments::Arguments;
 use arguments::Subcommand;
+use cli::Cli;
 use errand_pipe::{Exit, Fatal};
+use errand_privacy::Place;
 use errand_text::tr;
 
 pub fn main() -> std::process::ExitCode {
@@ -48,28 +51,34 @@ fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
     if arguments.raw {
         turn_raw_on(arguments)?;
     }
-    match &arguments.subcommand {
-        None => decide::run(arguments),
-        Some(Subcommand::Init(init)) => init::run(arguments, init),
-        Some(Subcommand::Shell(shell)) => shell::run(arguments, shell),
-        Some(Subcommand::Chat) => chat::run(arguments),
-        Some(Subcommand::Sessions { action }) => sessions::run(arguments, action.as_ref()),
-        Some(Subcommand::Memory { action }) => memory::run(arguments, action.as_ref()),
-        Some(Subcommand::Skills { action }) => skills::run(arguments, action.as_ref()),
-        Some(Subcommand::Exec) => running::exec(arguments),
-        Some(Subcommand::Replay(replay)) => replay::run(arguments, replay),
-        Some(Subcommand::Teach(teach)) => teach::run(arguments, teach),
-        Some(Subcommand::Lessons(lessons)) => lessons::run(arguments, lessons),
-        Some(Subcommand::Report(report)) => report::run(arguments, report),
-        Some(Subcommand::Feishu(feishu)) => feishu::run(arguments, feishu),
-        Some(Subcommand::Mcp(mcp)) => mcp::run(arguments, mcp),
-        Some(Subcommand::Serve(serve)) => serve::run(arguments, serve),
-        Some(Subcommand::PythonWorker) => python::run(arguments),
-        Some(Subcommand::Tools) => tools::run(arguments),
-        Some(Subcommand::Cache { action }) => cache::run(arguments, action.as_ref()),
-        Some(Subcommand::Config { action }) => config::run(arguments, action.as_ref()),
-        Some(Subcommand::Doctor(doctor)) => doctor::run(arguments, doctor),
+    let cli = || Cli::new(arguments);
+    let Some(subcommand) = &arguments.subcommand else { return decide::run(cli()?) };
+    match subcommand {
+        // These five choose their own exit status.
+        Subcommand::Chat => return chat::run(cli()?),
+        Subcommand::Exec => return exec::run(cli()?),
+        Subcommand::Tools => return tools::run(&cli()?),
+        Subcommand::Doctor(own) => return doctor::run(&cli()?, own),
+        Subcommand::PythonWorker => {
+            let channel = arguments.channel("python", Place::OnMachine);
+            return errand_channels::python::serve(arguments.configure(), channel);
+        }
+        Subcommand::Init(own) => init::run(arguments, own)?,
+        Subcommand::Shell(own) => shell::run(arguments, own)?,
+        Subcommand::Config { action } => config::run(arguments, action.as_ref())?,
+        Subcommand::Serve(own) => serve::run(arguments, own)?,
+        Subcommand::Mcp(own) => mcp::run(cli()?, own)?,
+        Subcommand::Feishu { action } => feishu::run(&cli()?, action.as_ref())?,
+        Subcommand::Sessions { action } => sessions::run(&cli()?, action.as_ref())?,
+        Subcommand::Memory { action } => memory::run(&cli()?, action.as_ref())?,
+        Subcommand::Skills { action } => skills::run(&cli()?, action.as_ref())?,
+        Subcommand::Cache { action } => cache::run(&cli()?, action.as_ref())?,
+        Subcommand::Replay(own) => replay::run(&cli()?, own)?,
+        Subcommand::Teach(own) => teach::run(&cli()?, own)?,
+        Subcommand::Lessons(own) => lessons::run(&cli()?, own)?,
+        Subcommand::Report(own) => report::run(&cli()?, own)?,
     }
+    Ok(Exit::Success)
 }
 
 fn turn_raw_on(arguments: &Arguments) -> Result<(), Fatal> {

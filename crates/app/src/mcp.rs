@@ -2,11 +2,11 @@
 
 use std::io::IsTerminal;
 
-use errand_pipe::{Exit, Fatal};
+use errand_pipe::Fatal;
 use errand_privacy::Place;
 use errand_text::tr;
 
-use crate::Arguments;
+use crate::Cli;
 
 fn examples() -> String {
     let entry = r#"  {"mcpServers": {"errand": {"command": "agent-route", "args": ["mcp", "--tools", "/path/to/home.toml"]}}}"#;
@@ -35,8 +35,7 @@ pub(crate) struct Args {
     on_machine: bool,
 }
 
-pub(crate) fn run(arguments: &Arguments, args: &Args) -> Result<Exit, Fatal> {
-    let config = arguments.configure()?;
+pub(crate) fn run(Cli { arguments, config, .. }: Cli, args: &Args) -> Result<(), Fatal> {
     if std::io::stdin().is_terminal() {
         errand_pipe::warn(&tr!(
             "this server waits for an MCP client on stdin; see `agent-route mcp --help`",
@@ -44,5 +43,5 @@ pub(crate) fn run(arguments: &Arguments, args: &Args) -> Result<Exit, Fatal> {
         ));
     }
     let channel = arguments.channel("mcp", Place::new(args.on_machine));
-    errand_channels::mcp::serve(config, channel, args.run || arguments.run).map(|()| Exit::Success)
+    errand_channels::mcp::serve(config, channel, args.run || arguments.run)
 }

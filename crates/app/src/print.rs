@@ -14,7 +14,8 @@ pub(crate) struct Printer {
     router: Arc<Router>,
     runner: Runner,
     prints_guesses: bool,
-    exit: Exit,
+    /// The exit status that the decisions so far call for.
+    pub exit: Exit,
 }
 
 impl Printer {
@@ -25,11 +26,6 @@ impl Printer {
             prints_guesses: arguments.guess,
             exit: Exit::Success,
         }
-    }
-
-    /// The exit status that the decisions so far call for.
-    pub fn exit(&self) -> Exit {
-        self.exit
     }
 
     /// Writes the decision's command line, and says whether it had one.
@@ -71,18 +67,12 @@ impl Printer {
     /// As when they are run, a command that fails stops those after it.
     fn line(&self, calls: &[Call], decision: &Decision) -> Result<String, Fatal> {
         let catalogue = self.router.catalogue();
-        let line = |call| {
-            self.runner.command_line(call, &catalogue, decision.scene.as_deref()).map_err(
-                |result| {
-                    let exit = if result.status == OutcomeStatus::Denied {
-                        Exit::Denied
-                    } else {
-                        Exit::Failed
-                    };
-                    Fatal { exit, message: readable::value(&result.output), hint: None }
-                },
-            )
-        };
-        Ok(calls.iter().map(line).collect::<Result<Vec<_>, _>>()?.join(" && "))
+        let line = |call| self.runner.command_line(call, &catalogue, decision.scene.as_deref());
+        let lines = calls.iter().map(line).collect::<Result<Vec<_>, _>>().map_err(|refusal| {
+            let is_denied = refusal.status == OutcomeStatus::Denied;
+            let exit = if is_denied { Exit::Denied } else { Exit::Failed };
+            Fatal::new(exit, readable::value(&refusal.output))
+        })?;
+        Ok(lines.join(" && "))
     }
 }

@@ -2,7 +2,7 @@
 
 use errand_channels::Assistant;
 use errand_config::{Flags, Origin};
-use errand_pipe::{Exit, Fatal};
+use errand_pipe::Fatal;
 use errand_privacy::Place;
 use errand_text::tr;
 
@@ -47,7 +47,7 @@ pub(crate) struct Args {
     on_machine: bool,
 }
 
-pub(crate) fn run(arguments: &Arguments, args: &Args) -> Result<Exit, Fatal> {
+pub(crate) fn run(arguments: &Arguments, args: &Args) -> Result<(), Fatal> {
     if arguments.show_prompt {
         let message = tr!("a server takes no --show-prompt", "服务器不接受 --show-prompt");
         return Err(Fatal::usage(message).hint(tr!(
@@ -67,5 +67,5 @@ pub(crate) fn run(arguments: &Arguments, args: &Args) -> Result<Exit, Fatal> {
     channel.runs = args.run || arguments.run;
     channel.deciders.outlast_interrupts = true;
     let teacher = |assistant: &Assistant| teacher::start(&config, assistant.router().ledger());
-    errand_channels::serve::serve(config.clone(), channel, teacher).map(|()| Exit::Success)
+    errand_channels::serve::serve(config.clone(), channel, teacher)
 }

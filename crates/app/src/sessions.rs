@@ -1,13 +1,13 @@
 //! `agent-route sessions`.
 
 use errand_command::Decision;
-use errand_pipe::{Exit, Fatal, Output, readable};
-use errand_store::{Deleted, Sessions, Sqlite};
+use errand_pipe::{Fatal, Output, readable};
+use errand_store::{Deleted, Session, Sessions, StoreError};
 use errand_text::{tr, visible_line};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::Arguments;
-use crate::cache::failed;
+use crate::Cli;
+use crate::display::time;
 
 pub(crate) fn examples() -> String {
     tr!(
@@ -40,37 +40,12 @@ pub(crate) enum Action {
     Delete(Named),
 }
 
-/// A time of the store's, in RFC 3339.
-pub(crate) fn time(unix_seconds: i64) -> String {
-    jiff::Timestamp::from_second(unix_seconds).unwrap_or_default().to_string()
-}
-
-fn list(store: &Sqlite, output: &Output) -> Result<(), Fatal> {
-    let sessions = store.sessions().map_err(failed)?;
-    for session in &sessions {
-        let name = &session.name;
-        let turns = session.turns;
-        if output.is_json() {
-            output.json(
-                &json!({"name": name, "turns": turns, "updated": time(session.unix_seconds)}),
-            )?;
-        } else {
-            let time = jiff::Timestamp::from_second(session.unix_seconds).unwrap_or_default();
-            let time =
-                time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
-            output.text(&visible_line(&tr!(
-                "{time}  {name} (turns: {turns})",
-                "{time}  {name}（{turns} 轮）"
-            )))?;
-        }
-    }
-    if sessions.is_empty() && !output.is_json() {
-        output.text(&tr!(
-            "No sessions. Start one with --session NAME, or with chat.",
-            "没有会话。可用 --session 名称或 chat 开始。"
-        ))?;
-    }
-    Ok(())
+fn row(Session { name, turns, unix_seconds, .. }: &Session) -> (Value, String) {
+    let updated = jiff::Timestamp::from_second(*unix_seconds).unwrap_or_default();
+    let local =
+        updated.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
+    let text = tr!("{local}  {name} (turns: {turns})", "{local}  {name}（{turns} 轮）");
+    (json!({"name": name, "turns": turns, "updated": updated.to_string()}), visible_line(&text))
 }
 
 fn tell_of_deletion(output: &Output, name: &str, deleted: Deleted) -> Result<(), Fatal> {
@@ -85,46 +60,48 @@ fn tell_of_deletion(output: &Output, name: &str, deleted: Deleted) -> Result<(),
             "学生模型在重新训练前仍保留已学到的内容。"
         );
     }
-    if output.is_json() {
-        return output.json(&json!({
-            "deleted": name, "turns": turns, "memories": memories, "cache_entries": cache_entries,
-            "lessons": lessons, "note": stays,
-        }));
-    }
+    let line = json!({
+        "deleted": name, "turns": turns, "memories": memories, "cache_entries": cache_entries,
+        "lessons": lessons, "note": stays,
+    });
     let name = visible_line(name);
-    output.text(&tr!(
+    output.show(&line, &tr!(
         "Deleted the session {name} (turns: {turns}, memories: {memories}, cache entries: {cache_entries}, lessons: {lessons}).\n{stays}",
         "已删除会话 {name}（{turns} 轮，记忆 {memories} 条，缓存 {cache_entries} 条，经验 {lessons} 条）。\n{stays}"
     ))
 }
 
-pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<Exit, Fatal> {
-    let store = Sqlite::in_folder(&arguments.configure()?.folders.state);
-    let output = arguments.common.output();
+pub(crate) fn run(cli: &Cli, action: Option<&Action>) -> Result<(), Fatal> {
+    let (store, output) = (cli.store(), &cli.output);
     let Some(action @ (Action::Show(named) | Action::Export(named) | Action::Delete(named))) =
         action
     else {
-        return list(&store, &output).map(|()| Exit::Success);
+        let if_empty = tr!(
+            "No sessions. Start one with --session NAME, or with chat.",
+            "没有会话。可用 --session 名称或 chat 开始。"
+        );
+        return output.list(store.sessions().map_err(Fatal::failed)?.iter().map(row), &if_empty);
     };
     let hint = || tr!("`agent-route sessions` lists them", "`agent-route sessions` 可列出所有会话");
-    let name = named.name.as_ref().or(arguments.session.as_ref());
+    let name = named.name.as_ref().or(cli.arguments.session.as_ref());
     let name =
         name.ok_or_else(|| Fatal::usage(tr!("name a session", "请指定会话")).hint(hint()))?;
     let unknown = || {
         Fatal::failed(tr!("no session is named `{name}`", "没有名为 `{name}` 的会话")).hint(hint())
     };
     if let Action::Delete(_) = action {
-        let deleted = store.delete_session(name).map_err(failed)?;
+        let deleted = store.delete_session(name).map_err(Fatal::failed)?;
         if deleted == Deleted::default() {
             return Err(unknown());
         }
-        return tell_of_deletion(&output, name, deleted).map(|()| Exit::Success);
+        return tell_of_deletion(output, name, deleted);
     }
-    let turns =
-        Some(store.turns(name, usize::MAX).map_err(failed)?).filter(|turns| !turns.is_empty());
-    for turn in turns.ok_or_else(unknown)? {
-        let damaged =
-            |_| failed(errand_store::StoreError::Damaged { file: store.file().to_owned() });
+    let turns = store.turns(name, usize::MAX).map_err(Fatal::failed)?;
+    if turns.is_empty() {
+        return Err(unknown());
+    }
+    for turn in turns {
+        let damaged = |_| Fatal::failed(StoreError::Damaged { file: store.file().to_owned() });
         let mut line: Decision = serde_json::from_str(&turn.line).map_err(damaged)?;
         line.other.insert("time".into(), time(turn.unix_seconds).into());
         if output.is_json() || matches!(action, Action::Export(_)) {
@@ -133,5 +110,5 @@ pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<Exit
             output.text(&format!("> {}\n{}\n", line.input, readable::decision(&line)))?;
         }
     }
-    Ok(Exit::Success)
+    Ok(())
 }

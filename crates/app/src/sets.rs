@@ -1,20 +1,18 @@
 //! Finding the set of tools that `teach` and `lessons` work on.
 
 use errand_command::Catalogue;
-use errand_config::{Config, Flags};
+use errand_config::Flags;
 use errand_pipe::Fatal;
-use errand_route::{Definition, Router, ToolSet};
+use errand_route::{Definition, Options, Router, ToolSet};
 use errand_runtime::Listing;
-use errand_store::{Lessons, Sqlite, StoredSet};
+use errand_store::{Lessons, StoredSet};
 use errand_text::{excerpt, tr};
 
-use crate::Arguments;
-use crate::cache::failed;
-use crate::running::options;
+use crate::Cli;
 
 /// The stored set whose id starts like this.
-pub(crate) fn find(config: &Config, start: &str) -> Result<StoredSet, Fatal> {
-    let mut sets = Sqlite::in_folder(&config.folders.state).tool_sets().map_err(failed)?;
+pub(crate) fn find(cli: &Cli, start: &str) -> Result<StoredSet, Fatal> {
+    let mut sets = cli.store().tool_sets().map_err(Fatal::failed)?;
     sets.retain(|set| !start.is_empty() && set.id.starts_with(start));
     let start = excerpt(start, 40);
     let problem = match <[StoredSet; 1]>::try_from(sets) {
@@ -32,19 +30,14 @@ pub(crate) fn find(config: &Config, start: &str) -> Result<StoredSet, Fatal> {
 }
 
 /// The set with this id, or else the configured catalogue with the tools of its MCP servers.
-pub(crate) fn open(
-    arguments: &Arguments,
-    config: &Config,
-    id: Option<&str>,
-) -> Result<ToolSet, Fatal> {
-    let stored = id.map(|id| find(config, id)).transpose()?;
+pub(crate) fn open(cli: &Cli, id: Option<&str>) -> Result<ToolSet, Fatal> {
+    let stored = id.map(|id| find(cli, id)).transpose()?;
     let Definition { files, tools, .. } = stored.as_ref().map(Definition::of).unwrap_or_default();
     let mut set = match tools {
         Some(tools) => ToolSet::sent(Catalogue::from_value(&tools, id.unwrap_or_default())?),
         None => {
-            let config = config.under(Flags::default().with("tools", files))?;
-            let options = options(arguments, &config, Listing::AskIfMissing);
-            Router::new(config, options)?.configured_set()
+            let flags = Flags::default().with("tools", files);
+            cli.router(flags, Listing::AskIfMissing)?.configured_set()
         }
     };
     set.id = stored.map_or(set.id, |stored| stored.id);
@@ -52,12 +45,6 @@ pub(crate) fn open(
 }
 
 /// A router for work on a set, which the configured catalogue may have nothing to do with.
-pub(crate) fn router(
-    arguments: &Arguments,
-    config: Config,
-    catalogue: Catalogue,
-) -> Result<Router, Fatal> {
-    let mut options = errand_route::Options { catalogue: Some(catalogue), ..Default::default() };
-    options.deciders.verbose = arguments.common.verbose > 0;
-    Ok(Router::new(config, options)?)
+pub(crate) fn router(cli: &Cli, flags: Flags, catalogue: Catalogue) -> Result<Router, Fatal> {
+    cli.router_with(flags, |_| Options { catalogue: Some(catalogue), ..Options::default() })
 }

@@ -1,11 +1,11 @@
 //! `agent-route skills`.
 
 use errand_channels::Background;
-use errand_pipe::{Exit, Fatal};
+use errand_pipe::Fatal;
 use errand_text::{tr, visible_line};
 use serde_json::json;
 
-use crate::Arguments;
+use crate::Cli;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Action {
@@ -18,9 +18,8 @@ pub(crate) enum Action {
     },
 }
 
-pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<Exit, Fatal> {
-    let background = Background::new(&arguments.configure()?);
-    let output = arguments.common.output();
+pub(crate) fn run(cli: &Cli, action: Option<&Action>) -> Result<(), Fatal> {
+    let background = Background::new(&cli.config);
     let skills = background.skills();
     if let Some(Action::Show { name }) = action {
         let skill = skills.get(name).ok_or_else(|| {
@@ -29,26 +28,14 @@ pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<Exit
         })?;
         let line =
             json!({"name": skill.name, "description": skill.description, "body": skill.body});
-        return if output.is_json() { output.json(&line) } else { output.text(&skill.body) }
-            .map(|()| Exit::Success);
+        return cli.output.show(&line, &skill.body);
     }
-    for skill in &skills.all {
-        if output.is_json() {
-            let file = skill.file.to_string_lossy();
-            output.json(
-                &json!({"name": skill.name, "description": skill.description, "file": file}),
-            )?;
-        } else {
-            output.text(&visible_line(&skill.summary()))?;
-        }
-    }
-    if skills.all.is_empty() && !output.is_json() {
-        let file = background.skills_folder().join("NAME/SKILL.md");
-        output.text(&tr!(
-            "No skills. Write one at {}.",
-            "没有技能。可在 {} 编写。",
-            file.display()
-        ))?;
-    }
-    Ok(Exit::Success)
+    let rows = skills.all.iter().map(|skill| {
+        let file = skill.file.to_string_lossy();
+        let line = json!({"name": skill.name, "description": skill.description, "file": file});
+        (line, visible_line(&skill.summary()))
+    });
+    let file = background.skills_folder().join("NAME/SKILL.md");
+    let if_empty = tr!("No skills. Write one at {}.", "没有技能。可在 {} 编写。", file.display());
+    cli.output.list(rows, &if_empty)
 }

@@ -1,14 +1,15 @@
 //! `agent-route tools`.
 
+use errand_channels::router_options;
 use errand_command::{Source, Tool};
+use errand_config::{Config, Flags};
 use errand_pipe::{Exit, Fatal};
-use errand_route::{Options, Router};
+use errand_route::Options;
 use errand_runtime::Listing;
 use errand_text::{excerpt, tr, visible_line};
 use serde_json::json;
 
-use crate::Arguments;
-use crate::running::options;
+use crate::Cli;
 
 fn source(tool: &Tool) -> String {
     match &tool.source {
@@ -40,12 +41,11 @@ fn readable(tool: &Tool) -> String {
     heading + &description.unwrap_or_default()
 }
 
-pub(crate) fn run(arguments: &Arguments) -> Result<Exit, Fatal> {
-    let config = arguments.configure()?;
-    let output = arguments.common.output();
-    let options = Options { runs: true, ..options(arguments, &config, Listing::Fresh) };
-    let catalogue = Router::new(config, options)?.catalogue();
-    let scene = arguments.common.scene.as_deref();
+pub(crate) fn run(cli: &Cli) -> Result<Exit, Fatal> {
+    let options =
+        |config: &Config| Options { runs: true, ..router_options(config, Listing::Fresh) };
+    let catalogue = cli.router_with(Flags::default(), options)?.catalogue();
+    let (scene, output) = (cli.arguments.common.scene.as_deref(), &cli.output);
     for tool in catalogue.tools().iter().filter(|tool| scene.is_none() || tool.is_in_scene(scene)) {
         if output.is_json() {
             // `env` is left out, since it may hold keys.

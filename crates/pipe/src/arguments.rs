@@ -46,8 +46,9 @@ pub fn request_help() -> String {
 /// Parses the command line, with help in the user's language. The words of a request become one argument.
 pub fn parse_arguments<T: clap::Parser>() -> T {
     set_language(Language::from_locale());
-    if let Ok(config) = Config::load(named_config().as_deref(), &Flags::default()) {
-        apply_language(&config).ok();
+    let config = Config::load(named_config().as_deref(), &Flags::default());
+    if let Ok(language) = config.and_then(|config| config.language()) {
+        set_language(language);
     }
     let mut program = T::command();
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
@@ -69,7 +70,7 @@ pub fn parse_arguments<T: clap::Parser>() -> T {
         let is_extra_word =
             matches!(error.kind(), ErrorKind::UnknownArgument | ErrorKind::InvalidSubcommand)
                 && texts.last().is_some_and(|last| !last.starts_with('-'));
-        if is_extra_word && line == (CommandLine::AsTyped { has_subcommand: true }) {
+        if is_extra_word && line == CommandLine::Subcommand {
             exit::hint(&tr!(
                 "if this is a request, put `--` before it",
                 "如果这是一个请求，请在它前面加上 `--`"
@@ -109,21 +110,16 @@ pub fn language_rule(settings: &Settings) -> &'static str {
     }
 }
 
-fn apply_language(config: &Config) -> Result<(), Fatal> {
-    let language = match config.settings.language.as_deref() {
-        Some(tag) => Language::from_tag(tag),
-        None => Some(Language::from_locale()),
-    };
-    set_language(language.ok_or_else(|| {
-        config.fault("language", &tr!("use `en` or `zh`", "请使用 `en` 或 `zh`"))
-    })?);
-    Ok(())
-}
-
 /// Parses a flag's value from 0 to 1.
 pub fn probability(text: &str) -> Result<f64, String> {
     let value = text.parse().ok().filter(|value| (0.0..=1.0).contains(value));
     value.ok_or_else(|| tr!("expected a number from 0 to 1", "应为 0 到 1 之间的数"))
+}
+
+/// Parses a flag's value that must be above zero.
+pub fn positive(text: &str) -> Result<f64, String> {
+    let value = text.parse().ok().filter(|value: &f64| value.is_finite() && *value > 0.0);
+    value.ok_or_else(|| tr!("expected a number above 0", "应为大于 0 的数"))
 }
 
 impl CommonArguments {
@@ -133,11 +129,9 @@ impl CommonArguments {
             start_logs();
         }
         let tools = Some(&self.tools).filter(|tools| !tools.is_empty());
-        let config = Config::load(
-            self.config.as_deref(),
-            &flags.with("tools", tools).with("scene", self.scene.as_ref()),
-        )?;
-        apply_language(&config)?;
+        let flags = flags.with("tools", tools).with("scene", self.scene.as_ref());
+        let config = Config::load(self.config.as_deref(), &flags)?;
+        set_language(config.language()?);
         Ok(config)
     }
 

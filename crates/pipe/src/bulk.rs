@@ -17,7 +17,7 @@ use progress::Progress;
 pub use resume::Earlier;
 use resume::Journal;
 
-use crate::{Exit, Fatal, Output};
+use crate::{Exit, Fatal, Output, positive};
 
 /// Flatten these into a binary's arguments.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -47,12 +47,6 @@ pub struct BulkArguments {
     pub no_progress: bool,
 }
 
-/// Parses a flag's value that must be above zero.
-pub fn positive(text: &str) -> Result<f64, String> {
-    let value = text.parse().ok().filter(|value: &f64| value.is_finite() && *value > 0.0);
-    value.ok_or_else(|| tr!("expected a number above 0", "应为大于 0 的数"))
-}
-
 impl BulkArguments {
     /// Adds the settings that these flags give. Read the result from `Settings::remote`.
     #[must_use]
@@ -61,16 +55,6 @@ impl BulkArguments {
             .with("remote.jobs", self.jobs)
             .with("remote.rate_limit", self.rate_limit)
             .with("remote.max_cost", self.max_cost)
-    }
-
-    /// The flags for an `agent-remote` worker. Resuming and progress stay with whoever started it.
-    pub fn for_worker(&self) -> Vec<String> {
-        let limits = [
-            self.jobs.map(|jobs| format!("--jobs={jobs}")),
-            self.rate_limit.map(|rate| format!("--rate-limit={rate}")),
-            self.max_cost.map(|cost| format!("--max-cost={cost}")),
-        ];
-        limits.into_iter().flatten().chain(["--no-progress".to_owned()]).collect()
     }
 }
 
@@ -89,19 +73,12 @@ impl Batch {
         output: Output,
         reads_stdin: bool,
     ) -> Result<(Self, Earlier), Fatal> {
-        let (journal, earlier) = match &arguments.resume {
-            Some(path) => Journal::open(path).map(|(journal, earlier)| (Some(journal), earlier))?,
-            None => (None, Earlier::default()),
-        };
+        let (journal, earlier) =
+            arguments.resume.as_deref().map(Journal::open).transpose()?.unzip();
         let is_bulk = arguments.jobs.is_some() || journal.is_some();
         let progress =
             (reads_stdin && !arguments.no_progress).then(|| Progress::start(is_bulk)).flatten();
-        Ok((Self { output, journal, progress, exit: Exit::Success }, earlier))
-    }
-
-    /// Whether stdout is to be written: it is not when it is the file of `--resume` itself.
-    fn shows(&self) -> bool {
-        !self.journal.as_ref().is_some_and(Journal::is_stdout)
+        Ok((Self { output, journal, progress, exit: Exit::Success }, earlier.unwrap_or_default()))
     }
 
     /// Writes something other than a decision, such as an event, without disturbing the bar or the file.
@@ -110,7 +87,8 @@ impl Batch {
         write: impl FnOnce(&mut Output) -> Result<(), Fatal>,
     ) -> Result<(), Fatal> {
         match &self.progress {
-            _ if !self.shows() => Ok(()),
+            // stdout may be the file of `--resume` itself.
+            _ if self.journal.as_ref().is_some_and(Journal::is_stdout) => Ok(()),
             Some(progress) => progress.make_room(|| write(&mut self.output)),
             None => write(&mut self.output),
         }

@@ -1,11 +1,13 @@
-//! A case line, and whether a decision is right by it.
+//! Case lines, files of them, and whether a decision is right by a case.
+
+use std::path::Path;
 
 use errand_command::{Call, Decision, Request, Status};
 use errand_text::tr;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Line;
+use crate::{Line, file_lines};
 
 /// A request, and the commands that it should give.
 #[derive(Clone, Debug)]
@@ -17,6 +19,22 @@ pub struct Case {
     pub has_context: bool,
     /// A model wrote its sentence, and not only its labels.
     pub is_model_written: bool,
+}
+
+/// A case, and where it came from.
+pub struct PlacedCase {
+    /// Such as `cases.jsonl:12`.
+    pub place: String,
+    pub case: Case,
+}
+
+/// The cases of a file, or of stdin for `-`. The caller puts the file's name before an error.
+pub fn read_cases(file: &Path) -> Result<Vec<PlacedCase>, String> {
+    let read = |line: Line| {
+        let place = format!("{}:{}", file.display(), line.number);
+        Ok(PlacedCase { place, case: Case::from_line(line)? })
+    };
+    file_lines(file).map_err(|error| error.to_string())?.map(read).collect()
 }
 
 /// One command that must come.
@@ -73,12 +91,8 @@ impl Expected {
             return self.params.is_none() && self.method == call.method;
         };
         let is_allowed = |(name, value): (&String, &Value)| {
-            allowed
-                .get(name)
-                .and_then(Value::as_array)
-                .into_iter()
-                .flatten()
-                .any(|one| compare.is_same(one, value))
+            let values = allowed.get(name).and_then(Value::as_array);
+            values.is_some_and(|values| values.iter().any(|one| compare.is_same(one, value)))
         };
         self.method == call.method
             && allowed.keys().all(|name| given.contains_key(name) || self.optional.contains(name))
@@ -87,6 +101,10 @@ impl Expected {
 }
 
 impl Case {
+    pub fn new(request: Request, expect: Vec<Expected>) -> Self {
+        Self { request, group: None, expect, has_context: false, is_model_written: false }
+    }
+
     /// Reads one line of a case file, or says what is wrong with it.
     pub fn from_line(line: Line) -> Result<Self, String> {
         #[derive(Deserialize)]
@@ -106,8 +124,7 @@ impl Case {
                 "第 {number} 行不是有效的用例（{problem}）；应形如 {{\"input\": \"…\", \"expect\": [{{\"method\": \"…\"}}]}}"
             )
         };
-        let request = Request::from_line(&text, number);
-        let request = request.map_err(|refusal| {
+        let request = Request::from_line(&text, number).map_err(|refusal| {
             fault(&refusal.error.map(|error| error.message).unwrap_or_default())
         })?;
         let Labels { group, expect, model_written, context, by } =

@@ -72,11 +72,8 @@ impl Catalogues {
         if views.len() == MOST_VIEWS {
             views.remove(0);
         }
-        views.push(View {
-            tools: request.tools.clone(),
-            scene: scene.cloned(),
-            catalogue: Arc::clone(&catalogue),
-        });
+        let (tools, scene) = (request.tools.clone(), scene.cloned());
+        views.push(View { tools, scene, catalogue: Arc::clone(&catalogue) });
         Ok(catalogue)
     }
 }

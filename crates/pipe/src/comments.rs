@@ -1,9 +1,21 @@
 //! Lines that their writer did not mean to be acted on.
 
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
 use errand_command::{Decision, Request};
 use errand_text::line::{block_comment_end, is_comment};
 
-use crate::Line;
+use crate::{Line, Lines};
+
+/// The lines of a file, or of stdin for `-`, less blank ones and comments.
+pub fn file_lines(file: &Path) -> io::Result<impl Iterator<Item = Line> + use<>> {
+    let reader: Box<dyn Read> =
+        if file == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
+    let mut comments = Comments::default();
+    Ok(Lines::new(reader).filter(move |line| !comments.includes(line)))
+}
 
 /// Follows the comments of one stream, some of which go on over several lines.
 #[derive(Debug, Default)]

@@ -1,7 +1,9 @@
 //! How a program ends.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -49,14 +51,22 @@ pub struct Fatal {
 }
 
 impl Fatal {
+    pub fn new(exit: Exit, message: impl Display) -> Self {
+        Self { exit, message: message.to_string(), hint: None }
+    }
+
     /// A fault in the arguments, the config or a catalogue.
-    pub fn usage(message: impl Into<String>) -> Self {
-        Self { exit: Exit::Usage, message: message.into(), hint: None }
+    pub fn usage(message: impl Display) -> Self {
+        Self::new(Exit::Usage, message)
     }
 
     /// A fault in doing the work.
-    pub fn failed(message: impl Into<String>) -> Self {
-        Self { exit: Exit::Failed, message: message.into(), hint: None }
+    pub fn failed(message: impl Display) -> Self {
+        Self::new(Exit::Failed, message)
+    }
+
+    pub fn cannot_write(file: &Path, cause: impl Display) -> Self {
+        Self::failed(tr!("cannot write {}: {cause}", "无法写入 {}：{cause}", file.display()))
     }
 
     #[must_use]
@@ -67,13 +77,13 @@ impl Fatal {
 
 impl From<ConfigError> for Fatal {
     fn from(error: ConfigError) -> Self {
-        Self::usage(error.to_string())
+        Self::usage(error)
     }
 }
 
 impl From<CatalogueError> for Fatal {
     fn from(error: CatalogueError) -> Self {
-        Self::usage(error.to_string())
+        Self::usage(error)
     }
 }
 

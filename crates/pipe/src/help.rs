@@ -2,6 +2,9 @@
 
 use std::io::Write;
 
+use errand_text::{Language, language, visible};
+use regex::{NoExpand, Regex};
+
 /// A phrase comes before any that it contains.
 const PHRASES: &[(&str, &str)] = &[
     ("Usage: ", "用法："),
@@ -61,36 +64,20 @@ const ERROR_PHRASES: &[(&str, &str)] = &[
 ];
 
 /// Replaces the phrase even where clap has wrapped it over two lines.
-fn replace(text: &str, (english, chinese): (&str, &str)) -> String {
-    let length_at = |start: &str| {
-        let mut rest = start;
-        for (index, word) in english.split(' ').enumerate() {
-            let past_space = rest
-                .strip_prefix(' ')
-                .or_else(|| Some(rest.strip_prefix('\n')?.trim_start_matches(' ')));
-            rest = if index == 0 { rest } else { past_space? }.strip_prefix(word)?;
-        }
-        Some(start.len() - rest.len())
-    };
-    let (mut done, mut rest) = (String::new(), text);
-    while let Some(next) = rest.chars().next() {
-        let length = length_at(rest);
-        done.push_str(length.map_or(&rest[..next.len_utf8()], |_| chinese));
-        rest = &rest[length.unwrap_or(next.len_utf8())..];
-    }
-    done
+fn replace(text: String, &(english, chinese): &(&str, &str)) -> String {
+    let pattern = regex::escape(english).replace(' ', r"(?: |\n *)");
+    let phrase = Regex::new(&pattern).expect("the phrase is escaped");
+    phrase.replace_all(&text, NoExpand(chinese)).into_owned()
 }
 
 /// Prints clap's help or error, in the user's language.
 pub(crate) fn print(error: &clap::Error) {
-    if errand_text::language() == errand_text::Language::English {
+    if language() == Language::English {
         error.print().ok();
         return;
     }
     let phrases = PHRASES.iter().chain(ERROR_PHRASES.iter().filter(|_| error.use_stderr()));
-    let text = errand_text::visible(
-        &phrases.fold(error.render().to_string(), |text, phrase| replace(&text, *phrase)),
-    );
+    let text = visible(&phrases.fold(error.render().to_string(), replace));
     let mut stream: Box<dyn Write> =
         if error.use_stderr() { Box::new(std::io::stderr()) } else { Box::new(std::io::stdout()) };
     stream.write_all(text.as_bytes()).and_then(|()| stream.flush()).ok();

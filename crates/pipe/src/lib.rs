@@ -6,7 +6,6 @@
 mod arguments;
 mod bulk;
 mod case;
-mod case_file;
 mod catalogues;
 mod comments;
 pub mod completions;
@@ -19,12 +18,13 @@ pub mod readable;
 mod requests;
 mod words;
 
-pub use arguments::{CommonArguments, language_rule, parse_arguments, probability, request_help};
-pub use bulk::{Batch, BulkArguments, Earlier, positive};
-pub use case::{Case, Compare, Expected};
-pub use case_file::{PlacedCase, case_lines, read_cases};
+pub use arguments::{
+    CommonArguments, language_rule, parse_arguments, positive, probability, request_help,
+};
+pub use bulk::{Batch, BulkArguments, Earlier};
+pub use case::{Case, Compare, Expected, PlacedCase, read_cases};
 pub use catalogues::{Catalogues, warned};
-pub use comments::Comments;
+pub use comments::{Comments, file_lines};
 pub use exit::{Exit, Fatal, finish, is_quiet, note, report, stay_quiet, warn, warn_once};
 pub use lines::{Line, Lines, read_whole_stdin};
 pub use output::Output;

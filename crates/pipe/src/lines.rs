@@ -105,13 +105,11 @@ pub fn read_whole_stdin() -> Result<Result<Vec<u8>, Failure>, Fatal> {
     TextReader::new(io::stdin())
         .and_then(|reader| reader.bytes.take(MAX_LINE_BYTES as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| Fatal::failed(cannot_read(&error)))?;
-    let too_large = || {
-        Failure::new(
-            "input_too_large",
-            tr!("the input is over the limit of 32 MiB", "输入超过 32 MiB 的上限"),
-        )
-    };
-    Ok(if bytes.len() > MAX_LINE_BYTES { Err(too_large()) } else { Ok(bytes) })
+    if bytes.len() > MAX_LINE_BYTES {
+        let message = tr!("the input is over the limit of 32 MiB", "输入超过 32 MiB 的上限");
+        return Ok(Err(Failure::new("input_too_large", message)));
+    }
+    Ok(Ok(bytes))
 }
 
 #[cfg(test)]

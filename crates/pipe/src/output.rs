@@ -17,10 +17,8 @@ pub struct Output {
 
 impl Output {
     pub fn new(force_json: bool) -> Self {
-        Self {
-            is_json: (force_json || !io::stdout().is_terminal()) && !raw::is_on(),
-            exit: Exit::Success,
-        }
+        let is_json = (force_json || !io::stdout().is_terminal()) && !raw::is_on();
+        Self { is_json, exit: Exit::Success }
     }
 
     /// Whether a program reads the output, not a person.
@@ -41,11 +39,27 @@ impl Output {
         if self.is_json { self.json(decision) } else { self.text(&readable::decision(decision)) }
     }
 
+    /// Writes the value for a program, or the text for a person.
+    pub fn show(&self, value: &impl Serialize, text: &str) -> Result<(), Fatal> {
+        if self.is_json { self.json(value) } else { self.text(text) }
+    }
+
+    /// Shows each row. With none, a person is told `if_empty`, and a program gets nothing.
+    pub fn list(
+        &self,
+        rows: impl IntoIterator<Item = (impl Serialize, String)>,
+        if_empty: &str,
+    ) -> Result<(), Fatal> {
+        let mut rows = rows.into_iter().peekable();
+        if rows.peek().is_none() && !self.is_json {
+            return self.text(if_empty);
+        }
+        rows.try_for_each(|(value, text)| self.show(&value, &text))
+    }
+
     /// Writes a value as one line of JSON.
     pub fn json(&self, value: &impl Serialize) -> Result<(), Fatal> {
-        let line =
-            serde_json::to_string(value).map_err(|error| Fatal::failed(error.to_string()))?;
-        write((line + "\n").as_bytes())
+        write((serde_json::to_string(value).map_err(Fatal::failed)? + "\n").as_bytes())
     }
 
     /// Writes a line of text for a person, with control characters made visible.
@@ -72,9 +86,7 @@ impl Output {
 pub(crate) fn write(bytes: &[u8]) -> Result<(), Fatal> {
     let mut stdout = io::stdout().lock();
     stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
-        io::ErrorKind::BrokenPipe => {
-            Fatal { exit: Exit::Success, message: String::new(), hint: None }
-        }
+        io::ErrorKind::BrokenPipe => Fatal::new(Exit::Success, ""),
         _ => Fatal::failed(tr!("cannot write the output: {error}", "无法写入输出：{error}")),
     })
 }

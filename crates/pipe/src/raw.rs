@@ -23,12 +23,8 @@ pub fn is_on() -> bool {
 
 /// Passes on some of a tool's output, and says whether stdout took it.
 pub fn write(bytes: &[u8]) -> bool {
-    let fault = output::write(bytes).err();
-    let is_written = fault.is_none();
-    if !is_written {
-        *FAULT.lock().unwrap_or_else(PoisonError::into_inner) = fault;
-    }
-    is_written
+    let keep = |fault| *FAULT.lock().unwrap_or_else(PoisonError::into_inner) = Some(fault);
+    output::write(bytes).map_err(keep).is_ok()
 }
 
 /// Tells a person what the tools' own output has not.

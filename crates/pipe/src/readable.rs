@@ -1,6 +1,6 @@
 //! Decisions as text for people. [`crate::Output`] makes any control characters in it visible.
 
-use errand_command::{Call, Cause, Decision, Outcome, OutcomeStatus, Reason};
+use errand_command::{Call, Cause, Decision, Failure, Outcome, OutcomeStatus, Reason};
 use errand_text::{excerpt, tr, visible_line};
 use serde_json::Value;
 
@@ -15,19 +15,19 @@ fn steps(plan: &Outcome) -> Option<String> {
         let result = outcome(step).split_whitespace().collect::<Vec<_>>().join(" ");
         format!("{}. {}: {}", index + 1, step.method, excerpt(&result, 400))
     };
-    let refusal = plan.output["error"].as_str().map(str::to_owned);
-    Some(
-        refusal
-            .into_iter()
-            .chain(steps.iter().enumerate().map(line))
-            .collect::<Vec<_>>()
-            .join("\n"),
-    )
+    let mut lines = Vec::from_iter(plan.output["error"].as_str().map(str::to_owned));
+    lines.extend(steps.iter().enumerate().map(line));
+    Some(lines.join("\n"))
+}
+
+/// The steps that a call asks for, if it is a plan.
+fn planned_steps(call: &Call) -> Option<&Vec<Value>> {
+    call.params["steps"].as_array().filter(|_| is_plan(&call.method))
 }
 
 /// A call on one line: `set_volume(level: 30)`.
 pub fn call(call: &Call) -> String {
-    if let Some(steps) = call.params["steps"].as_array().filter(|_| is_plan(&call.method)) {
+    if let Some(steps) = planned_steps(call) {
         return tr!("a plan (steps: {})", "计划（共 {} 步）", steps.len());
     }
     let params = match &call.params {
@@ -79,11 +79,8 @@ pub fn reason(decision: &Decision) -> Option<String> {
             tr!("The request does not give: {}.", "请求中缺少：{}。", decision.missing.join(", "))
         }
         Reason::Privacy => {
-            tr!(
-                "Kept on this machine for privacy: {}.",
-                "出于隐私考虑未离开本机：{}。",
-                decision.held_back.join(", ")
-            )
+            let kept = decision.held_back.join(", ");
+            tr!("Kept on this machine for privacy: {kept}.", "出于隐私考虑未离开本机：{kept}。")
         }
         _ => tr!("Not sure enough to act.", "把握不足，未采取行动。"),
     })
@@ -151,9 +148,7 @@ fn cause(cause: Cause) -> Option<String> {
 pub fn footer(decision: &Decision) -> Option<String> {
     let parts = [
         decision.tier.map(|tier| tier.to_string()),
-        decision
-            .confidence
-            .map(|confidence| tr!("confidence {confidence:.2}", "置信度 {confidence:.2}")),
+        decision.confidence.map(|level| tr!("confidence {level:.2}", "置信度 {level:.2}")),
         decision.usage.map(|usage| format!("{} ms", usage.ms)),
     ];
     let parts: Vec<String> = parts.into_iter().flatten().collect();
@@ -165,9 +160,9 @@ pub fn decision(decision: &Decision) -> String {
     let mut lines = Vec::new();
     for (index, command) in decision.calls().iter().enumerate() {
         lines.push(call(command));
-        let planned = command.params["steps"].as_array().filter(|_| is_plan(&command.method));
+        let planned = planned_steps(command).into_iter().flatten();
         if decision.results.get(index).is_none_or(|result| result.output["steps"].is_null()) {
-            lines.extend(planned.into_iter().flatten().map(|step| format!("  {step}")));
+            lines.extend(planned.map(|step| format!("  {step}")));
         }
         let result = decision.results.get(index).map(outcome).unwrap_or_default();
         lines.extend(result.lines().map(|line| format!("  {line}")));
@@ -189,26 +184,19 @@ pub fn prompts(decision: &Decision) -> impl Iterator<Item = String> {
 
 /// With `--explain`: a line for each tier that was tried.
 pub fn attempts(decision: &Decision) -> impl Iterator<Item = String> {
-    decision
-        .explain
-        .iter()
-        .map(|step| format!("  {:<8} {:>8.1} ms  {}", step.tier, step.ms, step.why))
+    let steps = decision.explain.iter();
+    steps.map(|step| format!("  {:<8} {:>8.1} ms  {}", step.tier, step.ms, step.why))
 }
 
 /// What follows a decision's commands and its reply.
 pub fn remarks(decision: &Decision) -> Vec<String> {
-    let mut lines = Vec::new();
-    lines.extend(reason(decision));
+    let mut lines = Vec::from_iter(reason(decision));
     lines.extend(unexplained(decision));
-    lines.extend(
-        decision.guess.iter().map(|guess| tr!("Best guess: {}", "最可能的猜测：{}", call(guess))),
-    );
-    lines.extend(
-        decision
-            .error
-            .iter()
-            .map(|error| tr!("error ({}): {}", "错误（{}）：{}", error.code, error.message)),
-    );
+    let guesses = decision.guess.iter().map(call);
+    lines.extend(guesses.map(|guess| tr!("Best guess: {guess}", "最可能的猜测：{guess}")));
+    if let Some(Failure { code, message, .. }) = &decision.error {
+        lines.push(tr!("error ({code}): {message}", "错误（{code}）：{message}"));
+    }
     lines.extend(attempts(decision));
     lines.extend(footer(decision));
     lines

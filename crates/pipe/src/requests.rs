@@ -20,10 +20,9 @@ pub fn requests(argument: Option<String>) -> Box<dyn Iterator<Item = Incoming> +
         return Box::new(std::iter::once(Request::new(text).checked(1)));
     }
     if io::stdin().is_terminal() && io::stderr().is_terminal() {
-        eprintln!(
-            "{}",
-            tr!("Type one request a line. Ctrl-D ends.", "每行输入一个请求，按 Ctrl-D 结束。")
-        );
+        let hint =
+            tr!("Type one request a line. Ctrl-D ends.", "每行输入一个请求，按 Ctrl-D 结束。");
+        eprintln!("{hint}");
     }
     Box::new(Requests::new(Lines::new(io::stdin())))
 }

@@ -8,8 +8,10 @@ use crate::Fatal;
 /// What a command line turned out to be.
 #[derive(Debug, PartialEq)]
 pub(crate) enum CommandLine {
-    /// A subcommand, or flags alone. It is parsed as it was typed.
-    AsTyped { has_subcommand: bool },
+    /// Flags alone, which are parsed as they were typed.
+    Flags,
+    /// A subcommand, which is parsed as it was typed.
+    Subcommand,
     /// The arguments to parse in its place: the flags, `--`, and the request as one.
     Request(Vec<String>),
 }
@@ -34,14 +36,12 @@ type Token<'a> = (Kind<'a>, &'a str);
 pub(crate) fn read(program: &Command, arguments: &[String]) -> Result<CommandLine, Fatal> {
     let tokens = tokens(program, arguments);
     let is_flag = |(kind, _): &Token| matches!(kind, Kind::Flag { .. });
-    let Some(first) = tokens.iter().position(|token| !is_flag(token)) else {
-        return Ok(CommandLine::AsTyped { has_subcommand: false });
+    let first = match tokens.iter().position(|token| !is_flag(token)) {
+        Some(first) if tokens[first].0 != Kind::UnknownFlag => first,
+        _ => return Ok(CommandLine::Flags),
     };
-    if tokens[first].0 == Kind::UnknownFlag {
-        return Ok(CommandLine::AsTyped { has_subcommand: false });
-    }
     if tokens[first].0 == Kind::Word && names_subcommand(program, &tokens, first)? {
-        return Ok(CommandLine::AsTyped { has_subcommand: true });
+        return Ok(CommandLine::Subcommand);
     }
     let is_word = |(kind, _): &Token| matches!(kind, Kind::Word | Kind::Escaped);
     let last = tokens.iter().rposition(|(kind, _)| *kind == Kind::Word).unwrap_or(0);
@@ -71,8 +71,7 @@ fn tokens<'a>(program: &Command, arguments: &'a [String]) -> Vec<Token<'a>> {
     let mut rest = arguments.iter().map(String::as_str);
     while let Some(text) = rest.next() {
         let is_dashed =
-            text.trim_start_matches('-').starts_with(|first: char| first.is_alphabetic())
-                && text.starts_with('-');
+            text.starts_with('-') && text.trim_start_matches('-').starts_with(char::is_alphabetic);
         if text == "--" {
             tokens.extend(rest.by_ref().map(|word| (Kind::Escaped, word)));
         } else if !is_dashed {
@@ -179,12 +178,11 @@ fn sentence(words: &[&str]) -> String {
 }
 
 fn flag_among_words(flag: &str) -> Fatal {
-    Fatal::usage(tr!("`{flag}` is in the middle of the request", "`{flag}` 位于请求的中间")).hint(
-        tr!(
-            "put flags before the request; to make it a word, put `--` before the request",
-            "请把选项放在请求之前；如果它是请求的一部分，请在请求前加上 `--`"
-        ),
-    )
+    let problem = tr!("`{flag}` is in the middle of the request", "`{flag}` 位于请求的中间");
+    Fatal::usage(problem).hint(tr!(
+        "put flags before the request; to make it a word, put `--` before the request",
+        "请把选项放在请求之前；如果它是请求的一部分，请在请求前加上 `--`"
+    ))
 }
 
 fn mistyped_subcommand(program: &Command, word: &str, meant: &str) -> Fatal {

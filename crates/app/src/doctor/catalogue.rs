@@ -2,62 +2,55 @@
 
 use std::collections::BTreeSet;
 
-use errand_command::{Argument, Call, Catalogue, Request, Source, Tier, Tool};
+use errand_channels::router_options;
+use errand_command::{Argument, Call, Catalogue, Example, Request, Source, Tier, Tool};
 use errand_config::{Config, Flags};
 use errand_mentions::{Form, Slot};
-use errand_pipe::{Case, Compare, Expected, Fatal, PlacedCase, readable};
+use errand_pipe::{Case, Compare, Expected, PlacedCase, readable};
 use errand_review::Tools;
 use errand_route::lessons::is_current;
 use errand_route::{Caller, Options, Router, Students};
 use errand_runtime::Listing;
-use errand_store::{Lessons, Sqlite};
+use errand_store::Lessons;
 use errand_text::{excerpt, tr, visible_line};
 
-use super::{Finding, State, finding};
-use crate::running::options;
-use crate::{Arguments, cases};
+use super::{Finding, failed, note, ok};
+use crate::{Cli, cases};
 
 /// A large OpenAPI document has hundreds of one kind, which would bury the other findings.
 const MOST_OF_A_KIND: usize = 20;
 
-pub(super) fn findings(
-    arguments: &Arguments,
-    config: &Config,
-    cases: &[PlacedCase],
-) -> Vec<Finding> {
-    let router = match phrases_only(arguments, config) {
+pub(super) fn findings(cli: &Cli, cases: &[PlacedCase]) -> Vec<Finding> {
+    let phrases_only = Flags::default().with("route.tiers", Some([Tier::Template]));
+    let options =
+        |config: &Config| Options { runs: true, ..router_options(config, Listing::CachedOnly) };
+    let router = match cli.router_with(phrases_only, options) {
         Ok(router) => router,
-        Err(fatal) => return vec![finding("catalogue", State::Failed, fatal.message)],
+        Err(fatal) => return vec![failed("catalogue", fatal.message)],
     };
     let catalogue = router.catalogue();
     let count = catalogue.tools().len();
-    let summary = if config.settings.tools.is_empty() {
+    let summary = if cli.config.settings.tools.is_empty() {
         tr!("the {count} built-in tools", "{count} 个内置工具")
     } else {
         tr!("tools: {count}", "{count} 个工具")
     };
     // The user cannot change a built-in tool.
     let own = catalogue.filter(|tool| tool.source != Source::Builtin);
-    let known = known_cases(&router, config);
+    let known = known_cases(cli, &router);
     let contradictions =
         cases.iter().chain(&known).filter_map(|placed| contradiction(&router, placed));
     let (tools, forms) = (own.tools(), Tools::new(&own));
     let bare = tools.iter().filter_map(|tool| undescribed(tool));
     let alike = forms.look_alikes().into_iter().filter_map(|pair| look_alike(&own, pair));
     let params = tools.iter().filter_map(|tool| forms.form(&tool.name)).flat_map(weak_params);
-    let mut findings = vec![finding("catalogue", State::Ok, summary)];
+    let mut findings = vec![ok("catalogue", summary)];
     findings.extend(notes("programs", missing_programs(&own)));
     findings.extend(notes("credentials", own.missing_credentials().into_iter().map(str::to_owned)));
     findings.extend(notes("tools", alike.chain(bare)));
     findings.extend(notes("params", params));
     findings.extend(notes("phrases", contradictions));
     findings
-}
-
-fn phrases_only(arguments: &Arguments, config: &Config) -> Result<Router, Fatal> {
-    let config = config.under(Flags::default().with("route.tiers", Some([Tier::Template])))?;
-    let options = Options { runs: true, ..options(arguments, &config, Listing::CachedOnly) };
-    Ok(Router::new(config, options)?)
 }
 
 fn notes(check: &'static str, messages: impl IntoIterator<Item = String>) -> Vec<Finding> {
@@ -69,7 +62,7 @@ fn notes(check: &'static str, messages: impl IntoIterator<Item = String>) -> Vec
             "另有 {more} 条，修复以上问题后会显示"
         ));
     }
-    messages.iter().map(|message| finding(check, State::Note, visible_line(message))).collect()
+    messages.iter().map(|message| note(check, visible_line(message))).collect()
 }
 
 fn undescribed(tool: &Tool) -> Option<String> {
@@ -144,47 +137,29 @@ fn missing_programs(catalogue: &Catalogue) -> Option<String> {
 }
 
 /// The tools' examples, the files that the student was taught from, and a person's corrections.
-fn known_cases(router: &Router, config: &Config) -> Vec<PlacedCase> {
+fn known_cases(cli: &Cli, router: &Router) -> Vec<PlacedCase> {
     let set = router.configured_set();
-    let mut known = examples(&set.catalogue);
-    let files = Students::of(config).course(&set.id).unwrap_or_default().case_files;
+    let mut known = Vec::new();
+    for tool in set.catalogue.tools() {
+        known.extend(tool.examples.iter().map(|example| example_case(tool, example)));
+    }
+    let files = Students::of(&cli.config).course(&set.id).unwrap_or_default().case_files;
     known.extend(files.iter().flat_map(|file| cases::read(file).unwrap_or_default()));
-    let mut lessons =
-        Sqlite::in_folder(&config.folders.state).lessons(Some(&set.id)).unwrap_or_default();
+    let mut lessons = cli.store().lessons(Some(&set.id)).unwrap_or_default();
     lessons.retain(|lesson| lesson.is_correction && is_current(lesson, &set));
-    known.extend(lessons.iter().map(|lesson| PlacedCase {
-        place: tr!("lesson {}", "经验 {}", lesson.id),
-        case: crate::lessons::case_of(lesson),
-    }));
+    known.extend(lessons.iter().map(cases::of_lesson));
     known
 }
 
-fn examples(catalogue: &Catalogue) -> Vec<PlacedCase> {
-    let of_tool = |tool: &std::sync::Arc<Tool>| {
-        let case = |example: &errand_command::Example| {
-            let expect = match &example.params {
-                Some(params) => cases::expecting(&[Call::new(&tool.name, params.clone())]),
-                None => {
-                    vec![Expected { method: tool.name.clone(), params: None, optional: Vec::new() }]
-                }
-            };
-            let mut request = Request::new(&example.input);
-            request.scene = tool.scenes.first().cloned();
-            let place = tr!("an example of `{}`", "`{}` 的示例", tool.name);
-            PlacedCase {
-                place,
-                case: Case {
-                    request,
-                    group: None,
-                    expect,
-                    has_context: false,
-                    is_model_written: false,
-                },
-            }
-        };
-        tool.examples.iter().map(case).collect::<Vec<_>>()
+fn example_case(tool: &Tool, example: &Example) -> PlacedCase {
+    let expect = match &example.params {
+        Some(params) => cases::expecting(&[Call::new(&tool.name, params.clone())]),
+        None => vec![Expected { method: tool.name.clone(), params: None, optional: Vec::new() }],
     };
-    catalogue.tools().iter().flat_map(of_tool).collect()
+    let mut request = Request::new(&example.input);
+    request.scene = tool.scenes.first().cloned();
+    let place = tr!("an example of `{}`", "`{}` 的示例", tool.name);
+    PlacedCase { place, case: Case::new(request, expect) }
 }
 
 /// A phrase answers before any model does, so no teaching can mend what it gets wrong.

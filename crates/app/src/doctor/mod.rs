@@ -10,10 +10,12 @@ use errand_command::{Reason, Request};
 use errand_config::{Config, Flags};
 use errand_pipe::{Exit, Fatal};
 use errand_route::{Caller, Launch, Options, Router, Side};
-use errand_store::{Sqlite, Store};
+use errand_store::Store;
 use errand_text::tr;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::{Cli, cases};
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -46,33 +48,31 @@ struct Finding {
     message: String,
 }
 
-fn finding(check: &'static str, status: State, message: String) -> Finding {
-    Finding { check, status, message }
+fn ok(check: &'static str, message: String) -> Finding {
+    Finding { check, status: State::Ok, message }
 }
 
-fn verdict(check: &'static str, result: Result<String, String>) -> Finding {
-    result.map_or_else(
-        |fault| finding(check, State::Failed, fault),
-        |found| finding(check, State::Ok, found),
-    )
+fn note(check: &'static str, message: String) -> Finding {
+    Finding { check, status: State::Note, message }
 }
 
-pub(crate) fn run(arguments: &crate::Arguments, own: &Arguments) -> Result<Exit, Fatal> {
-    let (config, output) = (arguments.configure()?, arguments.common.output());
-    Router::check_settings(&config)?;
-    let cases = own.cases.iter().map(|file| crate::cases::read(file));
-    let cases: Vec<_> = cases.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+fn failed(check: &'static str, message: String) -> Finding {
+    Finding { check, status: State::Failed, message }
+}
+
+pub(crate) fn run(cli: &Cli, arguments: &Arguments) -> Result<Exit, Fatal> {
+    let config = &cli.config;
+    Router::check_settings(config)?;
+    let mut cases = Vec::new();
+    for file in &arguments.cases {
+        cases.extend(cases::read(file)?);
+    }
     let checks: [&dyn Fn() -> Vec<Finding>; 5] = [
-        &|| catalogue::findings(arguments, &config, &cases),
-        &|| local(&config).unwrap_or_else(|fault| vec![finding("model", State::Failed, fault)]),
-        &|| {
-            vec![
-                endpoint(&config)
-                    .unwrap_or_else(|fatal| finding("endpoint", State::Failed, fatal.message)),
-            ]
-        },
-        &|| vec![verdict("store", store(&config))],
-        &|| teaching::findings(arguments, &config),
+        &|| catalogue::findings(cli, &cases),
+        &|| local(config).unwrap_or_else(|fault| vec![failed("model", fault)]),
+        &|| vec![endpoint(config).unwrap_or_else(|fatal| failed("endpoint", fatal.message))],
+        &|| vec![store(cli)],
+        &|| teaching::findings(cli),
     ];
     let mut exit = Exit::Success;
     for finding in checks.iter().flat_map(|check| check()) {
@@ -84,18 +84,17 @@ pub(crate) fn run(arguments: &crate::Arguments, own: &Arguments) -> Result<Exit,
                 '✗'
             }
         };
-        if output.is_json() {
-            output.json(&finding)?;
-        } else {
-            output.text(&format!("{mark} {:<10} {}", finding.check, finding.message))?;
-        }
+        cli.output.show(&finding, &format!("{mark} {:<10} {}", finding.check, finding.message))?;
     }
     Ok(exit)
 }
 
-fn store(config: &Config) -> Result<String, String> {
-    let store = Sqlite::in_folder(&config.folders.state);
-    store.check().map(|()| store.file().display().to_string()).map_err(|error| error.to_string())
+fn store(cli: &Cli) -> Finding {
+    let store = cli.store();
+    match store.check() {
+        Ok(()) => ok("store", store.file().display().to_string()),
+        Err(error) => failed("store", error.to_string()),
+    }
 }
 
 fn local(config: &Config) -> Result<Vec<Finding>, String> {
@@ -110,10 +109,8 @@ fn local(config: &Config) -> Result<Vec<Finding>, String> {
     }
     let launch = Launch::new(config, Side::Local).map_err(|error| error.to_string())?;
     if launch.is_custom() {
-        return Ok(vec![
-            ask(config, "model", "local", &launch.program().display().to_string())
-                .map_err(|fatal| fatal.message)?,
-        ]);
+        let name = launch.program().display().to_string();
+        return Ok(vec![ask(config, "model", "local", &name).map_err(|fatal| fatal.message)?]);
     }
     let output = launch.command().args(["status", "--json"]).stdin(Stdio::null()).output();
     let output = output.map_err(|error| launch.cannot_start(&error))?;
@@ -127,32 +124,28 @@ fn local(config: &Config) -> Result<Vec<Finding>, String> {
             )
         })?;
     let model = if ready {
-        finding("model", State::Ok, tr!("{model} is ready", "{model} 已就绪"))
+        ok("model", tr!("{model} is ready", "{model} 已就绪"))
     } else if damaged {
         let message = tr!(
             "the prepared copy of {model} or of its encoder is damaged; run `agent-local pull`",
             "{model} 或其编码器的预处理副本已损坏；请运行 `agent-local pull`"
         );
-        finding("model", State::Failed, message)
+        failed("model", message)
     } else {
         let message = tr!(
             "{model} is not prepared yet; run `agent-local pull`",
             "{model} 尚未准备好；请运行 `agent-local pull`"
         );
-        finding("model", State::Note, message)
+        note("model", message)
     };
     let kernels = if kernels == "portable" {
         let message = tr!(
             "portable, threads: {threads}; this is the slowest level, so unset ERRAND_KERNELS, or use a CPU with AVX2 or NEON",
             "portable，{threads} 个线程；这是最慢的级别，请取消 ERRAND_KERNELS，或使用支持 AVX2 或 NEON 的 CPU"
         );
-        finding("kernels", State::Note, message)
+        note("kernels", message)
     } else {
-        finding(
-            "kernels",
-            State::Ok,
-            tr!("{kernels}, threads: {threads}", "{kernels}，{threads} 个线程"),
-        )
+        ok("kernels", tr!("{kernels}, threads: {threads}", "{kernels}，{threads} 个线程"))
     };
     Ok(vec![model, kernels])
 }
@@ -167,7 +160,7 @@ fn endpoint(config: &Config) -> Result<Finding, Fatal> {
                 "none, so nothing leaves this machine; for one, set ERRAND_BASE_URL and ERRAND_REMOTE_MODEL, or `remote.provider`",
                 "未配置，因此不会有内容离开本机；如需配置，请设置 ERRAND_BASE_URL 和 ERRAND_REMOTE_MODEL，或 `remote.provider`"
             );
-            return Ok(finding("endpoint", State::Note, message));
+            return Ok(note("endpoint", message));
         }
     };
     ask(config, "endpoint", "remote", &name)
@@ -182,20 +175,15 @@ fn ask(config: &Config, check: &'static str, side: &str, name: &str) -> Result<F
     request.tools = Some(json!([]));
     let decision = router.decide(request, &Caller::new("agent-route doctor"));
     let ms = decision.usage.unwrap_or_default().ms;
-    Ok(match (decision.error, decision.reason) {
-        (Some(error), _) => finding(check, State::Failed, format!("{name}: {}", error.message)),
-        (None, Some(Reason::Privacy)) => finding(
-            check,
-            State::Note,
-            tr!(
-                "{name} was not asked: the privacy level forbids it",
-                "未询问 {name}：隐私级别不允许"
-            ),
-        ),
-        _ => finding(
-            check,
-            State::Ok,
-            tr!("{name} answered in {ms} ms", "{name} 在 {ms} 毫秒内作答"),
-        ),
-    })
+    if let Some(error) = decision.error {
+        return Ok(failed(check, format!("{name}: {}", error.message)));
+    }
+    if decision.reason == Some(Reason::Privacy) {
+        let message = tr!(
+            "{name} was not asked: the privacy level forbids it",
+            "未询问 {name}：隐私级别不允许"
+        );
+        return Ok(note(check, message));
+    }
+    Ok(ok(check, tr!("{name} answered in {ms} ms", "{name} 在 {ms} 毫秒内作答")))
 }

@@ -9,24 +9,22 @@ use std::path::{Path, PathBuf};
 
 use errand_command::Catalogue;
 use errand_config::{Config, Flags};
-use errand_pipe::{Exit, Fatal, Output};
+use errand_pipe::{Fatal, Output};
 use errand_runtime::shell_word;
 use errand_text::tr;
 
-use crate::shell::Shell;
+use crate::display;
+use crate::shell::{Shell, from_anywhere};
 
 const CATALOGUE: &str = "tools.toml";
 
-fn examples() -> String {
-    let commands = "  agent-route init
+const EXAMPLES: &str = "  agent-route init
   agent-route init .vscode/mcp.json
   agent-route --config ./errand.toml init openapi.yaml";
-    tr!("Examples:\n{commands}", "示例：\n{commands}")
-}
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
-#[command(after_help = examples(), about = tr!(
+#[command(after_help = display::examples(EXAMPLES), about = tr!(
     "Write a first config and catalogue. It overwrites nothing",
     "生成初始的配置和工具目录，不会覆盖任何文件"
 ))]
@@ -44,7 +42,7 @@ struct Entry {
     text: Option<String>,
 }
 
-pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit, Fatal> {
+pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<(), Fatal> {
     let output = all.common.output();
     let config_file = Config::locate(all.common.config.as_deref());
     let folder = config_file.parent().unwrap_or(Path::new(""));
@@ -56,10 +54,7 @@ pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit,
     let listed = toml_list(entries.iter().map(|entry| entry.path.as_path()));
     write_new(&config_file, &include_str!("errand.toml").replace("TOOLS", &listed), &output)?;
 
-    let flags = all.common.config.as_ref().map(|file| {
-        let file = std::path::absolute(file).unwrap_or_else(|_| file.clone());
-        format!(" --config {}", shell_word(&file.to_string_lossy()))
-    });
+    let flags = all.common.config.as_ref().map(|file| format!(" --config {}", from_anywhere(file)));
     let flags = flags.unwrap_or_default();
     let in_use = Config::load(Some(&config_file), &Flags::default())?.settings.tools;
     let wanted = entries.iter().map(|entry| folder.join(&entry.path));
@@ -74,7 +69,7 @@ pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit,
             "\n你的配置中还没有列出这些工具。添加方法：\n  {command}"
         ))?;
     }
-    output.text(&next_steps(&flags, sources.is_empty())).map(|()| Exit::Success)
+    output.text(&next_steps(&flags, sources.is_empty()))
 }
 
 /// Every source is read before anything is written.
@@ -86,23 +81,18 @@ fn entries(sources: &[&PathBuf]) -> Result<Vec<Entry>, Fatal> {
     let mut entries: Vec<Entry> = Vec::new();
     for source in sources {
         let catalogue = errand_pipe::warned(Catalogue::load(&[source])?);
-        let source =
-            std::path::absolute(source).map_err(|error| Fatal::usage(error.to_string()))?;
-        entries.push(if openapi::is_document(&catalogue) {
-            let is_taken = |name: &str| {
-                entries.iter().any(|entry| {
-                    entry.text.is_some() && entry.path.file_stem() == Some(name.as_ref())
-                })
-            };
-            let name = openapi::name_for(&source, is_taken);
-            Entry {
-                path: format!("{name}.toml").into(),
-                text: Some(openapi::entry(&name, &source, &catalogue)),
-            }
-        } else {
+        let source = std::path::absolute(source).map_err(Fatal::usage)?;
+        if !openapi::is_document(&catalogue) {
             // An editor goes on changing its file, which may hold keys. So it is named, and not copied.
-            Entry { path: source, text: None }
-        });
+            entries.push(Entry { path: source, text: None });
+            continue;
+        }
+        let written = || entries.iter().filter(|entry| entry.text.is_some());
+        let is_taken =
+            |name: &str| written().any(|one| one.path.file_stem() == Some(name.as_ref()));
+        let name = openapi::name_for(&source, is_taken);
+        let text = Some(openapi::entry(&name, &source, &catalogue));
+        entries.push(Entry { path: format!("{name}.toml").into(), text });
     }
     if entries.iter().all(|entry| entry.text.is_none()) {
         entries.push(ours(include_str!("own.toml")));
@@ -118,8 +108,7 @@ fn toml_list<'a>(paths: impl Iterator<Item = &'a Path>) -> String {
 /// Writes a file that only its owner can read, unless there is one already.
 fn write_new(file: &Path, text: &str, output: &Output) -> Result<(), Fatal> {
     let name = file.display();
-    let failed =
-        |error| Fatal::failed(tr!("cannot write {name}: {error}", "无法写入 {name}：{error}"));
+    let failed = |error| Fatal::cannot_write(file, error);
     file.parent().map(std::fs::create_dir_all).transpose().map_err(failed)?;
     let mut new = match OpenOptions::new().write(true).create_new(true).mode(0o600).open(file) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {

@@ -4,19 +4,18 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
-use errand_command::{Catalogue, Id, Request};
-use errand_config::Config;
+use errand_command::{Catalogue, Request};
+use errand_config::Flags;
 use errand_pipe::{Case, Expected, Fatal, Line, Output};
-use errand_route::lessons::{Author, calls_of};
+use errand_route::lessons::Author;
 use errand_route::{Definition, Router, ToolSet};
-use errand_store::{Lesson, Lessons, Sqlite, StoredSet};
+use errand_store::{Lesson, Lessons, StoredSet};
 use errand_text::tr;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::not_kept;
-use crate::cache::failed;
-use crate::{cases, sets};
+use crate::{Cli, cases, display, sets};
 
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,33 +36,11 @@ struct Provenance {
     context: Option<bool>,
 }
 
-/// What an import changed.
-#[derive(Serialize)]
-pub(super) struct Imported {
-    pub imported: usize,
-    pub sets: usize,
-    /// The lines whose sentence a later line has too.
-    pub repeated: usize,
-    /// The lines whose sentence a person has corrected since.
-    pub overruled: usize,
-}
-
-pub(crate) fn case_of(lesson: &Lesson) -> Case {
-    let mut request = Request::new(&lesson.input);
-    request.id = Some(Id::Number(lesson.id.into()));
-    request.scene.clone_from(&lesson.scene);
-    request.now.clone_from(&lesson.now);
-    request.private = lesson.is_private;
-    let expect = cases::expecting(&calls_of(lesson));
-    Case { request, group: None, expect, has_context: lesson.has_context, is_model_written: false }
-}
-
 pub(super) fn line(lesson: &Lesson) -> Value {
-    let mut line = cases::line(&case_of(lesson));
+    let mut line = cases::line(&cases::of_lesson(lesson).case);
     line["set"] = json!(lesson.set);
     line["by"] = json!(if lesson.is_correction { By::Person } else { By::Model });
-    line["time"] =
-        jiff::Timestamp::from_second(lesson.unix_seconds).unwrap_or_default().to_string().into();
+    line["time"] = display::time(lesson.unix_seconds).into();
     if lesson.has_context || !lesson.is_correction {
         line["context"] = lesson.has_context.into();
     }
@@ -89,8 +66,7 @@ pub(super) fn export(output: &Output, sets: &[StoredSet], lessons: &[Lesson]) ->
 }
 
 struct Importer<'a> {
-    arguments: &'a crate::Arguments,
-    config: &'a Config,
+    cli: &'a Cli<'a>,
     router: Router,
     /// The set of `--set`, which takes every line.
     chosen: Option<&'a str>,
@@ -108,12 +84,10 @@ impl Importer<'_> {
             return Ok(set);
         }
         if !self.by_name.contains_key(&name) {
-            let is_known = |name: &&str| {
-                self.arguments.common.tools.is_empty() && sets::find(self.config, name).is_ok()
-            };
+            let has_tools = !self.cli.arguments.common.tools.is_empty();
+            let is_known = |name: &&str| !has_tools && sets::find(self.cli, name).is_ok();
             let id = self.chosen.or(name.as_deref().filter(is_known));
-            let set = sets::open(self.arguments, self.config, id)?;
-            self.by_name.insert(name.clone(), set);
+            self.by_name.insert(name.clone(), sets::open(self.cli, id)?);
         }
         Ok(self.by_name[&name].clone())
     }
@@ -162,28 +136,17 @@ fn place(lesson: &Lesson) -> (String, String, Option<String>) {
     (lesson.set.clone(), lesson.sentence.clone(), lesson.scene.clone())
 }
 
-pub(super) fn import(
-    arguments: &crate::Arguments,
-    config: &Config,
-    chosen: Option<&str>,
-    file: &Path,
-) -> Result<Imported, Fatal> {
-    let router = sets::router(arguments, config.clone(), Catalogue::default())?;
-    let mut importer = Importer {
-        arguments,
-        config,
-        router,
-        chosen,
-        by_name: BTreeMap::new(),
-        used: BTreeMap::new(),
-    };
+pub(super) fn import(cli: &Cli, chosen: Option<&str>, file: &Path) -> Result<(), Fatal> {
+    let router = sets::router(cli, Flags::default(), Catalogue::default())?;
+    let mut importer =
+        Importer { cli, router, chosen, by_name: BTreeMap::new(), used: BTreeMap::new() };
     let lines: Result<Vec<_>, _> = cases::lines(file)?.map(|line| importer.read(line)).collect();
     let refuse = |why: &String, cure: String| {
         cases::fault(file, why).hint(tr!("nothing was imported; {cure}", "未导入任何内容；{cure}"))
     };
     let lines = lines
         .map_err(|why| refuse(&why, tr!("mend that line and try again", "请修正该行后重试")))?;
-    let stored = Sqlite::in_folder(&config.folders.state).lessons(None).map_err(failed)?;
+    let stored = cli.store().lessons(None).map_err(Fatal::failed)?;
     let corrections = stored.iter().filter(|lesson| lesson.is_correction);
     let corrections: HashMap<_, _> = corrections.map(|one| (place(one), one)).collect();
 
@@ -202,7 +165,7 @@ pub(super) fn import(
     let standing = ranked.iter().map(|(_, line)| *line).filter(|line| !is_overruled(line));
     let lessons: Vec<Lesson> = standing.map(|(lesson, _)| lesson.clone()).collect();
 
-    let most = config.settings.route.max_lessons.get();
+    let most = cli.config.settings.route.max_lessons.get();
     seen.extend(corrections.into_keys());
     let count = |set: &String| seen.iter().filter(|(own, ..)| own == set).count();
     if let Some(count) = importer.used.keys().map(count).find(|count| *count > most) {
@@ -210,20 +173,28 @@ pub(super) fn import(
             "with the corrections that it has, a set would hold {count} lessons, and it keeps at most {most}",
             "加上已有的纠正，某个工具集将有 {count} 条经验，而它最多保留 {most} 条"
         );
-        return Err(refuse(
-            &problem,
-            tr!(
-                "raise `route.max_lessons`, or give the file to `agent-route teach`",
-                "请调高 `route.max_lessons`，或把该文件交给 `agent-route teach`"
-            ),
-        ));
+        let cure = tr!(
+            "raise `route.max_lessons`, or give the file to `agent-route teach`",
+            "请调高 `route.max_lessons`，或把该文件交给 `agent-route teach`"
+        );
+        return Err(refuse(&problem, cure));
     }
     let used: Vec<&ToolSet> = importer.used.values().collect();
     importer.router.keep_lessons(&used, &lessons).map_err(not_kept)?;
-    Ok(Imported {
-        imported: lessons.len(),
-        sets: used.len(),
-        repeated: lines.len() - ranked.len(),
-        overruled: ranked.len() - lessons.len(),
-    })
+
+    let (imported, sets) = (lessons.len(), used.len());
+    let (repeated, overruled) = (lines.len() - ranked.len(), ranked.len() - imported);
+    if overruled > 0 {
+        errand_pipe::warn(&tr!(
+            "lines left out, as a person has corrected their sentences: {overruled}; `agent-route lessons forget` drops a correction",
+            "有 {overruled} 行的句子已被用户纠正，因此未导入；可用 `agent-route lessons forget` 删除纠正"
+        ));
+    }
+    let counts =
+        json!({"imported": imported, "sets": sets, "repeated": repeated, "overruled": overruled});
+    let text = tr!(
+        "Lessons imported: {imported} (sets: {sets}, repeated lines: {repeated})",
+        "已导入的经验：{imported}（工具集：{sets}，重复的行：{repeated}）"
+    );
+    cli.output.show(&counts, &text)
 }

@@ -1,6 +1,5 @@
 //! Showing sets and their lessons.
 
-use errand_config::Config;
 use errand_pipe::{Fatal, Output, readable};
 use errand_route::lessons::calls_of;
 use errand_route::{Definition, Students};
@@ -9,45 +8,35 @@ use errand_text::{excerpt, tr, visible_line};
 use serde_json::json;
 
 use super::exchange;
+use crate::{Cli, display};
 
 const LESSONS_SHOWN: usize = 10;
 
 pub(super) fn show_one(output: &Output, lesson: &Lesson) -> Result<(), Fatal> {
-    if output.is_json() {
-        let mut line = exchange::line(lesson);
-        line["kind"] = "lesson".into();
-        line["taught"] = lesson.is_taught.into();
-        return output.json(&line);
-    }
+    let mut line = exchange::line(lesson);
+    line["kind"] = "lesson".into();
+    line["taught"] = lesson.is_taught.into();
     let calls: Vec<String> = calls_of(lesson).iter().map(readable::call).collect();
     let meaning = if calls.is_empty() { tr!("no tool", "无工具") } else { calls.join("; ") };
     let by =
         if lesson.is_correction { tr!("person", "用户  ") } else { tr!("model ", "模型  ") };
     let scene = lesson.scene.as_ref().map(|scene| format!(" [{scene}]")).unwrap_or_default();
-    let mark = if lesson.is_private { tr!(" (private)", "（私密）") } else { String::new() };
-    let input = excerpt(&lesson.input, 200);
-    output
-        .text(&visible_line(&format!("{:>6}  {by}  {input}{scene}  →  {meaning}{mark}", lesson.id)))
+    let (input, mark) = (excerpt(&lesson.input, 200), display::private_mark(lesson.is_private));
+    let text = format!("{:>6}  {by}  {input}{scene}  →  {meaning}{mark}", lesson.id);
+    output.show(&line, &visible_line(&text))
 }
 
-fn show_set(
-    output: &Output,
-    config: &Config,
-    set: &StoredSet,
-    lessons: &[&Lesson],
-) -> Result<(), Fatal> {
+fn show_set(cli: &Cli, set: &StoredSet, lessons: &[&Lesson]) -> Result<(), Fatal> {
     let Definition { names, files, .. } = Definition::of(set);
     let id = &set.id;
-    let student = Students::of(config).adopted(id).map(|file| file.display().to_string());
+    let student = Students::of(&cli.config).adopted(id).map(|file| file.display().to_string());
     let count = lessons.len();
     let corrections = lessons.iter().filter(|lesson| lesson.is_correction).count();
     let waiting = lessons.iter().filter(|lesson| !lesson.is_taught).count();
-    if output.is_json() {
-        return output.json(&json!({
-            "kind": "set", "id": id, "set": id, "tools": names, "files": files, "lessons": count,
-            "corrections": corrections, "waiting": waiting, "student": student,
-        }));
-    }
+    let line = json!({
+        "kind": "set", "id": id, "set": id, "tools": names, "files": files, "lessons": count,
+        "corrections": corrections, "waiting": waiting, "student": student,
+    });
     let source = match files.as_deref() {
         None => tr!("sent with requests", "随请求发送"),
         Some([]) => tr!("built in", "内置"),
@@ -58,22 +47,22 @@ fn show_set(
     let source = visible_line(&source);
     let names = visible_line(&excerpt(&names.join(", "), 70));
     let student = student.unwrap_or_else(|| tr!("none", "无"));
-    output.text(&tr!(
+    cli.output.show(&line, &tr!(
         "Set {id} ({source})\n  Tools: {names}\n  Student: {student}\n  Lessons: {count} (corrections: {corrections}, not yet taught: {waiting})",
         "工具集 {id}（{source}）\n  工具：{names}\n  学生模型：{student}\n  经验：{count}（纠正：{corrections}，尚未学习：{waiting}）"
     ))
 }
 
 pub(super) fn show(
-    output: &Output,
-    config: &Config,
+    cli: &Cli,
     sets: &[StoredSet],
     lessons: &[Lesson],
     shows_all: bool,
 ) -> Result<(), Fatal> {
+    let output = &cli.output;
     for set in sets {
         let own: Vec<&Lesson> = lessons.iter().filter(|lesson| lesson.set == set.id).collect();
-        show_set(output, config, set, &own)?;
+        show_set(cli, set, &own)?;
         let hidden =
             if shows_all || output.is_json() { 0 } else { own.len().saturating_sub(LESSONS_SHOWN) };
         own[hidden..].iter().try_for_each(|lesson| show_one(output, lesson))?;

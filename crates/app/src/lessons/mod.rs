@@ -6,30 +6,24 @@ mod list;
 use std::path::PathBuf;
 
 use errand_command::{Catalogue, Request};
-use errand_config::Config;
-use errand_pipe::{Exit, Fatal, Output};
+use errand_config::Flags;
+use errand_pipe::Fatal;
 use errand_route::cache::normalise;
 use errand_route::lessons::{Author, NotKept, holds_at_once, read_calls, wording_of};
-use errand_store::{Lesson, Lessons, Sqlite};
+use errand_store::{Lesson, Lessons};
 use errand_text::{excerpt, tr};
-use exchange::Imported;
-pub(crate) use exchange::case_of;
 
-use crate::cache::{failed, report_forgotten};
-use crate::sets;
+use crate::{Cli, display, sets};
 
-fn examples() -> String {
-    let commands = "  agent-route lessons
+const EXAMPLES: &str = "  agent-route lessons
   agent-route lessons add \"make it cosy\" dim level=20
   agent-route lessons add \"dim sum for two\" --no-tool
   agent-route lessons forget 12
   agent-route lessons export > lessons.jsonl";
-    tr!("Examples:\n{commands}", "示例：\n{commands}")
-}
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
-#[command(after_help = examples(), about = tr!(
+#[command(after_help = display::examples(EXAMPLES), about = tr!(
     "List, add, forget, export or import what `teach` will learn from",
     "列出、添加、遗忘、导出或导入供 `teach` 学习的经验"
 ))]
@@ -100,66 +94,40 @@ fn not_kept(why: NotKept) -> Fatal {
     if matches!(why, NotKept::Store(_)) { Fatal::failed(message) } else { Fatal::usage(message) }
 }
 
-pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit, Fatal> {
-    let config = all.configure()?;
-    let output = all.common.output();
-    let store = Sqlite::in_folder(&config.folders.state);
-    let only = arguments.set.as_deref().map(|id| sets::find(&config, id)).transpose()?;
+pub(crate) fn run(cli: &Cli, arguments: &Arguments) -> Result<(), Fatal> {
+    let store = cli.store();
+    let only = arguments.set.as_deref().map(|id| sets::find(cli, id)).transpose()?;
     let id = only.as_ref().map(|set| set.id.as_str());
-    let chosen =
-        || only.clone().map_or_else(|| store.tool_sets(), |set| Ok(vec![set])).map_err(failed);
-    let lessons = || store.lessons(id).map_err(failed);
+    let chosen = || match &only {
+        Some(set) => Ok(vec![set.clone()]),
+        None => store.tool_sets().map_err(Fatal::failed),
+    };
+    let lessons = || store.lessons(id).map_err(Fatal::failed);
     match arguments.action.as_ref().unwrap_or(&Action::List { all: false }) {
-        Action::List { all } => list::show(&output, &config, &chosen()?, &lessons()?, *all)?,
+        Action::List { all } => list::show(cli, &chosen()?, &lessons()?, *all),
         Action::Add { sentence, call, private, .. } => {
             let mut request = Request::new(sentence.trim());
             request.private = *private;
-            request.scene.clone_from(&all.common.scene);
-            list::show_one(&output, &add(all, &config, id, &request, call)?)?;
+            request.scene.clone_from(&cli.arguments.common.scene);
+            list::show_one(&cli.output, &add(cli, id, &request, call)?)
         }
         Action::Forget { which, all } => {
             let lessons = if *all { lessons()? } else { named(lessons()?, which)? };
             let ids: Vec<i64> = lessons.iter().map(|lesson| lesson.id).collect();
-            report_forgotten(&output, store.forget_lessons(&ids).map_err(failed)?)?;
+            display::forgotten(&cli.output, store.forget_lessons(&ids).map_err(Fatal::failed)?)
         }
-        Action::Export => exchange::export(&output, &chosen()?, &lessons()?)?,
-        Action::Import { file } => {
-            tell_of_import(&output, &exchange::import(all, &config, id, file)?)?
-        }
+        Action::Export => exchange::export(&cli.output, &chosen()?, &lessons()?),
+        Action::Import { file } => exchange::import(cli, id, file),
     }
-    Ok(Exit::Success)
 }
 
-fn tell_of_import(output: &Output, counts: &Imported) -> Result<(), Fatal> {
-    let Imported { imported, sets, repeated, overruled } = *counts;
-    if overruled > 0 {
-        errand_pipe::warn(&tr!(
-            "lines left out, as a person has corrected their sentences: {overruled}; `agent-route lessons forget` drops a correction",
-            "有 {overruled} 行的句子已被用户纠正，因此未导入；可用 `agent-route lessons forget` 删除纠正"
-        ));
-    }
-    if output.is_json() {
-        return output.json(counts);
-    }
-    output.text(&tr!(
-        "Lessons imported: {imported} (sets: {sets}, repeated lines: {repeated})",
-        "已导入的经验：{imported}（工具集：{sets}，重复的行：{repeated}）"
-    ))
-}
-
-fn add(
-    all: &crate::Arguments,
-    config: &Config,
-    id: Option<&str>,
-    request: &Request,
-    call: &[String],
-) -> Result<Lesson, Fatal> {
-    let set = sets::open(all, config, id)?;
+fn add(cli: &Cli, id: Option<&str>, request: &Request, call: &[String]) -> Result<Lesson, Fatal> {
+    let set = sets::open(cli, id)?;
     let calls = match call {
         [] => Vec::new(),
         words => read_calls(&words.join(" "), &set.catalogue).map_err(Fatal::usage)?,
     };
-    let router = sets::router(all, config.clone(), Catalogue::default())?;
+    let router = sets::router(cli, Flags::default(), Catalogue::default())?;
     let mut lesson = router.lesson(&set, request, &calls, Author::Person).map_err(not_kept)?;
     lesson.wording = wording_of(&lesson, &set);
     lesson.id = router.keep_lessons(&[&set], std::slice::from_ref(&lesson)).map_err(not_kept)?[0];

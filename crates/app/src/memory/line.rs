@@ -7,7 +7,7 @@ use errand_text::{excerpt, tr};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::sessions::time;
+use crate::display::time;
 
 const VERSION: u32 = 1;
 
@@ -31,8 +31,9 @@ pub(super) fn write(memory: &Memory) -> Value {
     line
 }
 
-/// The layer of this name, in the given session.
-pub(super) fn layer(name: &str, session: Option<&str>) -> Result<Layer, String> {
+/// The layer of this name, in the given session. With no name, it is the session's if there is one.
+pub(super) fn layer(name: Option<&str>, session: Option<&str>) -> Result<Layer, String> {
+    let name = name.unwrap_or(if session.is_some() { "session" } else { "long_term" });
     match (name.to_lowercase().replace('-', "_").as_str(), session) {
         ("long_term", _) => Ok(Layer::LongTerm),
         ("archived", _) => Ok(Layer::Archived),
@@ -77,20 +78,17 @@ pub(super) fn read(line: &str, now: i64) -> Result<Memory, String> {
         ));
     }
     let seconds = |time: Option<String>| {
-        let parsed = time
-            .map(|time| time.parse::<jiff::Timestamp>().map(|time| time.as_second()))
-            .transpose();
+        let parsed = time.map(|time| time.parse().map(jiff::Timestamp::as_second)).transpose();
         parsed.map_err(|_| {
             tr!("write times like 2026-03-01T22:00:00Z", "时间请写成 2026-03-01T22:00:00Z 的形式")
         })
     };
     let created = seconds(written.created)?;
     let used = seconds(written.used)?;
-    let usual_layer = if written.session.is_some() { "session" } else { "long_term" };
     Ok(Memory {
         id: 0,
         text: checked(&written.text)?.to_owned(),
-        layer: layer(written.layer.as_deref().unwrap_or(usual_layer), written.session.as_deref())?,
+        layer: layer(written.layer.as_deref(), written.session.as_deref())?,
         is_private: written.private.unwrap_or(false),
         created: created.or(used).unwrap_or(now),
         used: used.or(created).unwrap_or(now),

@@ -2,18 +2,16 @@
 
 mod line;
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use errand_channels::{Background, now};
 use errand_context::memory::clean_up;
-use errand_pipe::{Comments, Exit, Fatal, Lines, Output};
+use errand_pipe::{Fatal, Line, Output, file_lines};
 use errand_store::{Layer, Memory, Search, Store};
 use errand_text::{composed, tr, visible_line};
 use serde_json::json;
 
-use crate::Arguments;
-use crate::cache::{failed, report_forgotten};
+use crate::{Cli, display};
 
 pub(crate) fn examples() -> String {
     tr!(
@@ -80,143 +78,99 @@ pub(crate) enum Action {
 }
 
 fn show(output: &Output, memories: &[Memory]) -> Result<(), Fatal> {
-    for memory in memories {
-        if output.is_json() {
-            output.json(&line::write(memory))?;
-        } else {
-            let mark =
-                if memory.is_private { tr!(" (private)", "（私密）") } else { String::new() };
-            output.text(&visible_line(&format!(
-                "{:>4}  {:<9}  {}{mark}",
-                memory.id,
-                memory.layer.name(),
-                memory.text
-            )))?;
-        }
-    }
-    if memories.is_empty() && !output.is_json() {
-        output.text(&tr!("No memories were found.", "没有找到记忆。"))?;
-    }
-    Ok(())
+    let rows = memories.iter().map(|memory| {
+        let mark = display::private_mark(memory.is_private);
+        let text = format!("{:>4}  {:<9}  {}{mark}", memory.id, memory.layer.name(), memory.text);
+        (line::write(memory), visible_line(&text))
+    });
+    output.list(rows, &tr!("No memories were found.", "没有找到记忆。"))
 }
 
 /// The memories with these ids or texts. If one has none, nothing is changed.
-fn find(store: &dyn Store, which: &[String]) -> Result<Vec<Memory>, Fatal> {
-    let mut memories = store.memories().map_err(failed)?;
+fn named(mut memories: Vec<Memory>, which: &[String]) -> Result<Vec<Memory>, Fatal> {
     let names = |said: &String, memory: &Memory| {
         said.parse()
             .map_or(composed(said.trim()) == composed(&memory.text), |id: i64| id == memory.id)
     };
     memories.retain(|memory| which.iter().any(|said| names(said, memory)));
-    match which.iter().find(|said| !memories.iter().any(|memory| names(said, memory))) {
-        None => Ok(memories),
-        Some(said) => Err(Fatal::failed(tr!(
-            "no memory has the id or the text `{said}`",
-            "没有编号或内容为 `{said}` 的记忆"
-        ))
-        .hint(tr!(
-            "`agent-route memory search WORDS` shows ids",
-            "`agent-route memory search 词语` 可显示编号"
-        ))),
-    }
+    let Some(said) = which.iter().find(|said| !memories.iter().any(|one| names(said, one))) else {
+        return Ok(memories);
+    };
+    let problem =
+        tr!("no memory has the id or the text `{said}`", "没有编号或内容为 `{said}` 的记忆");
+    Err(Fatal::failed(problem).hint(tr!(
+        "`agent-route memory search WORDS` shows ids",
+        "`agent-route memory search 词语` 可显示编号"
+    )))
 }
 
-fn import(store: &dyn Store, file: Option<&Path>) -> Result<usize, Fatal> {
-    let file = file.filter(|file| *file != Path::new("-"));
-    let name = file.map_or("stdin".into(), |file| file.display().to_string());
-    let reader: Box<dyn Read> = match file.map(std::fs::File::open) {
-        None => Box::new(std::io::stdin()),
-        Some(opened) => Box::new(opened.map_err(|error| {
-            Fatal::usage(tr!("cannot read {name}: {error}", "无法读取 {name}：{error}"))
-        })?),
-    };
-    let now = now();
-    let mut memories = Vec::new();
-    let mut comments = Comments::default();
-    for line in Lines::new(reader).filter(|line| !comments.includes(line)) {
+fn import(store: &dyn Store, file: &Path) -> Result<usize, Fatal> {
+    let name = if file == Path::new("-") { "stdin".into() } else { file.to_string_lossy() };
+    let lines = file_lines(file).map_err(|error| {
+        Fatal::usage(tr!("cannot read {name}: {error}", "无法读取 {name}：{error}"))
+    })?;
+    let (now, mut memories) = (now(), Vec::new());
+    for Line { number, text } in lines {
         let memory =
-            line.text.map_err(|failure| failure.message).and_then(|text| line::read(&text, now));
+            text.map_err(|failure| failure.message).and_then(|text| line::read(&text, now));
         memories.push(memory.map_err(|why| {
-            Fatal::failed(tr!("{name}, line {}: {why}", "{name} 第 {} 行：{why}", line.number))
-                .hint(tr!(
+            Fatal::failed(tr!("{name}, line {number}: {why}", "{name} 第 {number} 行：{why}")).hint(
+                tr!(
                     "nothing was imported; mend that line and try again",
                     "未导入任何内容；请修正该行后重试"
-                ))
+                ),
+            )
         })?);
     }
-    store.remember(&memories).map(|ids| ids.len()).map_err(failed)
+    store.remember(&memories).map(|ids| ids.len()).map_err(Fatal::failed)
 }
 
-pub(crate) fn run(arguments: &Arguments, action: Option<&Action>) -> Result<Exit, Fatal> {
-    let config = arguments.configure()?;
-    let output = arguments.common.output();
-    let background = Background::new(&config);
-    let session = arguments.session.as_deref();
-    let store = background.store();
-    let layer = |name: &str| line::layer(name, session).map_err(Fatal::usage);
-    let report = |line, words: String| {
-        if output.is_json() { output.json(&line) } else { output.text(&words) }
-    };
+pub(crate) fn run(cli: &Cli, action: Option<&Action>) -> Result<(), Fatal> {
+    let background = Background::new(&cli.config);
+    let (store, output) = (background.store(), &cli.output);
+    let session = cli.arguments.session.as_deref();
+    let layer = |name: Option<&str>| line::layer(name, session).map_err(Fatal::usage);
+    let stored = || store.memories().map_err(Fatal::failed);
     match action.unwrap_or(&Action::List { layer: None }) {
         Action::Add { text, layer: name, private } => {
-            let layer = layer(name.as_deref().unwrap_or(if session.is_some() {
-                "session"
-            } else {
-                "long_term"
-            }))?;
-            show(
-                &output,
-                &[background.remember(&text.join(" "), layer, *private).map_err(Fatal::failed)?],
-            )?;
+            let memory = background.remember(&text.join(" "), layer(name.as_deref())?, *private);
+            show(output, &[memory.map_err(Fatal::failed)?])
         }
         Action::List { layer: name } => {
-            let layers = match name {
-                Some(name) => vec![layer(name)?],
-                None => [Layer::LongTerm].into_iter().chain(layer("session").ok()).collect(),
-            };
-            let mut memories = store.memories().map_err(failed)?;
-            memories.retain(|memory| layers.contains(&memory.layer));
-            show(&output, &memories)?;
+            let layer = layer(name.as_deref())?;
+            let is_usual = |memory: &Memory| name.is_none() && memory.layer == Layer::LongTerm;
+            let mut memories = stored()?;
+            memories.retain(|memory| memory.layer == layer || is_usual(memory));
+            show(output, &memories)
         }
         Action::Search { words, limit } => {
             let search =
                 Search { text: &words.join(" "), session, is_explicit: true, limit: *limit };
-            show(&output, &store.search(&search).map_err(failed)?)?;
+            show(output, &store.search(&search).map_err(Fatal::failed)?)
         }
         Action::Forget { which, all } => {
-            let memories =
-                if *all { store.memories().map_err(failed)? } else { find(store, which)? };
+            let memories = if *all { stored()? } else { named(stored()?, which)? };
             let ids: Vec<i64> = memories.iter().map(|memory| memory.id).collect();
-            report_forgotten(&output, store.revise(&ids, &[]).map_err(failed)?)?;
+            display::forgotten(output, store.revise(&ids, &[]).map_err(Fatal::failed)?)
         }
         Action::Archive { which } => {
-            let mut memories = find(store, which)?;
+            let mut memories = named(stored()?, which)?;
             memories.iter_mut().for_each(|memory| memory.layer = Layer::Archived);
-            store.revise(&[], &memories).map_err(failed)?;
-            show(&output, &memories)?;
+            store.revise(&[], &memories).map_err(Fatal::failed)?;
+            show(output, &memories)
         }
         Action::Cleanup => {
-            let done =
-                clean_up(store, now(), config.settings.context.stale_days).map_err(failed)?;
-            report(
-                json!({"merged": done.merged, "archived": done.archived, "active": done.active}),
-                done.to_string(),
-            )?;
+            let stale_days = cli.config.settings.context.stale_days;
+            let done = clean_up(store, now(), stale_days).map_err(Fatal::failed)?;
+            let line =
+                json!({"merged": done.merged, "archived": done.archived, "active": done.active});
+            output.show(&line, &done.to_string())
         }
-        Action::Export => {
-            store
-                .memories()
-                .map_err(failed)?
-                .iter()
-                .try_for_each(|memory| output.json(&line::write(memory)))?;
-        }
+        Action::Export => stored()?.iter().try_for_each(|memory| output.json(&line::write(memory))),
         Action::Import { file } => {
-            let count = import(store, file.as_deref())?;
-            report(
-                json!({ "imported": count }),
-                tr!("Memories imported: {count}", "已导入的记忆：{count}"),
-            )?;
+            let count = import(store, file.as_deref().unwrap_or(Path::new("-")))?;
+            let text = tr!("Memories imported: {count}", "已导入的记忆：{count}");
+            output.show(&json!({ "imported": count }), &text)
         }
     }
-    Ok(Exit::Success)
 }

@@ -36,12 +36,10 @@ impl Baseline {
 
     pub fn read(file: &Path) -> Result<Self, Fatal> {
         let fault = |problem: String| {
-            Fatal::usage(tr!(
-                "{} is not a baseline: {problem}",
-                "{} 不是有效的基线：{problem}",
-                file.display()
-            ))
-            .hint(tr!(
+            let name = file.display();
+            let message =
+                tr!("{name} is not a baseline: {problem}", "{name} 不是有效的基线：{problem}");
+            Fatal::usage(message).hint(tr!(
                 "make one with --save-baseline and a new file's name",
                 "请用 --save-baseline 和一个新的文件名来生成"
             ))
@@ -60,18 +58,13 @@ impl Baseline {
 
     /// A slip of the hand must not turn the cases or the catalogue into a baseline.
     pub fn check_replaceable(file: &Path) -> Result<(), Fatal> {
-        if file.metadata().is_ok_and(|metadata| metadata.len() > 0) {
-            Self::read(file).map(drop)
-        } else {
-            Ok(())
-        }
+        let has_content = file.metadata().is_ok_and(|metadata| metadata.len() > 0);
+        if has_content { Self::read(file).map(drop) } else { Ok(()) }
     }
 
     pub fn write(&self, file: &Path) -> Result<(), Fatal> {
-        let text = serde_json::to_string_pretty(self).map_err(std::io::Error::from);
-        text.and_then(|text| std::fs::write(file, text + "\n")).map_err(|error| {
-            Fatal::failed(tr!("cannot write {}: {error}", "无法写入 {}：{error}", file.display()))
-        })
+        let text = format!("{:#}\n", serde_json::json!(self));
+        std::fs::write(file, text).map_err(|error| Fatal::cannot_write(file, error))
     }
 
     /// A case is known by its id if that is a name, and else by its sentence: line numbers move as cases are added.

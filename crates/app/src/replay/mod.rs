@@ -8,27 +8,23 @@ use std::path::{Path, PathBuf};
 
 use baseline::Baseline;
 use errand_command::{Catalogue, RESERVED_PREFIX};
-use errand_config::{Config, Flags, Origin};
-use errand_pipe::{Exit, Fatal, probability};
+use errand_config::{Flags, Origin};
+use errand_pipe::{Fatal, probability};
 use errand_route::replay::{Case, Compare, Report, fit_cut};
-use errand_route::{Caller, Definition, Router};
+use errand_route::{Caller, Definition};
 use errand_runtime::Listing;
 use errand_text::{closest, excerpt, tr, visible_line};
 
-use crate::running::options;
-use crate::{cases, sets};
+use crate::{Cli, cases, display, sets};
 
-fn examples() -> String {
-    let commands = "  agent-route replay cases.jsonl --tools camera.toml --min-accuracy 0.9
+const EXAMPLES: &str = "  agent-route replay cases.jsonl --tools camera.toml --min-accuracy 0.9
   agent-route replay cases.jsonl --tools camera.toml --save-baseline baseline.json
   agent-route replay cases.jsonl --tools camera.toml --baseline baseline.json
   agent-route replay cases.jsonl --tools camera.toml --mode local --fit-cut 0.95";
-    tr!("Examples:\n{commands}", "示例：\n{commands}")
-}
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
-#[command(after_help = examples(), next_help_heading = tr!("Scoring", "评分"))]
+#[command(after_help = display::examples(EXAMPLES), next_help_heading = tr!("Scoring", "评分"))]
 pub(crate) struct Arguments {
     #[arg(value_name = "CASES.jsonl", help = tr!(
         "Request lines with `expect`, or - for stdin",
@@ -77,14 +73,12 @@ fn warn_of_unknown_tools(cases: &[Case], catalogue: &Catalogue) {
     for case in cases.iter().filter(|case| !case.expect.is_empty()) {
         let own =
             case.request.tools.as_ref().and_then(|tools| Catalogue::from_value(tools, "").ok());
-        let methods = case.expect.iter().map(|expected| expected.method.as_str());
-        let unknown = methods.filter(|method| {
-            own.as_ref().unwrap_or(catalogue).get(method).is_none()
-                && !method.starts_with(RESERVED_PREFIX)
-        });
-        BTreeSet::from_iter(unknown)
-            .into_iter()
-            .for_each(|method| *counts.entry(method).or_default() += 1);
+        let offered = own.as_ref().unwrap_or(catalogue);
+        for method in BTreeSet::from_iter(case.expect.iter().map(|one| one.method.as_str())) {
+            if offered.get(method).is_none() && !method.starts_with(RESERVED_PREFIX) {
+                *counts.entry(method).or_default() += 1;
+            }
+        }
     }
     if counts.is_empty() {
         return;
@@ -107,36 +101,31 @@ fn warn_of_unknown_tools(cases: &[Case], catalogue: &Catalogue) {
     ));
 }
 
-/// The settings under which the cases meet a stored set. Tools that clients sent go with each case, as they came.
-fn with_set(config: Config, id: &str, cases: &mut [Case]) -> Result<Config, Fatal> {
-    let Definition { files, tools, .. } = Definition::of(&sets::find(&config, id)?);
+/// The catalogue files of a stored set. Tools that clients sent go with each case, as they came.
+fn use_set(cli: &Cli, id: &str, cases: &mut [Case]) -> Result<Vec<PathBuf>, Fatal> {
+    let Definition { files, tools, .. } = Definition::of(&sets::find(cli, id)?);
     for case in cases.iter_mut().filter(|case| tools.is_some() && case.request.tools.is_none()) {
         case.request.tools.clone_from(&tools);
         case.request.lasting_tools = true;
     }
-    Ok(config.under(Flags::default().with("tools", Some(files.unwrap_or_default())))?)
+    Ok(files.unwrap_or_default())
 }
 
-pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit, Fatal> {
-    let config = all.configure()?;
-    // A student that had learnt the cases could no longer be scored on them.
-    let keeps_lessons = config.origin("route.keep_lessons") == Origin::Flag;
-    let flags = Flags::default().with("route.keep_lessons", Some(keeps_lessons));
-    let config = config.under(flags.with("route.cache_entries", Some(0)))?;
+pub(crate) fn run(cli: &Cli, arguments: &Arguments) -> Result<(), Fatal> {
     let mut cases = read_cases(&arguments.cases)?;
-    let config = match &arguments.set {
-        Some(id) => with_set(config, id, &mut cases)?,
-        None => config,
-    };
-    let cut = config.settings.route.min_confidence;
-    let output = all.common.output();
+    let files = arguments.set.as_deref().map(|id| use_set(cli, id, &mut cases)).transpose()?;
+    // A student that had learnt the cases could no longer be scored on them.
+    let keeps_lessons = cli.config.origin("route.keep_lessons") == Origin::Flag;
+    let flags = Flags::default()
+        .with("route.keep_lessons", Some(keeps_lessons))
+        .with("route.cache_entries", Some(0))
+        .with("tools", files);
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
     arguments.save_baseline.as_deref().map(Baseline::check_replaceable).transpose()?;
-    let options = options(all, &config, Listing::AskIfMissing);
-    let router = Router::new(config, options)?;
+    let router = cli.router(flags, Listing::AskIfMissing)?;
     warn_of_unknown_tools(&cases, &router.catalogue());
     let mut caller = Caller::new("agent-route replay");
-    caller.explain = all.explain;
+    caller.explain = cli.arguments.explain;
     let compare = if arguments.loose { Compare::Loosely } else { Compare::Exactly };
 
     let bar = indicatif::ProgressBar::new(cases.len() as u64);
@@ -148,38 +137,32 @@ pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit,
             let is_regression =
                 baseline.as_ref().is_some_and(|baseline| baseline.got_right(&one.case));
             regressions += usize::from(is_regression);
-            bar.suspend(|| show::miss(&output, &one, is_regression))?;
+            bar.suspend(|| show::miss(&cli.output, &one, is_regression))?;
         }
         scored.push(one);
         bar.inc(1);
     }
     bar.finish_and_clear();
 
-    let report = Report::new(&scored, cut);
+    let report = Report::new(&scored, cli.config.settings.route.min_confidence);
     let fitted = arguments.fit_cut.map(|precision| fit_cut(&scored, precision));
-    show::report(&output, &report, regressions, fitted)?;
+    show::report(&cli.output, &report, regressions, fitted)?;
     judge(arguments, &report, regressions)?;
-    arguments.save_baseline.as_deref().map(|file| Baseline::of(&scored).write(file)).transpose()?;
-    Ok(Exit::Success)
+    arguments.save_baseline.as_deref().map_or(Ok(()), |file| Baseline::of(&scored).write(file))
 }
 
 /// With no bar to clear, a run fails only as any other does: when some line is an error.
 fn judge(arguments: &Arguments, report: &Report, regressions: usize) -> Result<(), Fatal> {
-    let accuracy = report.accuracy;
-    let errors = report.errors;
+    let Report { accuracy, errors, .. } = *report;
     let fault = match (arguments.min_accuracy, &arguments.baseline) {
-        (Some(least), _) if accuracy < least => {
-            tr!(
-                "the accuracy, {accuracy:.3}, is below {least}",
-                "准确率 {accuracy:.3} 低于 {least}"
-            )
-        }
-        _ if regressions > 0 => {
-            tr!(
-                "cases that the baseline got right are now wrong: {regressions}",
-                "基线中答对而现在答错的用例：{regressions}"
-            )
-        }
+        (Some(least), _) if accuracy < least => tr!(
+            "the accuracy, {accuracy:.3}, is below {least}",
+            "准确率 {accuracy:.3} 低于 {least}"
+        ),
+        _ if regressions > 0 => tr!(
+            "cases that the baseline got right are now wrong: {regressions}",
+            "基线中答对而现在答错的用例：{regressions}"
+        ),
         (None, None) if errors > 0 => {
             tr!("cases that ended in an error: {errors}", "以错误告终的用例：{errors}")
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use clap::CommandFactory;
-use errand_pipe::{Exit, Fatal, completions};
+use errand_pipe::{Fatal, completions};
 use errand_runtime::shell_word;
 use errand_text::tr;
 
@@ -58,7 +58,7 @@ pub(crate) struct Arguments {
     shell: Shell,
 }
 
-pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit, Fatal> {
+pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<(), Fatal> {
     let (shell, binding) = match arguments.shell {
         Shell::Bash => (completions::Shell::Bash, include_str!("key.bash")),
         Shell::Zsh => (completions::Shell::Zsh, include_str!("key.zsh")),
@@ -66,10 +66,9 @@ pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit,
     };
     let mut parts = vec![binding.replace("AGENT_ROUTE", &this_program(all))];
     parts.push(completions::of(&crate::Arguments::command(), shell));
-    parts.extend(
-        ["agent-local", "agent-remote"].into_iter().filter_map(|name| completions_of(name, shell)),
-    );
-    all.common.output().script(&parts.join("\n")).map(|()| Exit::Success)
+    let others = ["agent-local", "agent-remote"].map(|name| completions_of(name, shell));
+    parts.extend(others.into_iter().flatten());
+    all.common.output().script(&parts.join("\n"))
 }
 
 /// A build may lack `agent-local`.
@@ -80,11 +79,13 @@ fn completions_of(program: &str, shell: completions::Shell) -> Option<String> {
     String::from_utf8(output.stdout).ok()
 }
 
+/// A shell's word for the path, which holds in any folder.
+pub(crate) fn from_anywhere(path: &Path) -> String {
+    shell_word(&std::path::absolute(path).unwrap_or_else(|_| path.into()).to_string_lossy())
+}
+
 /// The words that start this program with the same catalogue, from any folder.
 fn this_program(arguments: &crate::Arguments) -> String {
-    let from_anywhere = |path: &Path| {
-        shell_word(&std::path::absolute(path).unwrap_or_else(|_| path.into()).to_string_lossy())
-    };
     let common = &arguments.common;
     let path =
         std::env::args_os().next().map(PathBuf::from).filter(|path| path.components().count() > 1);

@@ -15,7 +15,7 @@ use crate::cases;
 const MAX_BYTES: u64 = 256 << 20;
 
 pub(super) struct CaseFile {
-    path: PathBuf,
+    pub path: PathBuf,
     text: String,
     /// The keys of the orders that have been answered, which are in ids and in comments.
     answered: HashSet<String>,
@@ -57,13 +57,7 @@ impl CaseFile {
 
     /// Adds whole lines, or none if the disk is full.
     pub fn append(&mut self, lines: &str) -> Result<(), Fatal> {
-        self.try_append(lines).map_err(|error| {
-            Fatal::failed(tr!(
-                "cannot write {}: {error}",
-                "无法写入 {}：{error}",
-                self.path.display()
-            ))
-        })
+        self.try_append(lines).map_err(|error| Fatal::cannot_write(&self.path, error))
     }
 
     fn try_append(&mut self, lines: &str) -> io::Result<()> {

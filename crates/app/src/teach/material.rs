@@ -12,7 +12,6 @@ use errand_store::Lesson;
 use errand_text::{closest, excerpt, tr};
 
 use crate::cases;
-use crate::lessons::case_of;
 
 #[derive(Default)]
 pub(super) struct Material {
@@ -71,11 +70,7 @@ impl Material {
         }
         settled.extend(self.files.iter().flat_map(|(_, cases)| cases).map(sentence));
         lessons.retain(|lesson| lesson.is_correction || !settled.contains(&lesson.sentence));
-        let place = |lesson: &Lesson| PlacedCase {
-            place: tr!("lesson {}", "经验 {}", lesson.id),
-            case: case_of(lesson),
-        };
-        self.lessons = lessons.iter().map(place).collect();
+        self.lessons = lessons.iter().map(cases::of_lesson).collect();
     }
 
     pub fn files(&self) -> Vec<PathBuf> {

@@ -10,29 +10,25 @@ use std::path::{Path, PathBuf};
 
 use errand_command::Tier;
 use errand_config::Config;
-use errand_pipe::{Exit, Fatal, Output};
+use errand_pipe::{Fatal, Output, warn};
 use errand_route::{Course, Draft, Launch, Students, ToolSet};
-use errand_store::{Lessons, Sqlite};
+use errand_store::Lessons;
 use errand_text::tr;
 use material::Material;
 use serde_json::json;
 use training::Trained;
 
-use crate::cache::failed;
-use crate::sets;
+use crate::{Cli, display, sets};
 
-fn examples() -> String {
-    let commands = "  agent-route teach --tools camera.toml cases.jsonl
+const EXAMPLES: &str = "  agent-route teach --tools camera.toml cases.jsonl
   agent-route teach --tools camera.toml --write 40 --languages en,zh --save cases.jsonl
   agent-route teach --tools camera.toml --label sentences.txt --max-cost 1
   agent-route teach --set 3f9a
   agent-route teach --tools camera.toml --back";
-    tr!("Examples:\n{commands}", "示例：\n{commands}")
-}
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
-#[command(after_help = examples(), next_help_heading = tr!("Teaching", "训练"), about = tr!(
+#[command(after_help = display::examples(EXAMPLES), next_help_heading = tr!("Teaching", "训练"), about = tr!(
     "Train a student on cases and kept lessons, and use it from now on",
     "用用例和保留的经验训练学生模型，并从此使用它"
 ))]
@@ -75,11 +71,10 @@ fn unwritable(error: std::io::Error) -> Fatal {
     ))
 }
 
-pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit, Fatal> {
-    let config = all.configure()?;
-    let output = all.common.output();
-    let set = sets::open(all, &config, arguments.set.as_deref())?;
-    let students = Students::of(&config);
+pub(crate) fn run(cli: &Cli, arguments: &Arguments) -> Result<(), Fatal> {
+    let Cli { arguments: all, config, output } = cli;
+    let set = sets::open(cli, arguments.set.as_deref())?;
+    let students = Students::of(config);
     let draft = students.draft(&set.id).map_err(unwritable)?.ok_or_else(|| {
         Fatal::failed(tr!(
             "another process is teaching these tools; wait for it to end",
@@ -87,7 +82,7 @@ pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit,
         ))
     })?;
     if arguments.back && !all.running.dry_run {
-        return go_back(&config, &output, &set, &draft);
+        return go_back(cli, &set, &draft);
     }
     let present = students.course(&set.id).unwrap_or_default();
     let mut material = Material::default();
@@ -95,19 +90,19 @@ pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit,
         if arguments.cases.is_empty() { remembered(&present) } else { arguments.cases.clone() };
     // A bad line is named before any money is spent.
     files.iter().try_for_each(|file| material.add_file(file, &set))?;
-    if let Some(file) = writing::run(all, &arguments.writing, &config, &set)? {
+    if let Some(file) = writing::run(cli, &arguments.writing, &set)? {
         material.add_file(&file, &set)?;
     }
-    let store = Sqlite::in_folder(&config.folders.state);
-    material.add_lessons(store.lessons(Some(&set.id)).map_err(failed)?, &set);
+    let store = cli.store();
+    material.add_lessons(store.lessons(Some(&set.id)).map_err(Fatal::failed)?, &set);
     material.check(&set)?;
     tell(&material.summary());
     if all.running.dry_run || arguments.writing.no_training {
-        return Ok(Exit::Success);
+        return Ok(());
     }
 
     let former = students.adopted(&set.id).filter(|file| {
-        Launch::check_student(&config, file).inspect_err(|fault| errand_pipe::warn(fault)).is_ok()
+        Launch::check_student(config, file).inspect_err(|fault| warn(fault)).is_ok()
     });
     let precision = arguments.training.precision.or(present.precision);
     let asked = arguments.training.privacy();
@@ -115,40 +110,37 @@ pub(crate) fn run(all: &crate::Arguments, arguments: &Arguments) -> Result<Exit,
     let private = asked.or(students.is_private(&set.id)).or(former.is_none().then_some(false));
     private.map(|private| draft.set_private(private)).transpose().map_err(unwritable)?;
     let flags = training::Flags { precision, ..arguments.training }.with_privacy(private);
-    let events = ((all.events || arguments.events) && output.is_json()).then_some(&output);
-    let trained =
-        training::run(&config, flags, &set, &material, former.as_deref(), &draft, events)?;
+    let events = ((all.events || arguments.events) && output.is_json()).then_some(output);
+    let trained = training::run(config, flags, &set, &material, former.as_deref(), &draft, events)?;
     if private.is_none() {
         draft.set_private(trained.report["private"] == true).map_err(unwritable)?;
     }
     let objection = former.and_then(|_| objection(&trained, &present)).filter(|_| !arguments.force);
     if objection.is_none() {
-        let accuracy = trained.accuracy();
+        let accuracy = trained.report["set_aside"]["accuracy"].as_f64();
         let course =
             Course { tools: set.names(), case_files: material.files(), precision, accuracy };
         draft.adopt(&trained.student, course).map_err(unwritable)?;
-        warn_if_unused(&config, &set);
+        warn_if_unused(config, &set);
     }
     // Lessons that made a student no better would not do so a second time either.
     if let Err(error) = store.mark_taught(&set.stored(), material.last_lesson) {
-        errand_pipe::warn(&error.to_string());
+        warn(&error.to_string());
     }
-    report(&output, &set, students.adopted(&set.id).as_deref(), trained, objection)
+    report(output, &set, students.adopted(&set.id).as_deref(), trained, objection)
 }
 
 /// Without them, teaching a few new lessons would lose all that the files taught.
 fn remembered(present: &Course) -> Vec<PathBuf> {
-    let is_there = |file: &&PathBuf| {
-        let name = file.display();
-        if !file.is_file() {
-            errand_pipe::warn(&tr!(
-                "{name}, which the present student learnt, is gone",
-                "当前学生模型学过的 {name} 已不存在"
-            ));
-        }
-        file.is_file()
-    };
-    present.case_files.iter().filter(is_there).cloned().collect()
+    let (there, gone): (Vec<_>, Vec<_>) =
+        present.case_files.iter().cloned().partition(|file| file.is_file());
+    for name in gone.iter().map(|file| file.display()) {
+        warn(&tr!(
+            "{name}, which the present student learnt, is gone",
+            "当前学生模型学过的 {name} 已不存在"
+        ));
+    }
+    there
 }
 
 /// Why the present student should stay.
@@ -169,12 +161,12 @@ fn objection(trained: &Trained, present: &Course) -> Option<String> {
 fn warn_if_unused(config: &Config, set: &ToolSet) {
     let route = &config.settings.route;
     if !route.uses(Tier::Taught) {
-        errand_pipe::warn(&tr!(
+        warn(&tr!(
             "these settings ask no student; add `taught` to `route.tiers`, and use the mode `auto` or `local`",
             "当前设置不会询问学生模型；请把 `taught` 加入 `route.tiers`，并使用 `auto` 或 `local` 模式"
         ));
     } else if route.student.is_some() && set.files.is_some() {
-        errand_pipe::warn(&tr!(
+        warn(&tr!(
             "`route.student` names another student, which is asked instead; unset it",
             "`route.student` 指定了另一个学生模型，将改为询问它；请取消该设置"
         ));
@@ -187,35 +179,32 @@ fn report(
     student: Option<&Path>,
     trained: Trained,
     objection: Option<String>,
-) -> Result<Exit, Fatal> {
-    let Trained { mut report, text, .. } = trained;
+) -> Result<(), Fatal> {
+    let Trained { mut report, mut text, .. } = trained;
     let student = student.map(|file| file.display().to_string()).unwrap_or_default();
-    if output.is_json() {
-        report["set"] = json!(set.id);
-        report["adopted"] = objection.is_none().into();
-        report["student"] = student.into();
-        output.json(&report)?;
-    } else if objection.is_none() {
-        output.text(&tr!(
-            "{text}\n\nThe student is in use from now on: {student}\n`agent-route teach --back` goes back.",
-            "{text}\n\n该学生模型即刻启用：{student}\n可用 `agent-route teach --back` 退回。"
-        ))?;
-    } else {
-        output.text(&text)?;
+    if objection.is_none() {
+        text += &tr!(
+            "\n\nThe student is in use from now on: {student}\n`agent-route teach --back` goes back.",
+            "\n\n该学生模型即刻启用：{student}\n可用 `agent-route teach --back` 退回。"
+        );
     }
+    report["set"] = json!(set.id);
+    report["adopted"] = objection.is_none().into();
+    report["student"] = student.into();
+    output.show(&report, &text)?;
     if let Some(why) = objection {
-        errand_pipe::warn(&tr!(
+        warn(&tr!(
             "the present student stays, as {why}; add cases, or pass --force",
             "{why}，因此保留当前的学生模型；请补充用例，或加上 --force"
         ));
     }
-    Ok(Exit::Success)
+    Ok(())
 }
 
-fn go_back(config: &Config, output: &Output, set: &ToolSet, draft: &Draft) -> Result<Exit, Fatal> {
-    let students = Students::of(config);
+fn go_back(cli: &Cli, set: &ToolSet, draft: &Draft) -> Result<(), Fatal> {
+    let students = Students::of(&cli.config);
     if let Some(former) = students.former(&set.id) {
-        Launch::check_student(config, &former).map_err(|fault| {
+        Launch::check_student(&cli.config, &former).map_err(|fault| {
             Fatal::failed(tr!("nothing has changed: {fault}", "没有任何改动：{fault}"))
         })?;
     } else if students.adopted(&set.id).is_none() {
@@ -226,12 +215,9 @@ fn go_back(config: &Config, output: &Output, set: &ToolSet, draft: &Draft) -> Re
     }
     draft.go_back().map_err(unwritable)?;
     let student = students.adopted(&set.id).map(|file| file.display().to_string());
-    if output.is_json() {
-        output.json(&json!({"set": set.id, "student": student}))?;
-    } else if student.is_some() {
-        output.text(&tr!("The student before is in use again.", "已重新启用上一个学生模型。"))?;
-    } else {
-        output.text(&tr!("These tools now have no student.", "这些工具现在没有学生模型。"))?;
-    }
-    Ok(Exit::Success)
+    let text = match student {
+        Some(_) => tr!("The student before is in use again.", "已重新启用上一个学生模型。"),
+        None => tr!("These tools now have no student.", "这些工具现在没有学生模型。"),
+    };
+    cli.output.show(&json!({"set": set.id, "student": student}), &text)
 }

@@ -25,7 +25,6 @@ const MANNERS: [&str; 5] = [
 const SYSTEM: &str =
     "You write training data for a voice assistant. Answer only with JSON objects, one a line.";
 
-#[derive(Clone)]
 pub(super) enum Wanted {
     Sentences(Arc<Tool>),
     /// Sentences that come near the tools, and that none serves.
@@ -35,7 +34,6 @@ pub(super) enum Wanted {
 }
 
 /// One request to the hosted model.
-#[derive(Clone)]
 pub(super) struct Order {
     /// The same on every run that would ask the same, so that none is paid for twice.
     pub key: String,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use errand_config::Config;
-use errand_pipe::{Fatal, Output, probability};
+use errand_pipe::{Exit, Fatal, Output, probability};
 use errand_route::{Draft, Launch, ToolSet};
 use errand_text::tr;
 use serde_json::Value;
@@ -78,12 +78,6 @@ pub(super) struct Trained {
     pub text: String,
 }
 
-impl Trained {
-    pub fn accuracy(&self) -> Option<f64> {
-        self.report["set_aside"]["accuracy"].as_f64()
-    }
-}
-
 fn flag(name: &str, value: Option<impl std::fmt::Display>) -> Option<String> {
     value.map(|value| format!("--{name}={value}"))
 }
@@ -142,11 +136,8 @@ pub(super) fn run(
             "nothing has changed, as `agent-local teach` did not finish ({status})",
             "`agent-local teach` 未能完成（{status}），因此没有任何改动"
         );
-        return Err(if status.code() == Some(2) {
-            Fatal::usage(message)
-        } else {
-            Fatal::failed(message)
-        });
+        let exit = if status.code() == Some(2) { Exit::Usage } else { Exit::Failed };
+        return Err(Fatal::new(exit, message));
     };
     let text = said["text"].as_str().unwrap_or_default().to_owned();
     Ok(Trained { student, report: said["report"].take(), text })

@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 use std::io::{Cursor, IsTerminal, Write};
 use std::num::NonZeroU16;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use errand_command::{Call, Catalogue, Command, Decision, Failure, Id, Reason, Request};
-use errand_config::Config;
 use errand_language::lexicon::answers::YES;
 use errand_language::{fold, is_among};
 use errand_pipe::{BulkArguments, Case, Earlier, Fatal, Lines, positive};
@@ -20,8 +19,7 @@ use serde_json::json;
 use super::case_file::CaseFile;
 use super::orders::{self, Order, Wanted};
 use super::tell;
-use crate::lessons::case_of;
-use crate::{cases, sets};
+use crate::{Cli, cases, sets};
 
 /// After this many failures in a row, the next request would fail too.
 const MOST_FAILURES: usize = 3;
@@ -67,35 +65,29 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    fn languages(&self, set: &ToolSet) -> Vec<String> {
+    fn languages(&self, set: &ToolSet) -> Vec<&str> {
         if !self.languages.is_empty() {
-            return self.languages.clone();
+            return self.languages.iter().map(|tag| tag.trim()).collect();
         }
-        let is_english = errand_text::language() == Language::English;
-        let uses_chinese = !is_english || set.described().to_string().contains(is_han);
-        let wanted = [("en", is_english), ("zh", uses_chinese)];
-        wanted
-            .into_iter()
-            .filter(|(_, is_wanted)| *is_wanted)
-            .map(|(tag, _)| tag.to_owned())
-            .collect()
+        match errand_text::language() {
+            Language::Chinese => vec!["zh"],
+            Language::English if set.described().to_string().contains(is_han) => vec!["en", "zh"],
+            Language::English => vec!["en"],
+        }
     }
 
     fn orders(&self, set: &ToolSet) -> Result<Vec<Order>, Fatal> {
         let count = self.write.map_or(0, usize::from);
-        let written =
-            |language: &String| orders::for_sentences(&set.catalogue, count, language.trim());
-        let mut orders: Vec<Order> = self.languages(set).iter().flat_map(written).collect();
+        let written = |language| orders::for_sentences(&set.catalogue, count, language);
+        let mut orders: Vec<Order> = self.languages(set).into_iter().flat_map(written).collect();
         if let Some(file) = &self.label {
+            let fault = |refusal: Box<Decision>| {
+                cases::fault(file, &refusal.error.map(|error| error.message).unwrap_or_default())
+            };
             for line in cases::lines(file)? {
                 let number = line.number;
                 let request = line.into_text().and_then(|text| Request::from_line(&text, number));
-                let why = |refusal: Box<Decision>| {
-                    refusal.error.map(|error| error.message).unwrap_or_default()
-                };
-                orders.push(orders::for_label(
-                    request.map_err(|refusal| cases::fault(file, &why(refusal)))?,
-                ));
+                orders.push(orders::for_label(request.map_err(fault)?));
             }
         }
         let mut keys = HashSet::new();
@@ -104,14 +96,9 @@ impl Flags {
     }
 
     /// One that asks only the hosted model, and tells it of every scene's tools.
-    fn router(
-        &self,
-        all: &crate::Arguments,
-        config: &Config,
-        set: &ToolSet,
-    ) -> Result<Router, Fatal> {
-        if !config.settings.remote.is_configured() && config.settings.route.remote_worker.is_none()
-        {
+    fn router(&self, cli: &Cli, set: &ToolSet) -> Result<Router, Fatal> {
+        let settings = &cli.config.settings;
+        if !settings.remote.is_configured() && settings.route.remote_worker.is_none() {
             let problem =
                 tr!("--write and --label need a hosted model", "--write 和 --label 需要托管模型");
             return Err(Fatal::usage(problem).hint(tr!(
@@ -125,7 +112,7 @@ impl Flags {
             .with("route.mode", Some("remote"))
             .with("route.tiers", Some(["remote"]))
             .with("route.keep_lessons", Some(false));
-        sets::router(all, config.under(flags)?, Catalogue::from_value(&set.described(), &set.id)?)
+        sets::router(cli, flags, Catalogue::from_value(&set.described(), &set.id)?)
     }
 }
 
@@ -140,18 +127,13 @@ struct Writer<'a> {
 }
 
 /// Gives the file of cases, if any were asked for and it exists.
-pub(super) fn run(
-    all: &crate::Arguments,
-    flags: &Flags,
-    config: &Config,
-    set: &ToolSet,
-) -> Result<Option<PathBuf>, Fatal> {
+pub(super) fn run(cli: &Cli, flags: &Flags, set: &ToolSet) -> Result<Option<PathBuf>, Fatal> {
     if flags.write.is_none() && flags.label.is_none() {
         return Ok(None);
     }
-    let path =
-        flags.save.clone().unwrap_or_else(|| Students::of(config).file(&set.id, "cases.jsonl"));
-    let router = Arc::new(flags.router(all, config, set)?);
+    let beside_student = || Students::of(&cli.config).file(&set.id, "cases.jsonl");
+    let path = flags.save.clone().unwrap_or_else(beside_student);
+    let router = Arc::new(flags.router(cli, set)?);
     let file = CaseFile::open(&path)?;
     let mut orders = flags.orders(set)?;
     let is_answered = |order: &mut Order| {
@@ -169,13 +151,13 @@ pub(super) fn run(
         "Requests to send to {model}: {count}. Already answered: {answered}. Kept on this machine for privacy: {held}.",
         "将发送给 {model} 的请求：{count}。已有答案：{answered}。出于隐私留在本机：{held}。"
     ));
-    if count > 0 && !all.running.dry_run {
-        if !all.running.yes && !is_agreed() {
+    if count > 0 && !cli.arguments.running.dry_run {
+        if !cli.arguments.running.yes && !is_agreed() {
             return Err(Fatal::failed(tr!("nothing was sent", "未发送任何请求")));
         }
         let sees_private = router.remote_place() == Place::OnMachine;
         let shown = set.catalogue.filter(|tool| sees_private || !tool.private);
-        Writer { router, set, shown, file, kept: 0, rejected: 0 }.ask(orders, caller, &path)?;
+        Writer { router, set, shown, file, kept: 0, rejected: 0 }.ask(orders, caller)?;
     }
     Ok(path.exists().then_some(path))
 }
@@ -191,7 +173,7 @@ fn is_agreed() -> bool {
 }
 
 impl Writer<'_> {
-    fn ask(mut self, mut orders: Vec<Order>, caller: Caller, path: &Path) -> Result<(), Fatal> {
+    fn ask(mut self, mut orders: Vec<Order>, caller: Caller) -> Result<(), Fatal> {
         // An unwritable file is found out before anything is paid for.
         self.file.append("")?;
         let now = Request::default().clock().strftime("%FT%T%:z").to_string();
@@ -204,19 +186,12 @@ impl Writer<'_> {
         let answers =
             router.decide_all(Lines::new(Cursor::new(requests)), Earlier::default(), caller);
         let bar = indicatif::ProgressBar::new(orders.len() as u64);
-        let mut failures: Vec<Failure> = Vec::new();
-        let mut in_a_row = 0;
-        let mut left = orders.len();
+        let mut last_failure = None;
+        let (mut in_a_row, mut left) = (0, orders.len());
         for (order, answer) in orders.iter().zip(answers) {
             match self.save(order, &answer?.decision)? {
-                Ok(()) => {
-                    in_a_row = 0;
-                    left -= 1;
-                }
-                Err(failure) => {
-                    in_a_row += 1;
-                    failures.push(failure);
-                }
+                Ok(()) => (in_a_row, left) = (0, left - 1),
+                Err(failure) => (in_a_row, last_failure) = (in_a_row + 1, Some(failure)),
             }
             bar.inc(1);
             if in_a_row == MOST_FAILURES {
@@ -226,21 +201,22 @@ impl Writer<'_> {
         bar.finish_and_clear();
         router.close();
         let Self { kept, rejected, .. } = self;
-        let name = path.display();
+        let name = self.file.path.display();
         tell(&tr!(
             "Cases saved in {name}: {kept}. Rejected, and left there as comments: {rejected}.",
             "已保存到 {name} 的用例：{kept}。未通过检查、以注释形式保留的：{rejected}。"
         ));
-        let Some(Failure { code, message, .. }) = failures.pop() else { return Ok(()) };
+        let Some(Failure { code, message, .. }) = last_failure else { return Ok(()) };
         // Its advice is for the filter, where resuming takes a flag.
-        let why = if code == "spending_cap" {
+        let is_capped = code == "spending_cap";
+        let why = if is_capped {
             tr!("the spending cap is reached", "已达到花费上限")
         } else {
             message
         };
         let problem =
             tr!("{why}; requests left unanswered: {left}", "{why}；尚未得到回答的请求：{left}");
-        if in_a_row < MOST_FAILURES && left < orders.len() && code != "spending_cap" {
+        if in_a_row < MOST_FAILURES && left < orders.len() && !is_capped {
             errand_pipe::warn(&problem);
             return Ok(());
         }
@@ -255,10 +231,8 @@ impl Writer<'_> {
         let found = order.read(answer);
         if answer.error.is_some() || answer.reason == Some(Reason::Privacy) || found.is_empty() {
             let message = tr!("the model's answer had no sentences in it", "模型的回答中没有句子");
-            return Ok(Err(answer
-                .error
-                .clone()
-                .unwrap_or_else(|| Failure::new("no_cases", message))));
+            let failure = answer.error.clone().unwrap_or(Failure::new("no_cases", message));
+            return Ok(Err(failure));
         }
         let key = &order.key;
         let mut lines = match &order.wanted {
@@ -279,17 +253,11 @@ impl Writer<'_> {
                     self.kept += 1;
                 }
                 Err(why) => {
-                    let mut line =
-                        json!({"input": request.input, "expect": cases::expecting(&calls)});
-                    if self.router.gate().holds_secret(&json!([line, why])) {
-                        line = json!({});
-                    }
-                    let why = if line["input"].is_null() {
-                        "secret".to_owned()
-                    } else {
-                        visible_line(&why)
+                    let line = json!({"input": request.input, "expect": cases::expecting(&calls)});
+                    lines += &match self.router.gate().holds_secret(&json!([line, why])) {
+                        true => format!("# {key} secret: {{}}\n"),
+                        false => format!("# {key} {}: {line}\n", visible_line(&why)),
                     };
-                    lines += &format!("# {key} {why}: {line}\n");
                     self.rejected += 1;
                 }
             }
@@ -312,6 +280,6 @@ impl Writer<'_> {
         {
             return Err(tr!("it may be for a private tool", "它可能属于某个私密工具"));
         }
-        Ok(case_of(&lesson))
+        Ok(cases::of_lesson(&lesson).case)
     }
 }

@@ -133,8 +133,8 @@ impl Journal {
         if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
             return Err(io::Error::other(tr!("another run is writing it", "另一次运行正在写入它")));
         }
-        let (mut decisions, mut total, mut kept, mut end) =
-            (Decisions::open(path, u64::MAX)?, 0, 0, 0);
+        let mut decisions = Decisions::open(path, u64::MAX)?;
+        let (mut total, mut kept, mut end) = (0, 0, 0);
         let mut has_later_answers = false;
         while let Some(decision) = decisions.read()? {
             if stands(&decision) && kept == total {
@@ -176,7 +176,7 @@ impl Journal {
     }
 
     pub(super) fn write(&mut self, decision: &Decision) -> Result<(), Fatal> {
-        self.try_write(decision).map_err(|error| self.cannot_write(&error))
+        self.try_write(decision).map_err(|error| Fatal::cannot_write(&self.path, error))
     }
 
     fn try_write(&mut self, decision: &Decision) -> io::Result<()> {
@@ -190,7 +190,8 @@ impl Journal {
     }
 
     pub(super) fn will_run(&mut self, decision: &Decision) -> Result<(), Fatal> {
-        self.started.add(self.written, decision).map_err(|error| self.cannot_write(&error))
+        let added = self.started.add(self.written, decision);
+        added.map_err(|error| Fatal::cannot_write(&self.path, error))
     }
 
     /// Nothing is cut until the kept lines have been seen to match the input.
@@ -206,7 +207,7 @@ impl Journal {
     }
 
     pub(super) fn finish(mut self) -> Result<(), Fatal> {
-        let mut finish = || {
+        let mut finish = || -> io::Result<()> {
             if self.waiting.exists() {
                 // An input shorter than before must not cost the answers beyond its end.
                 self.cut()?;
@@ -216,11 +217,7 @@ impl Journal {
             }
             Ok(())
         };
-        finish().map_err(|error| self.cannot_write(&error))
-    }
-
-    fn cannot_write(&self, error: &io::Error) -> Fatal {
-        Fatal::failed(tr!("cannot write {}: {error}", "无法写入 {}：{error}", self.path.display()))
+        finish().map_err(|error| Fatal::cannot_write(&self.path, error))
     }
 }
 

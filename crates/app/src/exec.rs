@@ -1,22 +1,15 @@
-//! `agent-route exec`, and what other subcommands need to make a router or to run commands.
+//! `agent-route exec`.
 
 use std::io::IsTerminal;
 
 use errand_channels::{Assistant, Background, Message, router_options};
-use errand_config::Config;
 use errand_pipe::{Exit, Fatal};
 use errand_privacy::Place;
 use errand_route::Options;
 use errand_runtime::{Cancellation, Listing, Terminal, check_programs, given_lines};
 use errand_text::tr;
 
-use crate::Arguments;
-
-pub(crate) fn options(arguments: &Arguments, config: &Config, listing: Listing) -> Options {
-    let mut options = router_options(config, listing);
-    options.deciders.verbose = arguments.common.verbose > 0;
-    options
-}
+use crate::Cli;
 
 /// If Ctrl-C or SIGTERM cut the last line short, ends the servers and then the program, by that
 /// signal.
@@ -28,8 +21,7 @@ pub(crate) fn exit_if_interrupted(assistant: &Assistant, cancellation: &Cancella
 }
 
 /// Runs each decision line or plan on stdin, and writes it back with its results.
-pub(crate) fn exec(arguments: &Arguments) -> Result<Exit, Fatal> {
-    let config = arguments.configure()?;
+pub(crate) fn run(Cli { arguments, config, mut output }: Cli) -> Result<Exit, Fatal> {
     let channel = arguments.channel("agent-route exec", Place::OnMachine);
     let background = Background::new(&config);
     // The MCP servers' tools are not added first: a server is asked when a command names it.
@@ -46,7 +38,6 @@ pub(crate) fn exec(arguments: &Arguments) -> Result<Exit, Fatal> {
         eprintln!("{hint}");
     }
     let mut session = arguments.open_session(&assistant);
-    let mut output = arguments.common.output();
     let mut terminal = Terminal::default();
     let cancellation = Cancellation::by_signals();
     for line in given_lines(std::io::stdin()) {
