@@ -7,7 +7,6 @@ mod local;
 mod measure;
 mod memory;
 mod openapi;
-mod programs;
 mod remote;
 mod route;
 mod serve;

@@ -38,9 +38,8 @@ impl Sentences {
 fn recall(store: &Sqlite, queries: &[String]) -> Result<(Duration, usize)> {
     let (start, mut found) = (Instant::now(), 0);
     for text in queries {
-        found += store
-            .search(&Search { text, session: Some("bench"), is_explicit: false, limit: 5 })?
-            .len();
+        let search = Search { text, session: Some("bench"), is_explicit: false, limit: 5 };
+        found += store.search(&search)?.len();
     }
     Ok((start.elapsed() / queries.len() as u32, found))
 }
@@ -50,10 +49,8 @@ pub fn bench() -> Result<()> {
     let stores = SIZES.map(|size| Sqlite::in_folder(&folder.path().join(size.to_string())));
     for (store, size) in stores.iter().zip(SIZES) {
         eprintln!("storing {size} memories");
-        let memories = Sentences(1)
-            .take(size, 8)
-            .into_iter()
-            .map(|text| Memory::new(text, Layer::LongTerm, 0));
+        let texts = Sentences(1).take(size, 8).into_iter();
+        let memories = texts.map(|text| Memory::new(text, Layer::LongTerm, 0));
         store.remember(&memories.collect::<Vec<_>>())?;
     }
     let (queries, mut best) = (Sentences(2).take(QUERIES, 4), [(Duration::MAX, 0); 2]);
@@ -64,11 +61,8 @@ pub fn bench() -> Result<()> {
     }
     println!("| Memories | One recall | Found by each |\n|---|---|---|");
     for (size, (time, found)) in SIZES.iter().zip(best) {
-        println!(
-            "| {size} | {:.2} ms | {:.1} |",
-            time.as_secs_f64() * 1e3,
-            found as f64 / QUERIES as f64
-        );
+        let (ms, each) = (time.as_secs_f64() * 1e3, found as f64 / QUERIES as f64);
+        println!("| {size} | {ms:.2} ms | {each:.1} |");
     }
     let growth = best[1].0.div_duration_f64(best[0].0);
     println!("\nRecall costs {growth:.2}× as much at ten times the size.");

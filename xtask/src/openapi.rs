@@ -61,10 +61,7 @@ fn load(binary: &Path, document: &str) -> Result<(f64, f64)> {
 
 /// `AGENT_ROUTE` names a binary to measure in place of a fresh release build.
 pub fn bench() -> Result<()> {
-    let binary = match std::env::var_os("AGENT_ROUTE") {
-        Some(binary) => binary.into(),
-        None => crate::workspace::build_release()?.join("agent-route"),
-    };
+    let binary = crate::workspace::binary("agent-route", "AGENT_ROUTE")?;
     println!("One cold process for each, under a memory cap of 200 MB.\n");
     println!("| Operations | Schemas | Document | Time | Peak memory |\n|---|---|---|---|---|");
     for (operations, schemas) in SIZES {

@@ -2,7 +2,7 @@
 //!
 //! It measures the release build, or the program named by `AGENT_REMOTE`. Peak memory is read from Linux's `/proc`.
 
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -11,23 +11,20 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::Result;
+use crate::measure::{peak_memory, read_http_body};
 
 const JOBS: u32 = 32;
 const REQUESTS: u32 = 2000;
 const LATENCY: Duration = Duration::from_millis(50);
 
 pub fn bench() -> Result<()> {
-    let binary = match std::env::var_os("AGENT_REMOTE") {
-        Some(binary) => binary.into(),
-        None => crate::workspace::build_release()?.join("agent-remote"),
-    };
+    let binary = crate::workspace::binary("agent-remote", "AGENT_REMOTE")?;
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let url = format!("http://{}/v1", listener.local_addr()?);
     std::thread::spawn(move || {
-        listener
-            .incoming()
-            .flatten()
-            .for_each(|stream| drop(std::thread::spawn(move || serve(&stream))));
+        for stream in listener.incoming().flatten() {
+            std::thread::spawn(move || serve(&stream));
+        }
     });
 
     println!("{JOBS} jobs, {} ms a reply\n", LATENCY.as_millis());
@@ -35,17 +32,13 @@ pub fn bench() -> Result<()> {
     let row = |count: u32| -> Result<(f64, f64)> {
         let (time, memory) = run(&binary, &url, count)?;
         let ideal = (LATENCY * count).as_secs_f64() / f64::from(JOBS);
-        println!(
-            "| {count} | {time:.2} s | {ideal:.2} s | {:.3} | {memory:.1} MiB |",
-            time / ideal
-        );
-        Ok((time / ideal, memory))
+        let ratio = time / ideal;
+        println!("| {count} | {time:.2} s | {ideal:.2} s | {ratio:.3} | {memory:.1} MiB |");
+        Ok((ratio, memory))
     };
     let ((time, small), (_, large)) = (row(REQUESTS)?, row(REQUESTS * 10)?);
-    println!(
-        "\nTime over the ideal: {time:.3}. Memory for ten times the requests: {:.3}",
-        large / small
-    );
+    let growth = large / small;
+    println!("\nTime over the ideal: {time:.3}. Memory for ten times the requests: {growth:.3}");
     Ok(())
 }
 
@@ -75,7 +68,7 @@ fn run(binary: &Path, url: &str, count: u32) -> Result<(f64, f64)> {
         }
     }
     let time = start.elapsed().as_secs_f64();
-    let peak = crate::measure::peak_memory(child.id())?;
+    let peak = peak_memory(child.id())?;
     drop(feeder.join().map_err(|_| "the feeder panicked")??);
     child.wait()?;
     Ok((time, peak))
@@ -90,25 +83,14 @@ fn serve(mut stream: &TcpStream) -> io::Result<()> {
     let pieces = functions
         .map(|function| json!({"delta": {"tool_calls": [{"index": 0, "function": function}]}}));
     let choices = pieces.into_iter().chain([json!({"delta": {}, "finish_reason": "tool_calls"})]);
-    let body = choices
-        .map(|choice| format!("data: {}\n\n", json!({"choices": [choice]})))
-        .collect::<String>()
-        + "data: [DONE]\n\n";
-    let response = format!(
-        "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ncontent-length: {}\r\n\r\n{body}",
-        body.len()
-    );
+    let events = choices.map(|choice| format!("data: {}\n\n", json!({"choices": [choice]})));
+    let body = events.collect::<String>() + "data: [DONE]\n\n";
+    let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ncontent-length";
+    let response = format!("{head}: {}\r\n\r\n{body}", body.len());
     stream.set_nodelay(true)?;
     let mut reader = BufReader::new(stream);
     loop {
-        let head =
-            reader.by_ref().lines().map_while(io::Result::ok).take_while(|line| !line.is_empty());
-        let length =
-            head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last();
-        io::copy(
-            &mut reader.by_ref().take(length.ok_or(io::ErrorKind::UnexpectedEof)?),
-            &mut io::sink(),
-        )?;
+        read_http_body(&mut reader)?;
         std::thread::sleep(LATENCY);
         stream.write_all(response.as_bytes())?;
     }

@@ -39,10 +39,8 @@ impl Home {
                     "properties": {"level": {"type": "integer", "minimum": 0, "maximum": 100}}},
                 "permission": "safe", "run": ["true"], "phrases": [format!("(set|turn) [the] device {number} to {{level}}")]})
         };
-        std::fs::write(
-            home.folder.path().join("tools.json"),
-            (0..templates).map(tool).collect::<Value>().to_string(),
-        )?;
+        let tools: Value = (0..templates).map(tool).collect();
+        std::fs::write(home.folder.path().join("tools.json"), tools.to_string())?;
         std::fs::write(home.folder.path().join("errand.toml"), CONFIG)?;
 
         home.command(&["--run", "make the room cosy"]).output()?;
@@ -57,9 +55,8 @@ impl Home {
             let decision: Value =
                 serde_json::from_slice(&home.command(&[request]).output()?.stdout)?;
             if decision["tier"] != tier {
-                return Err(
-                    format!("`{request}` was not answered by the {tier} tier: {decision}").into()
-                );
+                let fault = format!("`{request}` was not answered by the {tier} tier: {decision}");
+                return Err(fault.into());
             }
         }
         Ok(home)
@@ -67,11 +64,8 @@ impl Home {
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
-        command
-            .args(arguments)
-            .env_clear()
-            .env("PATH", std::env::var_os("PATH").unwrap_or_default());
-        command.env("ERRAND_HOME", self.folder.path());
+        command.args(arguments).env_clear().env("ERRAND_HOME", self.folder.path());
+        command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
         command
     }
 }
@@ -93,10 +87,7 @@ fn medians(mut commands: Vec<Command>) -> Result<Vec<f64>> {
 
 /// `AGENT_ROUTE` names a binary to measure in place of a fresh release build.
 pub fn bench() -> Result<()> {
-    let binary = match std::env::var_os("AGENT_ROUTE") {
-        Some(binary) => binary.into(),
-        None => crate::workspace::build_release()?.join("agent-route"),
-    };
+    let binary = crate::workspace::binary("agent-route", "AGENT_ROUTE")?;
     let (small, large) = (Home::new(&binary, 10, 1)?, Home::new(&binary, 1000, 100_000)?);
     let requests = REQUESTS
         .iter()

@@ -10,7 +10,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::Result;
-use crate::measure::{median, peak_memory};
+use crate::measure::{median, peak_memory, read_http_body};
 
 const CLIENTS: usize = 32;
 const ROUND_TRIPS: usize = 2000;
@@ -129,9 +129,8 @@ impl Server {
         std::thread::scope(|scope| {
             let start = |_| scope.spawn(|| work().map_err(|error| error.to_string()));
             let clients: Vec<_> = (0..CLIENTS).map(start).collect();
-            clients
-                .into_iter()
-                .try_for_each(|one| Ok(one.join().map_err(|_| "a client failed")??))
+            let mut ends = clients.into_iter().map(|client| client.join());
+            ends.try_for_each(|end| Ok(end.map_err(|_| "a client failed")??))
         })
     }
 }
@@ -150,12 +149,7 @@ impl Client {
         let length = body.len();
         let head = format!("POST {path} HTTP/1.1\r\nhost: localhost\r\ncontent-length: {length}");
         self.0.get_mut().write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
-        let head =
-            self.0.by_ref().lines().map_while(|line| line.ok().filter(|line| !line.is_empty()));
-        let length = head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-        let mut answer = vec![0; length.last().ok_or("the reply has no length")?];
-        self.0.read_exact(&mut answer)?;
-        expect_tier(tier, &String::from_utf8_lossy(&answer))
+        expect_tier(tier, &String::from_utf8_lossy(&read_http_body(&mut self.0)?))
     }
 }
 
@@ -238,23 +232,15 @@ pub fn bench(arguments: &Arguments) -> Result<()> {
     let [tenth, tenth_time] = long_meta(command(), 1_900_000)?;
     let [whole, whole_time] = long_meta(command(), 19_000_000)?;
 
-    let rate = served / on_stdin;
-    let added = posted - piped;
-    let growth = late / early;
-    println!("| Measure | Against | `serve` | Result |\n|---|---|---|---|");
+    let (rate, added, growth) = (served / on_stdin, posted - piped, late / early);
+    let (early_requests, meta_growth) = (requests / 10, whole / tenth);
     println!(
-        "| {CLIENTS} clients, the small model | {on_stdin:.2}/s on stdin | {served:.2}/s | {rate:.2}× |"
-    );
-    println!(
-        "| One client, a template | {piped:.3} ms as a co-process | {posted:.3} ms | {added:+.3} ms |"
-    );
-    println!(
-        "| Peak memory after {requests} requests | {early:.1} MiB after {} | {late:.1} MiB | {growth:.2}× |",
-        requests / 10
-    );
-    println!(
-        "| Peak memory for a `meta` of 19 MB | {tenth:.1} MiB in {tenth_time:.2} s for a tenth | {whole:.1} MiB in {whole_time:.2} s | {:.2}× |",
-        whole / tenth
+        "| Measure | Against | `serve` | Result |
+|---|---|---|---|
+| {CLIENTS} clients, the small model | {on_stdin:.2}/s on stdin | {served:.2}/s | {rate:.2}× |
+| One client, a template | {piped:.3} ms as a co-process | {posted:.3} ms | {added:+.3} ms |
+| Peak memory after {requests} requests | {early:.1} MiB after {early_requests} | {late:.1} MiB | {growth:.2}× |
+| Peak memory for a `meta` of 19 MB | {tenth:.1} MiB in {tenth_time:.2} s for a tenth | {whole:.1} MiB in {whole_time:.2} s | {meta_growth:.2}× |"
     );
     Ok(())
 }

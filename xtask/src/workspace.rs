@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use clap::CommandFactory;
+
 use crate::Result;
 
 pub fn root() -> &'static Path {
@@ -11,6 +13,23 @@ pub fn root() -> &'static Path {
 
 pub fn target_folder() -> PathBuf {
     root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// The three binaries' command lines, with help in the current language.
+pub fn programs() -> [clap::Command; 3] {
+    [
+        errand_app::Arguments::command(),
+        errand_local::cli::Arguments::command(),
+        errand_remote::Arguments::command(),
+    ]
+}
+
+/// The binary to measure: the one that `variable` names, or else a fresh release build.
+pub fn binary(name: &str, variable: &str) -> Result<PathBuf> {
+    match std::env::var_os(variable) {
+        Some(binary) => Ok(binary.into()),
+        None => Ok(build_release()?.join(name)),
+    }
 }
 
 /// Builds the three binaries for release and gives the folder that holds them.

@@ -10,8 +10,7 @@ use errand_pipe::completions::{self, Shell};
 use errand_text::{Language, set_language};
 
 use crate::Result;
-use crate::programs::definitions;
-use crate::workspace::root;
+use crate::workspace::{programs, root};
 
 pub const DOCUMENTS: &str = "share/doc/errand";
 pub const ZSH_COMPLETIONS: &str = "share/zsh/site-functions";
@@ -25,13 +24,13 @@ pub fn write(binaries: &[PathBuf], prefix: &Path) -> Result<()> {
         [(Language::Chinese, "share/man/zh_CN/man1"), (Language::English, "share/man/man1")]
     {
         set_language(language);
-        for program in definitions() {
+        for program in programs() {
             let mut program = program.disable_help_subcommand(true);
             program.build();
             write_manuals(&program, &prefix.join(folder))?;
         }
     }
-    for program in definitions() {
+    for program in programs() {
         let name = program.get_name().to_owned();
         let places = [
             (Shell::Bash, format!("share/bash-completion/completions/{name}")),
@@ -60,17 +59,12 @@ fn write_manuals(command: &clap::Command, folder: &Path) -> Result<()> {
     manual.render(&mut page)?;
     if let Some(examples) = examples {
         let mut section = clap_mangen::roff::Roff::new();
-        section
-            .control("SH", ["NOTES"])
-            .control("nf", [])
-            .text([examples.into()])
-            .control("fi", []);
+        section.control("SH", ["NOTES"]).control("nf", []);
+        section.text([examples.into()]).control("fi", []);
         section.to_writer(&mut page)?;
     }
-    command
-        .get_subcommands()
-        .filter(|one| !one.is_hide_set())
-        .try_for_each(|one| write_manuals(one, folder))
+    let mut shown = command.get_subcommands().filter(|one| !one.is_hide_set());
+    shown.try_for_each(|one| write_manuals(one, folder))
 }
 
 pub fn create(path: &Path) -> Result<fs::File> {
@@ -92,8 +86,6 @@ fn copy(source: &Path, folder: &Path) -> Result<()> {
         .map_err(|error| format!("cannot read {}: {error}", source.display()))?;
     std::io::copy(&mut file, &mut create(&destination)?)?;
     let is_program = folder.ends_with("bin") || file.metadata()?.permissions().mode() & 0o100 != 0;
-    Ok(fs::set_permissions(
-        destination,
-        fs::Permissions::from_mode(if is_program { 0o755 } else { 0o644 }),
-    )?)
+    let mode = if is_program { 0o755 } else { 0o644 };
+    Ok(fs::set_permissions(destination, fs::Permissions::from_mode(mode))?)
 }

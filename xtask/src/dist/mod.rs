@@ -13,7 +13,7 @@ use std::process::Command;
 use platform::{Architecture, Platform};
 
 use crate::Result;
-use crate::workspace::{build_release, build_release_for, root, run as run_program, target_folder};
+use crate::workspace::{self, build_release, build_release_for, root, target_folder};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -52,7 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn package(binaries: &Path, out: &Path) -> Result<()> {
-    let paths = crate::programs::definitions().map(|program| binaries.join(program.get_name()));
+    let paths = workspace::programs().map(|program| binaries.join(program.get_name()));
     let platform = Platform::of(&paths)?;
     let name = format!("errand-{VERSION}-{}-linux", platform.architecture.name);
     eprintln!("packaging {name}");
@@ -66,7 +66,7 @@ fn package(binaries: &Path, out: &Path) -> Result<()> {
     let mut tar = Command::new("tar");
     tar.args(["--create", "--gzip", "--sort=name", "--owner=0", "--group=0", "--numeric-owner"]);
     tar.arg(format!("--mtime=@{time}")).arg("--file").arg(&tarball);
-    run_program(tar.arg("--directory").arg(stage.path()).arg(&name))?;
+    workspace::run(tar.arg("--directory").arg(stage.path()).arg(&name))?;
     println!("{}", tarball.display());
 
     let built = wheel::build(binaries, &platform, &notices, &time, stage.path())?;
@@ -79,7 +79,7 @@ fn package(binaries: &Path, out: &Path) -> Result<()> {
     debian::arrange(&prefix, &tree, &platform)?;
     let mut dpkg = Command::new("dpkg-deb");
     dpkg.args(["--build", "--root-owner-group", "-Zgzip", "-z6"]).env("SOURCE_DATE_EPOCH", time);
-    run_program(dpkg.arg(tree).arg(&deb).stdout(std::process::Stdio::null()))?;
+    workspace::run(dpkg.arg(tree).arg(&deb).stdout(std::process::Stdio::null()))?;
     println!("{}", deb.display());
     Ok(())
 }
@@ -87,11 +87,8 @@ fn package(binaries: &Path, out: &Path) -> Result<()> {
 /// The time of the last commit stamps every file, so the same binaries always give the same packages.
 fn release_time() -> String {
     let of_commit = || {
-        let output = Command::new("git")
-            .args(["log", "-1", "--format=%ct"])
-            .current_dir(root())
-            .output()
-            .ok()?;
+        let mut git = Command::new("git");
+        let output = git.args(["log", "-1", "--format=%ct"]).current_dir(root()).output().ok()?;
         String::from_utf8(output.stdout).ok()?.trim().parse::<u64>().ok()
     };
     std::env::var("SOURCE_DATE_EPOCH")

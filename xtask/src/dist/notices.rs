@@ -25,9 +25,8 @@ pub fn text(target: &str) -> Result<String> {
         if package["source"].is_null() || !linked.contains(name.as_str()) {
             continue;
         }
-        let mut texts = licence_files(
-            Path::new(field("manifest_path")).parent().ok_or("a manifest has a folder")?,
-        )?;
+        let folder = Path::new(field("manifest_path")).parent().ok_or("a manifest has a folder")?;
+        let mut texts = licence_files(folder)?;
         if texts.is_empty() {
             texts.push(format!("Licensed under {}; see {}", field("license"), field("repository")));
         }

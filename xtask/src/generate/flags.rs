@@ -9,7 +9,7 @@ pub fn page() -> String {
         "# Flags\n\nEvery flag and subcommand, as `--help` and the man pages give them. A flag marked † also \
                     works after a subcommand.\n"
             .to_owned();
-    for program in crate::programs::definitions() {
+    for program in crate::workspace::programs() {
         describe(&program, program.get_name(), &mut page);
     }
     page
@@ -37,12 +37,9 @@ fn row(argument: &Arg) -> [String; 2] {
     let value = argument.get_value_names().filter(|_| takes_value).map(|names| names.join(" "));
     let form = [short, long, value].into_iter().flatten().collect::<Vec<_>>().join(" ");
     let mut meaning = argument.get_help().map(ToString::to_string).unwrap_or_default();
-    let choices = argument.get_value_parser().possible_values().filter(|_| takes_value);
-    if let Some(choices) = choices {
-        meaning += &format!(
-            " [values: {}]",
-            code_list(choices.map(|choice| choice.get_name().to_owned()))
-        );
+    if let Some(choices) = argument.get_value_parser().possible_values().filter(|_| takes_value) {
+        let names = choices.map(|choice| choice.get_name().to_owned());
+        meaning += &format!(" [values: {}]", code_list(names));
     }
     if let [default] = argument.get_default_values() {
         meaning += &format!(" [default: {}]", default.display());

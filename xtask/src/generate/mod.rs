@@ -20,25 +20,20 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let mut files = vec![
-        ("docs/reference-flags.md".to_owned(), format!("{NOTICE}\n{}", flags::page())),
-        (
-            "docs/reference-settings.md".to_owned(),
-            format!("{NOTICE}\n{}", settings::page(&schemas::config())),
-        ),
-    ];
-    files
-        .extend(schemas::all().map(|(name, schema)| {
-            (format!("schemas/{name}.schema.json"), format!("{schema:#}\n"))
-        }));
+    let pages = [("flags", flags::page()), ("settings", settings::page(&schemas::config()))];
+    let mut files = Vec::new();
+    for (name, page) in pages {
+        files.push((format!("docs/reference-{name}.md"), format!("{NOTICE}\n{page}")));
+    }
+    for (name, schema) in schemas::all() {
+        files.push((format!("schemas/{name}.schema.json"), format!("{schema:#}\n")));
+    }
     files.retain(|(path, text)| {
         !fs::read_to_string(root().join(path)).is_ok_and(|found| found == *text)
     });
     if arguments.check && !files.is_empty() {
-        let paths: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
-        return Err(
-            format!("out of date: {}\nhint: run `cargo xtask generate`", paths.join(", ")).into()
-        );
+        let paths = Vec::from_iter(files.into_iter().map(|(path, _)| path)).join(", ");
+        return Err(format!("out of date: {paths}\nhint: run `cargo xtask generate`").into());
     }
     fs::create_dir_all(root().join("schemas"))?;
     for (path, text) in files {
@@ -54,10 +49,8 @@ fn table<const COLUMNS: usize>(headings: [&str; COLUMNS], rows: &[[String; COLUM
         return String::new();
     }
     let line = |row: &[String; COLUMNS]| {
-        format!(
-            "| {} |\n",
-            row.each_ref().map(|cell| cell.replace('|', "\\|").replace('\n', " ")).join(" | ")
-        )
+        let cells = row.each_ref().map(|cell| cell.replace('|', "\\|").replace('\n', " "));
+        format!("| {} |\n", cells.join(" | "))
     };
     let body: String = rows.iter().map(line).collect();
     format!("\n{}{}|\n{body}", line(&headings.map(str::to_owned)), "|---".repeat(COLUMNS))
