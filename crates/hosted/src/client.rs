@@ -39,35 +39,23 @@ impl Client {
         }
         let builder = errand_http::client(base).connect_timeout(seconds(remote.connect_timeout_s));
         let http = builder.build().map_err(|error| {
-            Fatal::failed(tr!(
-                "cannot set up HTTPS: {}",
-                "无法初始化 HTTPS：{}",
-                root_cause(&error)
-            ))
-            .hint(tr!(
+            let cause = root_cause(&error);
+            let cure = tr!(
                 "install the system's certificates, or name a bundle in SSL_CERT_FILE",
                 "请安装系统证书，或在 SSL_CERT_FILE 中指定证书文件"
-            ))
+            );
+            Fatal::failed(tr!("cannot set up HTTPS: {cause}", "无法初始化 HTTPS：{cause}"))
+                .hint(cure)
         })?;
-        if endpoint
-            .provider
-            .key_header
-            .as_ref()
-            .is_some_and(|name| HeaderName::try_from(name).is_err())
-        {
+        let provider = endpoint.provider.clone();
+        if provider.key_header.as_ref().is_some_and(|name| HeaderName::try_from(name).is_err()) {
             return Err(Fatal::usage(tr!(
                 "`key_header` is not the name of a header",
                 "`key_header` 不是有效的请求头名称"
             )));
         }
-        Ok(Self {
-            http,
-            base: base.clone(),
-            provider: endpoint.provider.clone(),
-            idle_s: remote.idle_timeout_s,
-            connect_s: remote.connect_timeout_s,
-            key,
-        })
+        let (idle_s, connect_s) = (remote.idle_timeout_s, remote.connect_timeout_s);
+        Ok(Self { http, base: base.clone(), provider, idle_s, connect_s, key })
     }
 
     fn url(&self, api: Api) -> Url {
@@ -153,13 +141,10 @@ impl Client {
         let header =
             |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
         let body = String::from_utf8_lossy(&body).into_owned();
-        let refusal = Refusal::of_response(response.status().as_u16(), &body);
+        let mut refusal = Refusal::of_response(response.status().as_u16(), &body);
         let asked = retry_after(header("retry-after-ms"), header("retry-after"));
-        let refusal = Refusal {
-            retry_after: asked.or(refusal.retry_after),
-            is_final: header("x-should-retry") == Some("false"),
-            ..refusal
-        };
+        refusal.retry_after = asked.or(refusal.retry_after);
+        refusal.is_final = header("x-should-retry") == Some("false");
         (refusal, body)
     }
 
@@ -167,16 +152,13 @@ impl Client {
         &self,
         step: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T, Fault> {
-        let outcome = timeout(seconds(self.idle_s), step)
-            .await
-            .map_err(|_| Fault::IdleTimeout(self.idle_s))?;
-        outcome.map_err(|error| {
+        let outcome = timeout(seconds(self.idle_s), step).await;
+        outcome.map_err(|_| Fault::IdleTimeout(self.idle_s))?.map_err(|error| {
             let error = error.without_url();
+            let is_tls = causes(&error).any(|cause| cause.is::<rustls::Error>());
             match (error.is_connect(), error.is_timeout()) {
                 (true, true) => Fault::ConnectTimeout(self.connect_s),
-                (true, false) if causes(&error).any(|cause| cause.is::<rustls::Error>()) => {
-                    Fault::Tls(root_cause(&error))
-                }
+                (true, false) if is_tls => Fault::Tls(root_cause(&error)),
                 (true, false) => Fault::Unreachable(root_cause(&error)),
                 (false, _) => Fault::ConnectionLost(root_cause(&error)),
             }

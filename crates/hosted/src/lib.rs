@@ -20,7 +20,7 @@ pub use fault::Fault;
 pub use meter::{Claim, Meter};
 pub use reading::{
     KEPT_BLOCKS, KEPT_IN_CALL, KEPT_IN_MESSAGE, KEPT_ITEMS, Listener, Reader, arguments_text,
-    join_reasoning_details,
+    items, join_reasoning_details,
 };
 pub use refusal::Refusal;
 pub use reply::{Binding, Opaque, RawCall, Reply, Tag, Tokens};

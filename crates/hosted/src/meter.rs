@@ -26,6 +26,7 @@ const BYTES_PER_TOKEN: usize = 4;
 /// An inline image has far more bytes than tokens, so an estimate from a body's size stops here.
 const MOST_ESTIMATED_TOKENS: usize = 32_000;
 
+#[derive(Default)]
 pub struct Meter {
     cap: Option<f64>,
     price: Option<Price>,
@@ -82,11 +83,7 @@ impl Meter {
             price: settings.price,
             gap: settings.remote.rate_limit.map_or(0.0, |per_minute| 60.0 / per_minute),
             file: shared.map(open).transpose()?,
-            account: Mutex::default(),
-            in_flight: watch::Sender::default(),
-            stopped: watch::Sender::default(),
-            claim_queue: Default::default(),
-            turn_queue: Default::default(),
+            ..Self::default()
         })
     }
 
@@ -110,7 +107,7 @@ impl Meter {
     }
 
     /// Waits until the rate limit lets a request go. Turns are evenly spaced, first come first served.
-    pub async fn turn(&self) -> Result<(), Fault> {
+    pub async fn wait_for_rate_limit(&self) -> Result<(), Fault> {
         let _first_in_queue = self.turn_queue.lock().await;
         let mut stopped = self.stopped.subscribe();
         while !*stopped.borrow_and_update() {

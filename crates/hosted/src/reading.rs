@@ -9,8 +9,8 @@ mod responses;
 
 use serde_json::Value;
 
-pub use self::assembler::arguments_text;
-use self::assembler::{Assembler, Stage};
+use self::assembler::{Assembler, Draft, Stage};
+pub use self::assembler::{arguments_text, items};
 use self::chat::ChatReply;
 pub use self::chat::{KEPT_IN_MESSAGE, join_reasoning_details};
 pub use self::chat_calls::KEPT_IN_CALL;
@@ -38,7 +38,7 @@ pub struct Reader<'a> {
     line_start: usize,
     events: Events,
     assembler: Option<Box<dyn Assembler>>,
-    has_done_event: bool,
+    draft: Draft,
     listener: Option<Listener<'a>>,
     /// How much of the text the listener has had, or been spared.
     told: usize,
@@ -65,20 +65,15 @@ impl<'a> Reader<'a> {
         self.told > 0
     }
 
-    fn stage(&self) -> Stage {
-        let stage = self.assembler.as_ref().map(|assembler| assembler.stage());
-        if self.has_done_event { Stage::Closed } else { stage.unwrap_or_default() }
-    }
-
     /// Whether the stream has said that nothing more will come.
     pub fn is_done(&self) -> bool {
-        self.stage() == Stage::Closed
+        self.draft.stage == Stage::Closed
     }
 
     /// Whether the reply is whole even if the connection ends badly here.
     pub fn may_end(&self) -> bool {
-        self.stage() >= Stage::Finished
-            && self.events.is_between_events()
+        self.draft.stage >= Stage::Finished
+            && self.events.pending.is_empty()
             && self.line_start == self.body.len()
     }
 
@@ -113,7 +108,7 @@ impl<'a> Reader<'a> {
         self.line_start = (end + 1).min(self.body.len());
         match event {
             Some(Event::Data(value)) => self.value(&value)?,
-            Some(Event::Done) => self.has_done_event = true,
+            Some(Event::Done) => self.draft.stage = Stage::Closed,
             None => {}
         }
         Ok(())
@@ -128,7 +123,7 @@ impl<'a> Reader<'a> {
             self.assembler = assembler_for(value);
         }
         if let Some(assembler) = &mut self.assembler {
-            assembler.push(value)?;
+            assembler.push(&mut self.draft, value)?;
         }
         self.tell(false);
         Ok(())
@@ -136,8 +131,8 @@ impl<'a> Reader<'a> {
 
     /// Gives the listener the new text, less any think block at its start.
     fn tell(&mut self, is_last: bool) {
-        let (Some(listener), Some(assembler)) = (self.listener, &self.assembler) else { return };
-        let text = assembler.text();
+        let Some(listener) = self.listener else { return };
+        let text = self.draft.reply.text.as_str();
         let mut from = self.told;
         if from == 0 {
             let may_have_closed = self.thought == 0 || text[self.thought..].contains('>');
@@ -171,14 +166,14 @@ impl<'a> Reader<'a> {
                     self.line(self.body.len())?;
                 }
             }
-            if self.events.has_data() && self.stage() == Stage::Writing {
+            if self.events.has_data && self.draft.stage == Stage::Writing {
                 return Err(Fault::Incomplete);
             }
         }
         self.tell(true);
         match self.assembler.take() {
-            Some(assembler) => assembler.finish(),
-            None if self.has_done_event || self.is_json.is_none() => Ok(Reply::default()),
+            Some(assembler) => assembler.finish(std::mem::take(&mut self.draft.reply)),
+            None if self.is_done() || self.is_json.is_none() => Ok(Reply::default()),
             None => Err(Fault::Unreadable(String::from_utf8_lossy(&self.body).into_owned())),
         }
     }

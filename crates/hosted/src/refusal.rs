@@ -6,7 +6,16 @@ use errand_config::remote::Key;
 use errand_text::tr;
 use serde_json::Value;
 
+use crate::reading::items;
+use crate::reply::has_any;
 use crate::settings::seconds;
+
+// What providers say, in lower case and with spaces for underscores.
+const NO_QUOTA: &str = "insufficient quota|insufficient balance|insufficient credits|credit balance|\
+    arrearage|billing error|billing hard limit|exceeded current quota";
+const BAD_KEY: &str = "invalid api key|authentication error|api key not valid|valid api key";
+const OVERFLOW: &str = "context length|context size|context window|prompt is too long|maximum context|\
+    range of input length|model token limit|maximum number of tokens allowed";
 
 /// An error in the endpoint's own words.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,15 +70,11 @@ impl Refusal {
             .into_iter()
             .find_map(Value::as_str);
         let said = said.map_or_else(|| error.to_string(), str::to_owned);
-        let details = error["details"].as_array().map_or(&[][..], Vec::as_slice);
+        let details = items(&error["details"]);
+        let words: Vec<&str> = labels.into_iter().filter_map(Value::as_str).collect();
         let refusal = Self {
             status: labels.iter().filter_map(number).find(|status| (400..600).contains(status)),
-            labels: labels
-                .into_iter()
-                .filter_map(Value::as_str)
-                .collect::<Vec<_>>()
-                .join(" ")
-                .to_lowercase(),
+            labels: words.join(" ").to_lowercase(),
             retry_after: wait_in_body(details, &said),
             is_final: false,
             is_daily: details.iter().any(is_daily_quota),
@@ -93,7 +98,7 @@ impl Refusal {
     }
 
     /// Whether the same request could succeed later.
-    pub(crate) fn may_pass(&self) -> bool {
+    pub(crate) fn is_temporary(&self) -> bool {
         !self.is_final && matches!(self.kind(), Kind::RateLimit | Kind::Server)
     }
 
@@ -121,106 +126,78 @@ impl Refusal {
     /// Providers disagree on statuses, so their labels and words come first.
     fn kind(&self) -> Kind {
         let text = self.text();
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-        let quota = [
-            "insufficient quota",
-            "insufficient balance",
-            "credit balance",
-            "arrearage",
-            "billing error",
-        ];
-        let more_quota = ["exceeded current quota", "billing hard limit", "insufficient credits"];
-        let overflow = [
-            "context length",
-            "context size",
-            "context window",
-            "prompt is too long",
-            "maximum context",
-        ];
-        let more_overflow =
-            ["range of input length", "model token limit", "maximum number of tokens allowed"];
+        let says = |phrases| has_any(&text, phrases);
+        let lacks_model = says("model") && says("not found|not exist|model is required");
         match self.status {
             // Qwen words its limit for one minute as a spent quota. Only the link tells them apart.
-            _ if says(&["#token-limit"]) => Kind::RateLimit,
-            _ if self.is_daily || says(&quota) || says(&more_quota) => Kind::Quota,
+            _ if says("#token-limit") => Kind::RateLimit,
+            _ if self.is_daily || says(NO_QUOTA) => Kind::Quota,
             Some(402) => Kind::Quota,
             Some(401) => Kind::BadKey,
             Some(429) => Kind::RateLimit,
-            _ if says(&[
-                "invalid api key",
-                "authentication error",
-                "api key not valid",
-                "valid api key",
-            ]) =>
-            {
-                Kind::BadKey
-            }
-            _ if says(&overflow) || says(&more_overflow) => Kind::Overflow,
+            _ if says(BAD_KEY) => Kind::BadKey,
+            _ if says(OVERFLOW) => Kind::Overflow,
             Some(413) => Kind::Overflow,
             Some(403) => Kind::Forbidden,
-            Some(400 | 404) | None
-                if says(&["model"]) && says(&["not found", "not exist", "model is required"]) =>
-            {
-                Kind::NoModel
-            }
+            Some(400 | 404) | None if lacks_model => Kind::NoModel,
             Some(404 | 405) => Kind::NoPath,
             Some(501 | 505) => Kind::Other,
             Some(408 | 409 | 500..) => Kind::Server,
-            None if says(&["rate limit"]) => Kind::RateLimit,
-            None if says(&["overloaded", "server error", "api error", "unavailable"]) => {
-                Kind::Server
-            }
-            None if says(&["unexpected endpoint"]) => Kind::NoPath,
+            None if says("rate limit") => Kind::RateLimit,
+            None if says("overloaded|server error|api error|unavailable") => Kind::Server,
+            None if says("unexpected endpoint") => Kind::NoPath,
             _ => Kind::Other,
         }
     }
 
-    pub(crate) fn code_and_cure(&self, key: Option<&Key>) -> (&'static str, String) {
+    fn asks_for_responses(&self) -> bool {
+        self.said.contains("/v1/responses")
+    }
+
+    pub(crate) fn code(&self) -> &'static str {
         match self.kind() {
-            Kind::Quota => (
-                "quota_exhausted",
-                tr!("add credit or raise the quota with the provider", "请向服务商充值或提高额度"),
-            ),
-            Kind::BadKey => {
-                ("bad_key", key.map_or_else(|| tr!("check the key", "请检查密钥"), Key::cure))
+            Kind::Quota => "quota_exhausted",
+            Kind::BadKey => "bad_key",
+            Kind::Overflow => "context_overflow",
+            Kind::RateLimit => "rate_limited",
+            Kind::Forbidden => "forbidden",
+            Kind::NoModel => "model_not_found",
+            Kind::NoPath => "not_found",
+            Kind::Server => "server_error",
+            Kind::Other if self.status.is_some() || self.asks_for_responses() => "request_refused",
+            Kind::Other => "provider_error",
+        }
+    }
+
+    pub(crate) fn cure(&self, key: Option<&Key>) -> String {
+        match self.kind() {
+            Kind::Quota => {
+                tr!("add credit or raise the quota with the provider", "请向服务商充值或提高额度")
             }
-            Kind::Overflow => ("context_overflow", shorten_the_prompt()),
+            Kind::BadKey => key.map_or_else(|| tr!("check the key", "请检查密钥"), Key::cure),
+            Kind::Overflow => shorten_the_prompt(),
             Kind::RateLimit => {
-                let wait = self.retry_after.map(|wait| {
-                    tr!("wait {:.0} s, or ", "请等待 {:.0} 秒，或", wait.as_secs_f64())
-                });
+                let wait = self.retry_after.map(|wait| wait.as_secs_f64());
+                let wait = wait.map(|wait| tr!("wait {wait:.0} s, or ", "请等待 {wait:.0} 秒，或"));
                 let wait = wait.unwrap_or_default();
-                (
-                    "rate_limited",
-                    tr!("{wait}lower --jobs or --rate-limit", "{wait}调低 --jobs 或 --rate-limit"),
-                )
+                tr!("{wait}lower --jobs or --rate-limit", "{wait}调低 --jobs 或 --rate-limit")
             }
-            Kind::Forbidden => (
-                "forbidden",
-                tr!(
-                    "check that the key may use this model from here",
-                    "请确认该密钥有权在此地使用这个模型"
-                ),
+            Kind::Forbidden => tr!(
+                "check that the key may use this model from here",
+                "请确认该密钥有权在此地使用这个模型"
             ),
-            Kind::NoModel => (
-                "model_not_found",
-                tr!("give --model one that it serves", "请用 --model 指定它提供的模型"),
+            Kind::NoModel => {
+                tr!("give --model one that it serves", "请用 --model 指定它提供的模型")
+            }
+            Kind::NoPath => check_the_address(),
+            Kind::Server => tr!("try again later", "请稍后再试"),
+            Kind::Other if self.asks_for_responses() => tr!(
+                "set `api = \"responses\"` in `[remote]`",
+                "请在 `[remote]` 中设置 `api = \"responses\"`"
             ),
-            Kind::NoPath => ("not_found", check_the_address()),
-            Kind::Server => ("server_error", tr!("try again later", "请稍后再试")),
-            Kind::Other if self.said.contains("/v1/responses") => (
-                "request_refused",
-                tr!(
-                    "set `api = \"responses\"` in `[remote]`",
-                    "请在 `[remote]` 中设置 `api = \"responses\"`"
-                ),
-            ),
-            Kind::Other => (
-                if self.status.is_some() { "request_refused" } else { "provider_error" },
-                tr!(
-                    "check the address, the model and the tools' schemas",
-                    "请检查地址、模型和工具的 schema"
-                ),
+            Kind::Other => tr!(
+                "check the address, the model and the tools' schemas",
+                "请检查地址、模型和工具的 schema"
             ),
         }
     }
@@ -251,8 +228,6 @@ fn wait_in_body(details: &[Value], said: &str) -> Option<Duration> {
 
 /// Google suggests a short wait even when it is the whole day's quota that is spent.
 fn is_daily_quota(detail: &Value) -> bool {
-    let violations = detail["violations"].as_array().into_iter().flatten();
-    violations
-        .filter_map(|violation| violation["quotaId"].as_str())
-        .any(|quota| quota.contains("PerDay") || quota.contains("Daily"))
+    let mut quotas = items(&detail["violations"]).iter().filter_map(|one| one["quotaId"].as_str());
+    quotas.any(|quota| has_any(quota, "PerDay|Daily"))
 }

@@ -6,6 +6,13 @@ use errand_text::{excerpt, tr};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+// The reasons for ending are no closed set, so any is good unless it says that the model was stopped.
+const CUT_OFF: &str =
+    "length|max_token|max_output|max_completion|token_limit|context_window|truncat";
+const WITHHELD: &str = "filter|safety|refusal|sensitive|recitation|prohibited|blocklist|guardrail";
+const STOPPED: &str =
+    "error|fail|abort|cancel|insufficient|malformed|incomplete|timeout|interrupt|pause";
+
 /// A whole reply.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {
@@ -26,64 +33,35 @@ pub struct Reply {
 impl Reply {
     /// Why the model did not finish, if it did not.
     pub fn stopped_early(&self) -> Option<Failure> {
-        bad_ending(self.finish.as_deref()?)
+        let finish = self.finish.as_deref()?;
+        let (word, finish) = (finish.to_lowercase(), excerpt(finish, 40));
+        if has_any(&word, CUT_OFF) {
+            let message = tr!(
+                "the reply was cut off at its token limit ({finish}); raise --max-tokens, or ask for less",
+                "回复在 token 上限处被截断（{finish}）；请调高 --max-tokens，或减少请求的内容"
+            );
+            Some(Failure::new("output_too_long", message))
+        } else if has_any(&word, WITHHELD) {
+            let message = tr!(
+                "the provider withheld the reply ({finish}); reword the request",
+                "服务商拦截了回复（{finish}）；请换个说法"
+            );
+            Some(Failure::new("content_filtered", message))
+        } else if has_any(&word, STOPPED) {
+            let message = tr!(
+                "the provider stopped the reply early ({finish}); try again",
+                "服务商提前终止了回复（{finish}）；请重试"
+            );
+            Some(Failure::new("incomplete_reply", message))
+        } else {
+            None
+        }
     }
 }
 
-/// The reasons for ending are no closed set, so any is good unless it says that the model was stopped.
-fn bad_ending(finish: &str) -> Option<Failure> {
-    let word = finish.to_lowercase();
-    let says = |parts: &[&str]| parts.iter().any(|part| word.contains(part));
-    let finish = excerpt(finish, 40);
-    if says(&[
-        "length",
-        "max_token",
-        "max_output",
-        "max_completion",
-        "token_limit",
-        "context_window",
-        "truncat",
-    ]) {
-        let message = tr!(
-            "the reply was cut off at its token limit ({finish}); raise --max-tokens, or ask for less",
-            "回复在 token 上限处被截断（{finish}）；请调高 --max-tokens，或减少请求的内容"
-        );
-        Some(Failure::new("output_too_long", message))
-    } else if says(&[
-        "filter",
-        "safety",
-        "refusal",
-        "sensitive",
-        "recitation",
-        "prohibited",
-        "blocklist",
-        "guardrail",
-    ]) {
-        let message = tr!(
-            "the provider withheld the reply ({finish}); reword the request",
-            "服务商拦截了回复（{finish}）；请换个说法"
-        );
-        Some(Failure::new("content_filtered", message))
-    } else if says(&[
-        "error",
-        "fail",
-        "abort",
-        "cancel",
-        "insufficient",
-        "malformed",
-        "incomplete",
-        "timeout",
-        "interrupt",
-        "pause",
-    ]) {
-        let message = tr!(
-            "the provider stopped the reply early ({finish}); try again",
-            "服务商提前终止了回复（{finish}）；请重试"
-        );
-        Some(Failure::new("incomplete_reply", message))
-    } else {
-        None
-    }
+/// Whether the text holds any of the phrases, which `|` separates.
+pub(crate) fn has_any(text: &str, phrases: &str) -> bool {
+    phrases.split('|').any(|phrase| text.contains(phrase))
 }
 
 /// The prompt that a reply answered.
@@ -101,6 +79,13 @@ pub struct RawCall {
     pub tag: Tag,
     pub name: String,
     pub arguments: String,
+}
+
+impl RawCall {
+    pub fn new(id: Option<&str>, name: impl Into<String>, arguments: String) -> Self {
+        let tag = Tag { id: id.unwrap_or_default().to_owned(), kept: Map::new() };
+        Self { tag, name: name.into(), arguments }
+    }
 }
 
 /// What the provider attached to a call.
@@ -154,12 +139,11 @@ impl Tokens {
         usage.cost = price.map(|price| {
             let cached = self.cached.min(self.input);
             let written = self.written.min(self.input - cached);
-            let input = (self.input - cached - written) as f64 * price.input;
-            (input
+            let per_million = (self.input - cached - written) as f64 * price.input
                 + written as f64 * price.cache_write.unwrap_or(price.input)
                 + cached as f64 * price.cached_input.unwrap_or(price.input)
-                + self.output as f64 * price.output)
-                / 1e6
+                + self.output as f64 * price.output;
+            per_million / 1e6
         });
         usage
     }

@@ -48,20 +48,13 @@ impl Settings {
             return fault(key, tr!("expected a number above 0", "应为大于 0 的数"));
         }
         if remote.corrections > MAX_CORRECTIONS {
-            return fault(
-                "corrections",
-                tr!("the most is {MAX_CORRECTIONS}", "最多为 {MAX_CORRECTIONS}"),
-            );
+            let problem = tr!("the most is {MAX_CORRECTIONS}", "最多为 {MAX_CORRECTIONS}");
+            return fault("corrections", problem);
         }
         let model = endpoint.model.as_deref().unwrap_or_default();
         let price = remote.prices.get(model).copied();
-        let mut rates = price
-            .iter()
-            .flat_map(|price| {
-                [Some(price.input), Some(price.output), price.cached_input, price.cache_write]
-            })
-            .flatten();
-        if rates.any(|rate| !rate.is_finite() || rate < 0.0) {
+        let rates = |of: Price| [Some(of.input), Some(of.output), of.cached_input, of.cache_write];
+        if price.into_iter().flat_map(rates).flatten().any(|rate| !rate.is_finite() || rate < 0.0) {
             return fault("prices", tr!("expected prices of 0 or more", "价格应不小于 0"));
         }
         if remote.max_cost.is_some() && price.is_none() {

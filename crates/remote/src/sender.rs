@@ -129,7 +129,7 @@ impl Sender {
         };
         let mut retries = 0;
         loop {
-            clock.wait(self.meter.turn()).await??;
+            clock.wait(self.meter.wait_for_rate_limit()).await??;
             let (body, mut reader) = (self.body(conversation), Reader::new(listener));
             let (limit, too_late) = clock.limit();
             let bytes = body.to_string().into_bytes();
@@ -156,7 +156,8 @@ impl Sender {
                 (FIRST_BACKOFF * 2u32.pow(u32::from(retries).min(8))).min(LONGEST_BACKOFF);
             let wait = asked.unwrap_or(backoff / 2) + backoff.mul_f64(fastrand::f64() / 2.0);
             // Text that is already out cannot be taken back, and a second reply would repeat it.
-            let is_hopeless = !fault.may_pass() || has_spoken || asked > Some(LONGEST_RETRY_AFTER);
+            let is_hopeless =
+                !fault.is_temporary() || has_spoken || asked > Some(LONGEST_RETRY_AFTER);
             if is_hopeless
                 || retries == self.settings.remote.retries
                 || Instant::now() + wait >= limit

@@ -63,7 +63,7 @@ impl<'a> Passing<'a> {
         let _permit = server.limits.passed_on.enter()?;
         let failure = |fault| upstream.failure(&fault);
         let mut claim = upstream.meter.claim().await.map_err(failure)?;
-        upstream.meter.turn().await.map_err(failure)?;
+        upstream.meter.wait_for_rate_limit().await.map_err(failure)?;
         let Outgoing { headers, body, hides_usage } = outgoing;
         claim.sending(body.len());
         let end = Instant::now() + seconds(upstream.settings.remote.timeout_s);

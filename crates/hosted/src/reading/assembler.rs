@@ -7,13 +7,18 @@ use crate::reply::Reply;
 
 pub(super) const MAX_CALLS: usize = 1024;
 
-/// Builds a reply from a whole body, or from the events of a stream.
+/// Builds a reply from a whole body, or from the events of a stream. It holds the pieces that only
+/// its own API has, until `finish` adds them to the reply.
 pub(super) trait Assembler: Send {
-    fn push(&mut self, value: &Value) -> Result<(), Fault>;
-    /// The text so far. It only ever grows.
-    fn text(&self) -> &str;
-    fn stage(&self) -> Stage;
-    fn finish(self: Box<Self>) -> Result<Reply, Fault>;
+    fn push(&mut self, draft: &mut Draft, value: &Value) -> Result<(), Fault>;
+    fn finish(self: Box<Self>, reply: Reply) -> Result<Reply, Fault>;
+}
+
+/// The reply so far. Its text only ever grows.
+#[derive(Default)]
+pub(super) struct Draft {
+    pub reply: Reply,
+    pub stage: Stage,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +38,11 @@ pub fn arguments_text(arguments: &Value) -> String {
         Value::String(text) => text.clone(),
         other => other.to_string(),
     }
+}
+
+/// The items of a list, and none of anything else.
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// A string that says something. Servers write an absent one as `null`, `""` or not at all.

@@ -3,7 +3,7 @@
 use errand_config::remote::Api;
 use serde_json::{Map, Value, json};
 
-use super::assembler::{Assembler, Stage, grow, word};
+use super::assembler::{Assembler, Draft, Stage, grow, items, word};
 use super::chat_calls::Calls;
 use crate::fault::Fault;
 use crate::reply::{Reply, Tokens};
@@ -14,61 +14,48 @@ pub const KEPT_IN_MESSAGE: [&str; 4] =
 
 #[derive(Default)]
 pub(super) struct ChatReply {
-    reply: Reply,
     calls: Calls,
     /// The index of the first choice seen. Any other is another answer to the same question.
     choice: Option<u64>,
-    stage: Stage,
 }
 
 impl Assembler for ChatReply {
-    fn push(&mut self, value: &Value) -> Result<(), Fault> {
-        if self.reply.model.is_none() {
-            self.reply.model = word(&value["model"]).map(str::to_owned);
+    fn push(&mut self, draft: &mut Draft, value: &Value) -> Result<(), Fault> {
+        let reply = &mut draft.reply;
+        if reply.model.is_none() {
+            reply.model = word(&value["model"]).map(str::to_owned);
         }
-        self.count(&value["usage"]);
-        for choice in value["choices"].as_array().into_iter().flatten() {
+        reply.tokens = tokens(&value["usage"]).or(reply.tokens);
+        for choice in items(&value["choices"]) {
             let index = choice["index"].as_u64().unwrap_or(0);
             if *self.choice.get_or_insert(index) == index {
-                return self.choice(choice);
+                return self.choice(draft, choice);
             }
         }
         Ok(())
     }
 
-    fn text(&self) -> &str {
-        &self.reply.text
-    }
-
-    fn stage(&self) -> Stage {
-        self.stage
-    }
-
-    fn finish(mut self: Box<Self>) -> Result<Reply, Fault> {
-        join_reasoning_details(&mut self.reply.kept);
-        Ok(Reply { api: Api::ChatCompletions.as_str(), calls: self.calls.finish()?, ..self.reply })
+    fn finish(self: Box<Self>, mut reply: Reply) -> Result<Reply, Fault> {
+        join_reasoning_details(&mut reply.kept);
+        Ok(Reply { api: Api::ChatCompletions.as_str(), calls: self.calls.finish()?, ..reply })
     }
 }
 
 impl ChatReply {
-    fn choice(&mut self, choice: &Value) -> Result<(), Fault> {
-        self.count(&choice["usage"]);
+    fn choice(&mut self, Draft { reply, stage }: &mut Draft, choice: &Value) -> Result<(), Fault> {
+        reply.tokens = tokens(&choice["usage"]).or(reply.tokens);
         let (delta, message) = (&choice["delta"], &choice["message"]);
         // Some streams end by repeating the whole message.
-        let is_whole = message.is_object() && self.reply.text.is_empty() && self.calls.is_empty();
+        let is_whole = message.is_object() && reply.text.is_empty() && self.calls.is_empty();
         let is_whole =
             is_whole && word(&delta["content"]).is_none() && delta["tool_calls"].get(0).is_none();
         let part = if is_whole { message } else { delta };
 
-        match &part["content"] {
-            Value::Array(parts) => {
-                self.reply.text.extend(parts.iter().filter_map(|part| part["text"].as_str()))
-            }
-            content => self.reply.text.extend(content.as_str()),
-        }
-        self.reply.text.extend(part["refusal"].as_str());
+        reply.text.extend(part["content"].as_str());
+        reply.text.extend(items(&part["content"]).iter().filter_map(|part| part["text"].as_str()));
+        reply.text.extend(part["refusal"].as_str());
         for key in KEPT_IN_MESSAGE {
-            grow(&mut self.reply.kept, key, &part[key]);
+            grow(&mut reply.kept, key, &part[key]);
         }
         let legacy = part.get("function_call").map(|function| json!({"function": function}));
         let pieces = match &part["tool_calls"] {
@@ -79,41 +66,37 @@ impl ChatReply {
         for piece in pieces {
             if self.calls.push(piece, is_whole)? {
                 // Some servers give a reason after every call, so only the one after the last counts.
-                self.stage = Stage::Writing;
+                *stage = Stage::Writing;
             }
         }
         if let Some(finish) = word(&choice["finish_reason"]).filter(|finish| *finish != "null") {
             // A later `stop` does not make up for an earlier `length`.
-            if self
-                .reply
+            if reply
                 .finish
                 .as_deref()
                 .is_none_or(|earlier| matches!(earlier, "stop" | "tool_calls"))
             {
-                self.reply.finish = Some(finish.to_owned());
+                reply.finish = Some(finish.to_owned());
             }
-            self.stage = Stage::Finished;
+            *stage = Stage::Finished;
         }
         Ok(())
     }
+}
 
-    fn count(&mut self, usage: &Value) {
-        let Some(input) = usage["prompt_tokens"].as_u64() else { return };
-        let cached = [
-            &usage["prompt_tokens_details"]["cached_tokens"],
-            &usage["prompt_cache_hit_tokens"],
-            &usage["cached_tokens"],
-        ];
-        // Gemini counts thinking, which it bills as output, only in the total.
-        let rest = usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(input);
-        let output = usage["completion_tokens"].as_u64().unwrap_or(0).max(rest);
-        self.reply.tokens = Some(Tokens {
-            input,
-            cached: cached.into_iter().find_map(Value::as_u64).unwrap_or(0),
-            written: usage["prompt_tokens_details"]["cache_write_tokens"].as_u64().unwrap_or(0),
-            output,
-        });
-    }
+fn tokens(usage: &Value) -> Option<Tokens> {
+    let input = usage["prompt_tokens"].as_u64()?;
+    let details = &usage["prompt_tokens_details"];
+    let cached =
+        [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
+    // Gemini counts thinking, which it bills as output, only in the total.
+    let rest = usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(input);
+    Some(Tokens {
+        input,
+        cached: cached.into_iter().find_map(Value::as_u64).unwrap_or(0),
+        written: details["cache_write_tokens"].as_u64().unwrap_or(0),
+        output: usage["completion_tokens"].as_u64().unwrap_or(0).max(rest),
+    })
 }
 
 /// OpenRouter streams a block of reasoning in fragments, and the signature in the last one holds only for the whole.

@@ -52,15 +52,11 @@ impl Calls {
             name: word(&function["name"]),
             arguments: arguments_text(&function["arguments"]),
         };
-        let kept = KEPT_IN_CALL
-            .into_iter()
-            .filter(|key| !entry[key].is_null())
-            .map(|key| (key.to_owned(), entry[key].clone()));
+        let kept = KEPT_IN_CALL.into_iter().filter(|key| !entry[key].is_null());
+        let kept = kept.map(|key| (key.to_owned(), entry[key].clone()));
         let owner = if is_whole { None } else { self.owner(&piece) };
-        if piece.name.is_none()
-            && piece.arguments.is_empty()
-            && (owner.is_some() || piece.id.is_none())
-        {
+        let is_blank = piece.name.is_none() && piece.arguments.is_empty();
+        if is_blank && (owner.is_some() || piece.id.is_none()) {
             owner.inspect(|owner| self.0[*owner].call.tag.kept.extend(kept));
             return Ok(false);
         }
@@ -96,17 +92,13 @@ impl Calls {
             let is_same_name = name.is_empty() || name == open.call.name;
             let is_placeholder =
                 open.call.arguments == "{}" && (piece.name.is_none() || piece.id.is_some());
-            let begins_anew = is_whole && opens_an_object;
-            if is_same_name
-                && begins_anew
-                && piece.id.is_some()
-                && piece.arguments == open.call.arguments
-            {
+            let begins_anew = is_same_name && is_whole && opens_an_object;
+            if begins_anew && piece.id.is_some() && piece.arguments == open.call.arguments {
                 return owner;
-            } else if is_same_name && begins_anew && is_placeholder && !open.is_named_again {
+            } else if begins_anew && is_placeholder && !open.is_named_again {
                 open.call.arguments = piece.arguments;
                 return owner;
-            } else if is_same_name && begins_anew && (piece.name.is_some() || open.is_named_again) {
+            } else if begins_anew && (piece.name.is_some() || open.is_named_again) {
                 open.is_named_again = false;
                 name.clone_from(&open.call.name);
             } else if is_same_name || open.call.name.is_empty() || is_rest_of_name(open, &piece) {
@@ -118,8 +110,7 @@ impl Calls {
                 return owner;
             }
         }
-        let mut call = RawCall { name, arguments: piece.arguments, ..RawCall::default() };
-        call.tag.id = piece.id.unwrap_or_default().to_owned();
+        let call = RawCall::new(piece.id, name, piece.arguments);
         self.0.push(Open { call, index: piece.index, is_named_again: false });
         self.0.len() - 1
     }

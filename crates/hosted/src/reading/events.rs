@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 
 use crate::fault::Fault;
 
-#[derive(Debug, PartialEq)]
 pub(super) enum Event {
     Data(Value),
     /// `[DONE]`.
@@ -16,9 +15,10 @@ pub(super) enum Event {
 #[derive(Default)]
 pub(super) struct Events {
     /// The start of JSON that is spread over several `data` lines.
-    pending: String,
+    pub pending: String,
     is_error: bool,
-    has_data: bool,
+    /// Whether any line so far was one of a stream.
+    pub has_data: bool,
 }
 
 /// Reads a whole body or one event.
@@ -31,15 +31,6 @@ pub(super) fn read_json(text: &str) -> Result<Value, Fault> {
 }
 
 impl Events {
-    /// Whether any line so far was one of a stream.
-    pub(super) fn has_data(&self) -> bool {
-        self.has_data
-    }
-
-    pub(super) fn is_between_events(&self) -> bool {
-        self.pending.is_empty()
-    }
-
     /// Takes a line without its end.
     pub(super) fn line(&mut self, line: &str) -> Result<Option<Event>, Fault> {
         let line = line.trim_start_matches(['\u{feff}', ' ', '\t']);
@@ -92,10 +83,7 @@ impl Events {
     }
 
     fn event(&self, value: Value) -> Event {
-        Event::Data(if self.is_error && value.get("error").is_none() {
-            json!({"error": value})
-        } else {
-            value
-        })
+        let is_bare_error = self.is_error && value.get("error").is_none();
+        Event::Data(if is_bare_error { json!({"error": value}) } else { value })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use errand_config::remote::Api;
 use serde_json::{Map, Value, json};
 
-use super::assembler::{Assembler, MAX_CALLS, Stage, arguments_text, grow, word};
+use super::assembler::{Assembler, Draft, MAX_CALLS, Stage, arguments_text, grow, items, word};
 use crate::fault::Fault;
 use crate::reply::{RawCall, Reply, Tokens};
 
@@ -14,10 +14,8 @@ pub const KEPT_BLOCKS: &str = "content";
 
 #[derive(Default)]
 pub(super) struct MessagesReply {
-    reply: Reply,
     blocks: BTreeMap<u64, Block>,
     usage: Map<String, Value>,
-    stage: Stage,
 }
 
 struct Block {
@@ -27,59 +25,44 @@ struct Block {
 }
 
 impl Assembler for MessagesReply {
-    fn push(&mut self, event: &Value) -> Result<(), Fault> {
-        let index = event["index"].as_u64().unwrap_or(0);
+    fn push(&mut self, draft: &mut Draft, event: &Value) -> Result<(), Fault> {
+        let (index, delta) = (event["index"].as_u64().unwrap_or(0), &event["delta"]);
+        let block = self.blocks.get_mut(&index).ok_or(Fault::Incomplete);
         match event["type"].as_str().unwrap_or_default() {
-            "message" => self.message(event)?,
-            "message_start" => self.message(&event["message"])?,
-            "content_block_start" => self.start(index, &event["content_block"], false)?,
+            "message" => self.message(draft, event)?,
+            "message_start" => self.message(draft, &event["message"])?,
+            "content_block_start" => self.start(draft, index, &event["content_block"], false)?,
             "content_block_delta" => {
-                let (block, delta) =
-                    (self.blocks.get_mut(&index).ok_or(Fault::Incomplete)?, &event["delta"]);
-                self.reply.text.extend(delta["text"].as_str());
+                let block = block?;
+                draft.reply.text.extend(delta["text"].as_str());
                 block.streamed_input.extend(delta["partial_json"].as_str());
                 for key in ["text", "thinking", "signature"] {
                     grow(&mut block.fields, key, &delta[key]);
                 }
             }
-            "content_block_stop" => {
-                self.blocks.get_mut(&index).ok_or(Fault::Incomplete)?.is_closed = true
-            }
-            "message_delta" => self.end(&event["delta"], &event["usage"]),
-            "message_stop" => self.stage = Stage::Closed,
+            "content_block_stop" => block?.is_closed = true,
+            "message_delta" => self.end(draft, delta, &event["usage"]),
+            "message_stop" => draft.stage = Stage::Closed,
             _ => {}
         }
         Ok(())
     }
 
-    fn text(&self) -> &str {
-        &self.reply.text
-    }
-
-    fn stage(&self) -> Stage {
-        self.stage
-    }
-
-    fn finish(self: Box<Self>) -> Result<Reply, Fault> {
-        let Self { mut reply, blocks, usage, .. } = *self;
+    fn finish(self: Box<Self>, mut reply: Reply) -> Result<Reply, Fault> {
+        let Self { blocks, usage } = *self;
         let (mut kept, mut has_opaque) = (Vec::new(), false);
         for Block { fields, streamed_input, is_closed } in blocks.into_values() {
             let block = Value::Object(fields);
             match block["type"].as_str().unwrap_or_default() {
-                // The verdict has better words for a reply that ran out of tokens.
+                // `Reply::stopped_early` has better words for a reply that ran out of tokens.
                 "tool_use" if !is_closed && reply.finish.as_deref() != Some("max_tokens") => {
                     return Err(Fault::Incomplete);
                 }
                 "tool_use" => {
-                    let arguments = if streamed_input.is_empty() {
-                        arguments_text(&block["input"])
-                    } else {
-                        streamed_input
-                    };
-                    let name = word(&block["name"]).ok_or(Fault::Incomplete)?.to_owned();
-                    let mut call = RawCall { name, arguments, ..RawCall::default() };
-                    call.tag.id = word(&block["id"]).unwrap_or_default().to_owned();
-                    reply.calls.push(call);
+                    let streamed = Some(streamed_input).filter(|input| !input.is_empty());
+                    let arguments = streamed.unwrap_or_else(|| arguments_text(&block["input"]));
+                    let name = word(&block["name"]).ok_or(Fault::Incomplete)?;
+                    reply.calls.push(RawCall::new(word(&block["id"]), name, arguments));
                     kept.push(json!({"type": "tool_use"}));
                 }
                 // The API refuses blank text, even its own.
@@ -97,29 +80,30 @@ impl Assembler for MessagesReply {
         let cached = count("cache_read_input_tokens");
         let written = count("cache_creation_input_tokens");
         let input = count("input_tokens").saturating_add(written).saturating_add(cached);
-        let tokens = (!usage.is_empty()).then_some(Tokens {
-            input,
-            cached,
-            written,
-            output: count("output_tokens"),
-        });
+        let output = count("output_tokens");
+        let tokens = (!usage.is_empty()).then_some(Tokens { input, cached, written, output });
         Ok(Reply { api: Api::Messages.as_str(), tokens, ..reply })
     }
 }
 
 impl MessagesReply {
-    fn message(&mut self, message: &Value) -> Result<(), Fault> {
-        self.reply.model = word(&message["model"]).map(str::to_owned);
-        self.end(message, &message["usage"]);
-        let mut blocks = (0..).zip(message["content"].as_array().into_iter().flatten());
-        blocks.try_for_each(|(index, block)| self.start(index, block, true))
+    fn message(&mut self, draft: &mut Draft, message: &Value) -> Result<(), Fault> {
+        draft.reply.model = word(&message["model"]).map(str::to_owned);
+        self.end(draft, message, &message["usage"]);
+        let mut blocks = (0..).zip(items(&message["content"]));
+        blocks.try_for_each(|(index, block)| self.start(draft, index, block, true))
     }
 
-    fn start(&mut self, index: u64, block: &Value, is_closed: bool) -> Result<(), Fault> {
-        self.reply.text.extend(block["text"].as_str());
+    fn start(
+        &mut self,
+        draft: &mut Draft,
+        at: u64,
+        block: &Value,
+        is_closed: bool,
+    ) -> Result<(), Fault> {
+        draft.reply.text.extend(block["text"].as_str());
         let fields = block.as_object().cloned().unwrap_or_default();
-        match self.blocks.insert(index, Block { fields, streamed_input: String::new(), is_closed })
-        {
+        match self.blocks.insert(at, Block { fields, streamed_input: String::new(), is_closed }) {
             Some(_) => Err(Fault::Unreadable(block.to_string())),
             None if self.blocks.len() > MAX_CALLS => Err(Fault::TooLarge),
             None => Ok(()),
@@ -127,11 +111,11 @@ impl MessagesReply {
     }
 
     /// Counts are totals so far, so later ones replace earlier ones.
-    fn end(&mut self, fields: &Value, usage: &Value) {
+    fn end(&mut self, draft: &mut Draft, fields: &Value, usage: &Value) {
         let counts = usage.as_object().into_iter().flatten().filter(|(_, count)| count.is_u64());
         self.usage.extend(counts.map(|(key, count)| (key.clone(), count.clone())));
         if let Some(reason) = word(&fields["stop_reason"]) {
-            (self.reply.finish, self.stage) = (Some(reason.to_owned()), Stage::Finished);
+            (draft.reply.finish, draft.stage) = (Some(reason.to_owned()), Stage::Finished);
         }
     }
 }

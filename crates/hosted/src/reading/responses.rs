@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use errand_config::remote::Api;
 use serde_json::{Value, json};
 
-use super::assembler::{Assembler, MAX_CALLS, Stage, arguments_text, word};
+use super::assembler::{Assembler, Draft, MAX_CALLS, Stage, arguments_text, items, word};
 use crate::fault::Fault;
 use crate::reply::{RawCall, Reply, Tokens};
 
@@ -16,45 +16,35 @@ pub const KEPT_ITEMS: &str = "output";
 
 #[derive(Default)]
 pub(super) struct ResponsesReply {
-    reply: Reply,
     /// By their place in the output. One that has begun and not ended is `None`.
     items: BTreeMap<u64, Option<Value>>,
-    stage: Stage,
 }
 
 impl Assembler for ResponsesReply {
-    fn push(&mut self, event: &Value) -> Result<(), Fault> {
-        let index = event["output_index"].as_u64().unwrap_or(0);
+    fn push(&mut self, draft: &mut Draft, event: &Value) -> Result<(), Fault> {
+        let (index, response) = (event["output_index"].as_u64().unwrap_or(0), &event["response"]);
         match event["type"].as_str().unwrap_or_default() {
             "response.output_item.added" => drop(self.items.insert(index, None)),
             "response.output_item.done" => {
                 drop(self.items.insert(index, Some(event["item"].clone())))
             }
             "response.output_text.delta" | "response.refusal.delta" => {
-                self.reply.text.extend(event["delta"].as_str())
+                draft.reply.text.extend(event["delta"].as_str())
             }
-            "response.completed" => self.end(&event["response"], "completed"),
-            "response.incomplete" | "response.failed" => self.end(&event["response"], "incomplete"),
-            _ if event["object"] == "response" => self.end(event, "completed"),
+            "response.completed" => self.end(draft, response, "completed"),
+            "response.incomplete" | "response.failed" => self.end(draft, response, "incomplete"),
+            _ if event["object"] == "response" => self.end(draft, event, "completed"),
             _ => {}
         }
         if self.items.len() > MAX_CALLS { Err(Fault::TooLarge) } else { Ok(()) }
     }
 
-    fn text(&self) -> &str {
-        &self.reply.text
-    }
-
-    fn stage(&self) -> Stage {
-        self.stage
-    }
-
-    fn finish(self: Box<Self>) -> Result<Reply, Fault> {
-        let mut reply = Reply { api: Api::Responses.as_str(), ..self.reply };
+    fn finish(self: Box<Self>, mut reply: Reply) -> Result<Reply, Fault> {
+        reply.api = Api::Responses.as_str();
         match reply.finish.as_deref() {
             None => return Err(Fault::Incomplete),
             Some("completed") => {}
-            // The verdict has the words for why it stopped.
+            // `Reply::stopped_early` has the words for why it stopped.
             Some(_) => return Ok(reply),
         }
         let mut kept = Vec::new();
@@ -63,11 +53,9 @@ impl Assembler for ResponsesReply {
                 |item: &Value| word(&item["status"]).is_none_or(|status| status == "completed");
             let item = item.filter(is_whole).ok_or(Fault::Incomplete)?;
             if item["type"] == "function_call" {
-                let name = word(&item["name"]).ok_or(Fault::Incomplete)?.to_owned();
+                let name = word(&item["name"]).ok_or(Fault::Incomplete)?;
                 let arguments = arguments_text(&item["arguments"]);
-                let mut call = RawCall { name, arguments, ..RawCall::default() };
-                call.tag.id = word(&item["call_id"]).unwrap_or_default().to_owned();
-                reply.calls.push(call);
+                reply.calls.push(RawCall::new(word(&item["call_id"]), name, arguments));
                 kept.push(json!({"type": "function_call", "id": item["id"]}));
             } else {
                 kept.push(item);
@@ -82,27 +70,27 @@ impl Assembler for ResponsesReply {
 
 impl ResponsesReply {
     /// `implied` is the status of a response that names none.
-    fn end(&mut self, response: &Value, implied: &str) {
-        self.stage = Stage::Closed;
-        self.reply.model = word(&response["model"]).map(str::to_owned);
-        self.reply.tokens = tokens(&response["usage"]);
+    fn end(&mut self, Draft { reply, stage }: &mut Draft, response: &Value, implied: &str) {
+        *stage = Stage::Closed;
+        reply.model = word(&response["model"]).map(str::to_owned);
+        reply.tokens = tokens(&response["usage"]);
         let status = word(&response["status"]).unwrap_or(implied);
-        self.reply.finish = Some(match word(&response["incomplete_details"]["reason"]) {
+        reply.finish = Some(match word(&response["incomplete_details"]["reason"]) {
             None if status == "completed" && implied == "completed" => status.to_owned(),
             reason => format!("incomplete: {}", reason.unwrap_or(status)),
         });
         // The two lists are never mixed: their places may differ, and a call must not count twice.
-        let output = response["output"].as_array().map_or(&[][..], Vec::as_slice);
+        let output = items(&response["output"]);
         if output.len() > self.items.values().flatten().count() && output.len() >= self.items.len()
         {
             self.items = (0..).zip(output.iter().cloned().map(Some)).collect();
         }
         let messages = self.items.values().flatten().filter(|item| item["type"] == "message");
-        let parts = messages.filter_map(|message| message["content"].as_array()).flatten();
+        let parts = messages.flat_map(|message| items(&message["content"]));
         let text: String =
             parts.filter_map(|part| part["text"].as_str().or(part["refusal"].as_str())).collect();
-        if text.starts_with(&self.reply.text) {
-            self.reply.text = text;
+        if text.starts_with(&reply.text) {
+            reply.text = text;
         }
     }
 }
