@@ -3,12 +3,12 @@
 
 #[path = "../../crates/remote/src"]
 mod remote {
+    pub mod deciding;
     pub mod leaked;
     pub mod offer;
     pub mod param_names;
     pub mod plain_schema;
     pub mod repair;
-    pub mod verdict;
 }
 
 use std::sync::{Arc, LazyLock};
@@ -36,14 +36,9 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     match whole {
         Ok(reply) => {
             reply.tokens.map(|tokens| tokens.usage(None));
-            if let verdict::Verdict::Commands { commands, .. } =
-                verdict::Verdict::of(&reply, &OFFER, true)
-            {
-                assert!(
-                    commands
-                        .iter()
-                        .all(|command| OFFER.catalogue.validate(command.to_call()).is_ok())
-                );
+            if let Ok(decision) = deciding::decision_of(&reply, &OFFER, true, None) {
+                let mut calls = decision.calls().iter();
+                assert!(calls.all(|call| OFFER.catalogue.validate(call.clone()).is_ok()));
             }
         }
         Err(fault) => assert!(!Failure::from(fault).message.is_empty()),

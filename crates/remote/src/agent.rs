@@ -12,11 +12,10 @@ use errand_privacy::{Gate, Kind, Kinds, Place};
 use errand_text::tr;
 
 use crate::conversation::{Conversation, Wording};
-use crate::corrections::Corrections;
 use crate::cut_prompt;
+use crate::deciding::{Unusable, decision_of};
 use crate::offer::{Dialect, Offer};
-use crate::sender::{Clock, Sender};
-use crate::verdict::Verdict;
+use crate::sender::{Sender, TimeLeft};
 
 pub(crate) struct Agent {
     sender: Sender,
@@ -26,9 +25,11 @@ pub(crate) struct Agent {
     last_offer: Mutex<Option<Arc<Offer>>>,
 }
 
-/// What all the replies to one request came to.
-#[derive(Default)]
-struct Spent {
+/// One request's conversation with the model, and what all its replies have come to.
+struct Asking<'a> {
+    sender: &'a Sender,
+    conversation: Conversation,
+    time: TimeLeft,
     usage: Usage,
     model: Option<String>,
 }
@@ -62,12 +63,11 @@ impl Agent {
         request: &Request,
         listener: Option<Listener<'_>>,
     ) -> Decision {
-        let (start, mut spent) = (Instant::now(), Spent::default());
-        let decision = self.try_decide(request, listener, &mut spent).await;
+        let start = Instant::now();
+        let decision = self.try_decide(request, listener).await;
         let mut decision = decision.unwrap_or_else(Decision::error).answering(request);
         decision.tier = Some(Tier::Remote);
-        decision.model = self.sender.settings.endpoint.model.clone().or(spent.model);
-        decision.usage = Some(spent.usage);
+        decision.model = self.sender.settings.endpoint.model.clone().or(decision.model);
         decision.set_time(start);
         decision
     }
@@ -75,7 +75,7 @@ impl Agent {
     fn offer(&self, request: &Request) -> Result<Arc<Offer>, Failure> {
         let catalogue = self.catalogues.for_request(request)?;
         let mut last = self.last_offer.lock().unwrap_or_else(PoisonError::into_inner);
-        last.take_if(|offer| !offer.is_of(&catalogue));
+        last.take_if(|offer| !Arc::ptr_eq(&offer.whole, &catalogue));
         let settings = &self.sender.settings;
         let offer = || Offer::new(catalogue, settings.endpoint.on_machine, Dialect::of(settings));
         Ok(Arc::clone(last.get_or_insert_with(|| Arc::new(offer()))))
@@ -85,119 +85,115 @@ impl Agent {
         &self,
         request: &Request,
         listener: Option<Listener<'_>>,
-        spent: &mut Spent,
     ) -> Result<Decision, Failure> {
         let settings = &self.sender.settings;
         let offer = self.offer(request)?;
         let names = |kinds: &Kinds| kinds.iter().map(Kind::to_string).collect();
         let place = Place::new(settings.endpoint.on_machine);
-        let (cleared, screened) =
-            match self.gate.screen(request, self.catalogues.configured(), &offer.whole, place) {
-                Ok(cleared) => cleared,
-                Err(kinds) => {
-                    let mut decision = Decision::declined(Reason::Privacy);
-                    decision.private = kinds.iter().any(|kind| *kind != Kind::Strict);
-                    decision.held_back = names(&kinds);
-                    return Ok(decision);
-                }
-            };
-        let conversation = Conversation::new(&cleared, offer, &self.wording, settings);
-        let decision = self.converse(request, conversation, listener, spent).await;
+        let screening =
+            self.gate.screen(request, self.catalogues.configured(), &offer.whole, place);
+        let (cleared, screened) = match screening {
+            Ok(cleared) => cleared,
+            Err(kinds) => {
+                let mut decision = Decision::declined(Reason::Privacy);
+                decision.private = kinds.iter().any(|kind| *kind != Kind::Strict);
+                decision.held_back = names(&kinds);
+                return Ok(decision);
+            }
+        };
+        let mut asking = Asking {
+            sender: &self.sender,
+            conversation: Conversation::new(&cleared, offer, &self.wording, settings),
+            time: TimeLeft::new(request, &settings.remote),
+            usage: Usage::default(),
+            model: None,
+        };
+        let decision = asking.converse(request, listener).await;
         let mut decision =
             decision.unwrap_or_else(|fault| Decision::error(self.sender.explain(&fault)));
+        (decision.usage, decision.model) = (Some(asking.usage), asking.model);
         decision.private |= screened.is_private;
         decision.held_back = names(&screened.held_back);
         Ok(decision)
     }
+}
 
+impl Asking<'_> {
     async fn converse(
-        &self,
+        &mut self,
         request: &Request,
-        mut conversation: Conversation,
         listener: Option<Listener<'_>>,
-        spent: &mut Spent,
     ) -> Result<Decision, Fault> {
-        let settings = &self.sender.settings;
-        let mut clock = Clock::new(request, &settings.remote);
+        let Settings { remote, endpoint, .. } = &self.sender.settings;
         if request.show_prompt {
             let mut decision = Decision::reply(tr!("Nothing was sent.", "未发送任何内容。"));
-            decision.prompt = Some(Box::new(self.sender.body(&conversation)));
+            decision.prompt = Some(Box::new(self.sender.body(&self.conversation)));
             return Ok(decision);
         }
-        let given = conversation.offer.tools.len();
-        if let Some(most) = settings.endpoint.provider.max_tools.filter(|most| given > *most) {
+        let given = self.conversation.offer.tools.len();
+        if let Some(most) = endpoint.provider.max_tools.filter(|most| given > *most) {
             return Err(Fault::TooManyTools { given, most });
         }
-        let mut corrections = Corrections::new(request, settings.remote.corrections);
-        loop {
-            let reply = match self.ask(&conversation, &mut clock, listener, spent).await {
+        // The agent loop's own corrections count against the same limit.
+        let left = request.so_far.as_ref().and_then(|rounds| rounds.corrections_left);
+        let most_corrections = left.unwrap_or(u64::MAX).min(remote.corrections.into());
+        let mut corrections = 0;
+        let mut decision = loop {
+            let reply = match self.ask(listener).await {
                 // Another account's or model's reasoning would fail every later request too.
                 Err(Fault::Refused(refusal))
-                    if refusal.is_about_reasoning() && conversation.has_reasoning() =>
+                    if refusal.is_about_reasoning() && self.conversation.has_reasoning() =>
                 {
+                    self.conversation.forget_reasoning();
                     tracing::debug!("asking again without the earlier reasoning");
-                    conversation.forget_reasoning();
                     continue;
                 }
                 reply => reply?,
             };
-            if settings.endpoint.provider.cuts_prompts
+            if endpoint.provider.cuts_prompts
                 && let Some(tokens) = reply.tokens.filter(|tokens| tokens.input > 0)
-                && self.was_cut(&mut conversation, tokens.input, &mut clock, spent).await?
+                && self.was_cut(tokens.input).await?
             {
                 return Err(Fault::PromptCut);
             }
-            match Verdict::of(&reply, &conversation.offer, settings.remote.recover_calls) {
-                Verdict::Invalid(calls) if corrections.any_left() => {
-                    corrections.count_one();
-                    conversation.ask_for_correction(&reply, calls);
+            let maker = endpoint.provider.preset.as_deref();
+            match decision_of(&reply, &self.conversation.offer, remote.recover_calls, maker) {
+                Err(Unusable::InvalidCalls(calls)) if corrections < most_corrections => {
+                    corrections += 1;
+                    tracing::debug!(corrections, "asking the model to correct its calls");
+                    self.conversation.ask_for_correction(&reply, calls);
                 }
-                verdict => {
-                    let mut decision =
-                        verdict.into_decision(&reply, settings.endpoint.provider.preset.as_deref());
-                    corrections.report(&mut decision);
-                    return Ok(decision);
-                }
+                decision => break decision.unwrap_or_else(Decision::error),
             }
+        };
+        if corrections > 0 && !decision.calls().is_empty() {
+            decision.repairs.insert(0, "self_corrected".to_owned());
+            decision.corrections = corrections;
         }
+        Ok(decision)
     }
 
-    async fn ask(
-        &self,
-        conversation: &Conversation,
-        clock: &mut Clock,
-        listener: Option<Listener<'_>>,
-        spent: &mut Spent,
-    ) -> Result<Reply, Fault> {
-        let mut reply = self.sender.ask(conversation, clock, listener).await?;
-        if self.sender.settings.endpoint.provider.binds_reasoning && !reply.kept.is_empty() {
-            reply.binding = Some(conversation.binding());
+    async fn ask(&mut self, listener: Option<Listener<'_>>) -> Result<Reply, Fault> {
+        let Settings { endpoint, price, .. } = &self.sender.settings;
+        let mut reply = self.sender.ask(&self.conversation, &mut self.time, listener).await?;
+        if endpoint.provider.binds_reasoning && !reply.kept.is_empty() {
+            reply.binding = Some(self.conversation.binding());
         }
-        let usage = reply.tokens.map(|tokens| tokens.usage(self.sender.settings.price.as_ref()));
-        spent.usage += usage.unwrap_or_default();
-        spent.model.clone_from(&reply.model);
+        self.usage += reply.tokens.map(|tokens| tokens.usage(price.as_ref())).unwrap_or_default();
+        self.model.clone_from(&reply.model);
         Ok(reply)
     }
 
     /// Whether a server that counted this many tokens in the prompt dropped some of it.
-    async fn was_cut(
-        &self,
-        conversation: &mut Conversation,
-        tokens: u64,
-        clock: &mut Clock,
-        spent: &mut Spent,
-    ) -> Result<bool, Fault> {
-        if cut_prompt::is_certain(tokens, conversation.words()) {
+    async fn was_cut(&mut self, tokens: u64) -> Result<bool, Fault> {
+        if cut_prompt::is_certain(tokens, self.conversation.words()) {
             return Ok(true);
         }
-        if !cut_prompt::is_likely(tokens, self.sender.body(conversation).to_string().len() as u64) {
+        let body_bytes = self.sender.body(&self.conversation).to_string().len();
+        if !cut_prompt::is_likely(tokens, body_bytes as u64) {
             return Ok(false);
         }
-        conversation.lengthen();
-        Ok(self
-            .ask(conversation, clock, None, spent)
-            .await?
-            .tokens
-            .is_some_and(|longer| longer.input <= tokens))
+        self.conversation.lengthen();
+        Ok(self.ask(None).await?.tokens.is_some_and(|longer| longer.input <= tokens))
     }
 }

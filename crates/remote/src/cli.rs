@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use errand_command::{Decision, Failure, Tier};
 use errand_config::remote::presets;
@@ -10,10 +11,13 @@ use errand_pipe::{
     Batch, BulkArguments, Catalogues, CommonArguments, Exit, Fatal, Output, positive,
 };
 use errand_text::tr;
+use tokio::runtime::Builder;
+use tokio::sync::Semaphore;
 
 use crate::agent::Agent;
+use crate::batch::Jobs;
+use crate::deciding::decision_of;
 use crate::offer::{Dialect, Offer};
-use crate::verdict::Verdict;
 use crate::{batch, worker};
 
 /// The arguments of `agent-remote`.
@@ -43,7 +47,7 @@ pub struct Arguments {
     #[arg(value_name = "WORD...", help = errand_pipe::request_help())]
     request: Option<String>,
     #[command(subcommand)]
-    job: Option<Job>,
+    subcommand: Option<Subcommand>,
     #[arg(long, global = true, value_name = "NAME", help = tr!(
         "A provider from the config, or a preset: {}", "配置中的服务商，或预设：{}", presets().keys().cloned().collect::<Vec<_>>().join(", ")
     ))]
@@ -117,7 +121,7 @@ pub struct Arguments {
 }
 
 #[derive(Debug, clap::Subcommand)]
-enum Job {
+enum Subcommand {
     #[command(about = tr!(
         "Read one raw response body, JSON or SSE, from stdin and write its decision",
         "从 stdin 读取一份原始响应（JSON 或 SSE），输出对应的决策"
@@ -151,20 +155,29 @@ pub(crate) fn run(arguments: Arguments) -> Result<Exit, Fatal> {
     let config = arguments.common.configure(arguments.flags())?;
     let catalogues = Catalogues::load(&config.settings)?;
     let output = arguments.common.output();
-    if let Some(Job::Parse) = arguments.job {
+    if let Some(Subcommand::Parse) = arguments.subcommand {
         return parse(&config, &catalogues, output);
     }
-    let options = batch::Options {
-        jobs: config.settings.remote.jobs.get().into(),
-        has_events: arguments.events,
-        can_resume: arguments.bulk.resume.is_some(),
-    };
     let agent = Agent::new(&config, catalogues, arguments.meter.as_deref())?;
     let (batch, earlier) = Batch::start(&arguments.bulk, output, arguments.request.is_none())?;
-    if arguments.unordered {
-        return worker::run(agent, batch, options);
-    }
-    batch::run(agent, errand_pipe::requests(arguments.request), earlier, batch, options)
+    let count = usize::from(config.settings.remote.jobs.get());
+    let runtime = Builder::new_multi_thread().worker_threads(count.min(2)).enable_all().build();
+    let runtime = runtime.map_err(|error| Fatal::failed(error.to_string()))?;
+    let jobs = Arc::new(Jobs {
+        agent,
+        runtime: runtime.handle().clone(),
+        count,
+        free: Arc::new(Semaphore::new(count)),
+        has_events: arguments.events,
+        can_resume: arguments.bulk.resume.is_some(),
+    });
+    let exit = if arguments.unordered {
+        worker::run(jobs, batch)
+    } else {
+        batch::run(jobs, errand_pipe::requests(arguments.request), earlier, batch)
+    };
+    runtime.shutdown_background();
+    exit
 }
 
 fn parse(config: &Config, catalogues: &Catalogues, mut output: Output) -> Result<Exit, Fatal> {
@@ -173,8 +186,9 @@ fn parse(config: &Config, catalogues: &Catalogues, mut output: Output) -> Result
         let offer =
             Offer::new(catalogues.for_request(&Default::default())?, true, Dialect::default());
         let reply = Reader::read_whole(&body)?;
-        let verdict = Verdict::of(&reply, &offer, config.settings.remote.recover_calls);
-        let mut decision = verdict.into_decision(&reply, preset.as_deref());
+        let decision =
+            decision_of(&reply, &offer, config.settings.remote.recover_calls, preset.as_deref());
+        let mut decision = decision.unwrap_or_else(Decision::error);
         decision.model.clone_from(&reply.model);
         decision.usage = reply.tokens.map(|tokens| tokens.usage(None));
         Ok(decision)

@@ -27,9 +27,8 @@ pub(crate) fn recover(text: &str) -> Result<Vec<RawCall>, Error> {
 fn shaped(value: &Value) -> Option<Vec<RawCall>> {
     let call = |value: &Value| {
         let function = value.get("function").unwrap_or(value);
-        let (name, arguments) =
-            (function["name"].as_str()?.to_owned(), arguments_text(function.get("arguments")?));
-        Some(RawCall { name, arguments, ..RawCall::default() })
+        let arguments = arguments_text(function.get("arguments")?);
+        Some(RawCall::new(None, function["name"].as_str()?, arguments))
     };
     match value.get("tool_calls").unwrap_or(value) {
         Value::Array(calls) => calls.iter().map(call).collect(),
@@ -58,9 +57,9 @@ fn react(text: &str) -> Result<Vec<RawCall>, Error> {
             .strip_prefix("```")
             .map_or(input, |fenced| fenced.trim_start_matches(char::is_alphabetic));
         let span = errand_parser::read_at(input, 0)?.span;
-        let name = name.trim().trim_matches('`').to_owned();
+
         rest = &input[span.end..];
-        calls.push(RawCall { name, arguments: input[span].to_owned(), ..RawCall::default() });
+        calls.push(RawCall::new(None, name.trim().trim_matches('`'), input[span].to_owned()));
     }
     Ok(calls)
 }

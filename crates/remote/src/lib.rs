@@ -8,8 +8,8 @@ mod agent;
 mod batch;
 mod cli;
 mod conversation;
-mod corrections;
 mod cut_prompt;
+mod deciding;
 mod leaked;
 mod model;
 mod offer;
@@ -18,7 +18,6 @@ mod plain_schema;
 mod recording;
 mod repair;
 mod sender;
-mod verdict;
 mod wire;
 mod worker;
 

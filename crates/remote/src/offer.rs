@@ -1,12 +1,11 @@
 //! The tools as a hosted model is told of them.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 use std::sync::Arc;
 
 use errand_command::{Catalogue, Tool, schema};
 use errand_config::remote::Api;
-use errand_hosted::Settings;
+use errand_hosted::{Settings, items};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
@@ -79,17 +78,10 @@ impl Offer {
                 names.in_schema(&mut schema);
             }
             let (parameters, conditions) = parameters(&schema);
-            offer.tools.push(Described {
-                description: description(tool, &name, conditions, names),
-                name,
-                parameters,
-            });
+            let description = description(tool, &name, conditions, names);
+            offer.tools.push(Described { name, description, parameters });
         }
         offer
-    }
-
-    pub(crate) fn is_of(&self, catalogue: &Arc<Catalogue>) -> bool {
-        Arc::ptr_eq(&self.whole, catalogue)
     }
 
     /// A name that providers accept and that no other tool has. One that they already accept is left alone.
@@ -149,21 +141,20 @@ fn description(
 ) -> String {
     let mut text = tool.description.clone();
     if name.len() != tool.name.len() {
-        write!(text, "\nIts full name is {}.", tool.name).ok();
+        text += &format!("\nIts full name is {}.", tool.name);
     }
     if !conditions.is_empty() {
-        write!(text, "\nThe arguments must also match this schema: {}", Value::Object(conditions))
-            .ok();
+        text += &format!("\nThe arguments must also match this schema: {}", json!(conditions));
     }
     for (param, values) in &tool.aliases {
         let param = names.get(param);
-        write!(text, "\nValues of {param}, and what people call them: {}", json!(values)).ok();
+        text += &format!("\nValues of {param}, and what people call them: {}", json!(values));
     }
     for example in &tool.examples {
-        let params =
-            example.params.clone().map(|params| format!(" -> {}", names.in_params(params)));
-        let params = params.unwrap_or_default();
-        write!(text, "\nExample: {}{params}", json!(example.input)).ok();
+        text += &format!("\nExample: {}", json!(example.input));
+        text.extend(
+            example.params.clone().map(|params| format!(" -> {}", names.in_params(params))),
+        );
     }
     text.trim_start().to_owned()
 }
@@ -177,9 +168,8 @@ fn parameters(standard: &Value) -> (Value, Map<String, Value>) {
     if !conditions.is_empty() {
         let mut options = Map::new();
         let facets = schema::facets(standard, standard);
-        for (name, option) in
-            facets.iter().filter_map(|facet| facet["properties"].as_object()).flatten()
-        {
+        let declared = facets.iter().filter_map(|facet| facet["properties"].as_object());
+        for (name, option) in declared.flatten() {
             if let Value::Array(known) = options.entry(name).or_insert(json!([]))
                 && !known.contains(option)
             {
@@ -187,11 +177,8 @@ fn parameters(standard: &Value) -> (Value, Map<String, Value>) {
             }
         }
         for (name, options) in options {
-            let either = if options.get(1).is_some() {
-                json!({"anyOf": options})
-            } else {
-                options[0].clone()
-            };
+            let is_one = options.get(1).is_none();
+            let either = if is_one { options[0].clone() } else { json!({"anyOf": options}) };
             properties.entry(name).or_insert(either);
         }
     }
@@ -204,11 +191,10 @@ fn parameters(standard: &Value) -> (Value, Map<String, Value>) {
 
 /// Some providers refuse an array that does not say what it holds.
 fn give_arrays_items(schema: &mut Value) {
-    let is_array = schema["type"] == "array"
-        || schema["type"].as_array().is_some_and(|types| types.contains(&json!("array")));
+    let is_array = schema["type"] == "array" || items(&schema["type"]).contains(&json!("array"));
     if is_array && !schema["items"].is_object() {
         if schema["items"] == false && schema.get("maxItems").is_none() {
-            schema["maxItems"] = schema["prefixItems"].as_array().map_or(0, Vec::len).into();
+            schema["maxItems"] = items(&schema["prefixItems"]).len().into();
         }
         schema["items"] = json!({});
     }

@@ -9,7 +9,6 @@ use errand_pipe::Fatal;
 use errand_text::tr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::conversation::Conversation;
 
@@ -32,11 +31,9 @@ pub(crate) struct Recordings(PathBuf);
 
 impl Recordings {
     pub(crate) fn create(folder: &Path) -> Result<Self, Fatal> {
-        let is_writable =
-            std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
-        is_writable
-            .map(|_| Self(folder.to_owned()))
-            .map_err(|error| Fatal::usage(cannot_record(folder, &error)))
+        let trial = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+        trial.map_err(|error| Fatal::usage(cannot_record(folder, &error)))?;
+        Ok(Self(folder.to_owned()))
     }
 
     pub(crate) fn open(folder: &Path) -> Result<Self, Fatal> {
@@ -51,26 +48,23 @@ impl Recordings {
     }
 
     fn path(&self, conversation: &Conversation) -> PathBuf {
-        let digest = Sha256::digest(conversation.identity().to_string());
-        let name: String = digest[..12].iter().map(|byte| format!("{byte:02x}")).collect();
-        self.0.join(name + ".json")
+        self.0.join(conversation.identity() + ".json")
     }
 
     /// The reply is paid for, so failing to record it is only a warning.
     pub(crate) fn record(
         &self,
         conversation: &Conversation,
-        request: &Value,
+        request: Value,
         response: &[u8],
         key: &Key,
     ) {
         let response = String::from_utf8_lossy(response).into_owned();
-        let recording = Recording { version: VERSION, request: request.clone(), response };
+        let recording = Recording { version: VERSION, request, response };
         let write = || -> io::Result<()> {
+            let text = serde_json::to_string_pretty(&recording)? + "\n";
             let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-            file.write_all(
-                key.hide(&(serde_json::to_string_pretty(&recording)? + "\n")).as_bytes(),
-            )?;
+            file.write_all(key.hide(&text).as_bytes())?;
             Ok(file.persist(self.path(conversation)).map(drop)?)
         };
         if let Err(error) = write() {

@@ -11,10 +11,8 @@ pub(crate) fn read_arguments(text: &str, repairs: &mut Vec<&'static str>) -> Res
         return Ok(json!({}));
     }
     if let Some(fenced) = text.strip_prefix("```") {
-        text = fenced
-            .trim_start_matches(char::is_alphabetic)
-            .strip_suffix("```")
-            .ok_or(Error::CutOff)?;
+        let fenced = fenced.trim_start_matches(char::is_alphabetic);
+        text = fenced.strip_suffix("```").ok_or(Error::CutOff)?;
         repairs.push("code_fence");
     }
     let found = errand_parser::parse(text)?;
@@ -55,11 +53,8 @@ fn unquote(root: &Value, schemas: &[&Value], value: &mut Value, repairs: &mut Ve
         && facets.iter().any(|facet| allows(facet, type_of(&found.value)))
     {
         *value = found.value;
-        repairs.push(if value.is_array() || value.is_object() {
-            "double_encoded"
-        } else {
-            "quoted_value"
-        });
+        let is_nested = value.is_array() || value.is_object();
+        repairs.push(if is_nested { "double_encoded" } else { "quoted_value" });
     }
     let mut descend = |value: &mut Value, place: &dyn Fn(&Value) -> Option<&Value>| {
         let schemas: Vec<&Value> = facets.iter().filter_map(|facet| place(facet)).collect();

@@ -23,13 +23,13 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 /// The time that one request has left.
-pub(crate) struct Clock {
+pub(crate) struct TimeLeft {
     total_s: f64,
     end: Instant,
     deadline: Option<Instant>,
 }
 
-impl Clock {
+impl TimeLeft {
     pub(crate) fn new(request: &Request, remote: &Remote) -> Self {
         let now = Instant::now();
         let deadline = request.time_left().map(|left| now + seconds(left.as_secs_f64()));
@@ -37,14 +37,14 @@ impl Clock {
     }
 
     /// Waits in one of our own queues. That counts against the deadline, but not against the endpoint's time.
-    pub(crate) async fn wait<T>(&mut self, turn: impl Future<Output = T>) -> Result<T, Fault> {
+    pub(crate) async fn wait<T>(&mut self, queue: impl Future<Output = T>) -> Result<T, Fault> {
         let start = Instant::now();
         let outcome = match self.deadline {
             Some(deadline) if deadline <= start => return Err(Fault::DeadlinePassed),
             Some(deadline) => {
-                timeout_at(deadline, turn).await.map_err(|_| Fault::DeadlinePassed)?
+                timeout_at(deadline, queue).await.map_err(|_| Fault::DeadlinePassed)?
             }
-            None => turn.await,
+            None => queue.await,
         };
         self.end += start.elapsed();
         Ok(outcome)
@@ -72,15 +72,11 @@ pub(crate) struct Sender {
 
 impl Sender {
     pub(crate) fn new(settings: Settings, shared_meter: Option<&Path>) -> Result<Self, Fatal> {
-        let source = match (&settings.endpoint.playback, &settings.endpoint.url) {
+        let endpoint = &settings.endpoint;
+        let source = match (&endpoint.playback, &endpoint.url) {
             (None, Some(url)) => Source::Network {
                 client: Box::new(Client::new(url, &settings)?),
-                recordings: settings
-                    .endpoint
-                    .record
-                    .as_deref()
-                    .map(Recordings::create)
-                    .transpose()?,
+                recordings: endpoint.record.as_deref().map(Recordings::create).transpose()?,
             },
             (folder, _) => Source::Playback(Recordings::open(&folder.clone().unwrap_or_default())?),
         };
@@ -100,11 +96,11 @@ impl Sender {
     pub(crate) async fn ask(
         &self,
         conversation: &Conversation,
-        clock: &mut Clock,
+        time: &mut TimeLeft,
         listener: Option<Listener<'_>>,
     ) -> Result<Reply, Fault> {
-        let mut claim = clock.wait(self.meter.claim()).await??;
-        let reply = self.ask_with_retries(conversation, &mut claim, clock, listener).await;
+        let mut claim = time.wait(self.meter.claim()).await??;
+        let reply = self.ask_with_retries(conversation, &mut claim, time, listener).await;
         match &reply {
             Ok(reply) => claim.pay(reply.tokens),
             Err(fault) => claim.fail(fault),
@@ -116,7 +112,7 @@ impl Sender {
         &self,
         conversation: &Conversation,
         claim: &mut Claim<'_>,
-        clock: &mut Clock,
+        time: &mut TimeLeft,
         listener: Option<Listener<'_>>,
     ) -> Result<Reply, Fault> {
         let (client, recordings) = match &self.source {
@@ -129,19 +125,17 @@ impl Sender {
         };
         let mut retries = 0;
         loop {
-            clock.wait(self.meter.wait_for_rate_limit()).await??;
+            time.wait(self.meter.wait_for_rate_limit()).await??;
             let (body, mut reader) = (self.body(conversation), Reader::new(listener));
-            let (limit, too_late) = clock.limit();
+            let (limit, too_late) = time.limit();
             let bytes = body.to_string().into_bytes();
             claim.sending(bytes.len());
-            let sent = timeout_at(limit, client.ask(self.settings.api, bytes, &mut reader))
-                .await
-                .unwrap_or(Err(too_late));
+            let sent = timeout_at(limit, client.ask(self.settings.api, bytes, &mut reader)).await;
             let has_spoken = reader.has_spoken();
-            let fault = match sent.and_then(|()| reader.finish()) {
+            let fault = match sent.unwrap_or(Err(too_late)).and_then(|()| reader.finish()) {
                 Ok(reply) => {
                     if let Some(recordings) = recordings {
-                        recordings.record(conversation, &body, reader.body(), &client.key);
+                        recordings.record(conversation, body, reader.body(), &client.key);
                     }
                     return Ok(reply);
                 }
@@ -158,14 +152,12 @@ impl Sender {
             // Text that is already out cannot be taken back, and a second reply would repeat it.
             let is_hopeless =
                 !fault.is_temporary() || has_spoken || asked > Some(LONGEST_RETRY_AFTER);
-            if is_hopeless
-                || retries == self.settings.remote.retries
-                || Instant::now() + wait >= limit
-            {
+            let is_last = retries == self.settings.remote.retries || Instant::now() + wait >= limit;
+            if is_hopeless || is_last {
                 return Err(fault);
             }
             retries += 1;
-            tracing::debug!(code = self.explain(&fault).code, ?wait, retries, "trying again");
+            tracing::debug!(code = fault.code(), ?wait, retries, "trying again");
             // The other jobs would only be refused too.
             asked.inspect(|asked| self.meter.pause(*asked));
             sleep(wait).await;

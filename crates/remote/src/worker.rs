@@ -11,11 +11,9 @@ use errand_command::{Decision, Event, Failure, Id, Request};
 use errand_pipe::{Batch, Exit, Fatal, Lines};
 use errand_text::tr;
 use serde::Deserialize;
-use tokio::runtime::Handle;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 
-use crate::agent::Agent;
-use crate::batch::{Options, Piece, answer, runtime};
+use crate::batch::{Jobs, Piece};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,21 +21,17 @@ struct Cancel {
     cancel: Id,
 }
 
-pub(crate) fn run(agent: Agent, mut batch: Batch, options: Options) -> Result<Exit, Fatal> {
-    let runtime = runtime(options)?;
+pub(crate) fn run(jobs: Arc<Jobs>, mut batch: Batch) -> Result<Exit, Fatal> {
     let (pieces, ready) = channel();
-    let handle = runtime.handle().clone();
-    std::thread::spawn(move || feed(&Arc::new(agent), &handle, &pieces, options));
-    let written = ready.iter().try_for_each(|piece| match piece {
+    std::thread::spawn(move || feed(&jobs, &pieces));
+    ready.iter().try_for_each(|piece| match piece {
         Piece::Text(id, text) => batch.aside(|output| output.json(&Event::Text { id, text })),
         Piece::Decision(decision) => batch.write(&decision),
-    });
-    runtime.shutdown_background();
-    written.and_then(|()| batch.finish())
+    })?;
+    batch.finish()
 }
 
-fn feed(agent: &Arc<Agent>, runtime: &Handle, pieces: &Sender<Piece>, options: Options) {
-    let free_jobs = Arc::new(Semaphore::new(options.jobs));
+fn feed(jobs: &Arc<Jobs>, pieces: &Sender<Piece>) {
     let mut unanswered: HashMap<Id, oneshot::Sender<()>> = HashMap::new();
     for line in Lines::new(std::io::stdin()) {
         let number = line.number;
@@ -56,12 +50,11 @@ fn feed(agent: &Arc<Agent>, runtime: &Handle, pieces: &Sender<Piece>, options: O
         let (cancel, cancelled) = oneshot::channel();
         unanswered.retain(|_, request| !request.is_closed());
         unanswered.extend(request.id.clone().map(|id| (id, cancel)));
-        let (agent, free_jobs, pieces) =
-            (Arc::clone(agent), Arc::clone(&free_jobs), pieces.clone());
-        runtime.spawn(async move {
+        let (shared, pieces) = (Arc::clone(jobs), pieces.clone());
+        jobs.runtime.spawn(async move {
             let work = async {
-                let _job = free_jobs.acquire().await;
-                answer(&agent, &request, &pieces, options).await
+                let _job = shared.free.acquire().await;
+                shared.answer(&request, &pieces).await
             };
             let decision = tokio::select! {
                 decision = work => decision,

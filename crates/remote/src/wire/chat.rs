@@ -3,15 +3,15 @@
 use errand_hosted::{KEPT_IN_CALL, KEPT_IN_MESSAGE, join_reasoning_details};
 use serde_json::{Map, Value, json};
 
-use crate::conversation::{Answered, Conversation, Turn};
+use crate::conversation::{Answered, Conversation, Message};
 use crate::offer::Offer;
 
 pub(super) fn fields(conversation: &Conversation, streams: bool) -> Map<String, Value> {
     let mut messages = vec![json!({"role": "system", "content": conversation.system()})];
-    for turn in &conversation.turns {
-        match turn {
-            Turn::User(text) => messages.push(json!({"role": "user", "content": text})),
-            Turn::Assistant { text, calls, kept } => {
+    for message in &conversation.messages {
+        match message {
+            Message::User(text) => messages.push(json!({"role": "user", "content": text})),
+            Message::Assistant { text, calls, kept } => {
                 let mut message = json!({"role": "assistant", "content": Some(text).filter(|text| !text.is_empty())});
                 if !calls.is_empty() {
                     message["tool_calls"] =
@@ -28,12 +28,8 @@ pub(super) fn fields(conversation: &Conversation, streams: bool) -> Map<String, 
     }
     let mut fields = Map::from_iter([("messages".to_owned(), messages.into())]);
     if !conversation.offer.tools.is_empty() {
-        let tools = conversation
-            .offer
-            .tools
-            .iter()
-            .map(|tool| json!({"type": "function", "function": tool}));
-        fields.insert("tools".into(), tools.collect());
+        let tool = |tool| json!({"type": "function", "function": tool});
+        fields.insert("tools".into(), conversation.offer.tools.iter().map(tool).collect());
     }
     if streams {
         fields.insert("stream_options".into(), json!({"include_usage": true}));

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use errand_hosted::KEPT_BLOCKS;
 use serde_json::{Map, Value, json};
 
-use crate::conversation::{Conversation, Turn};
+use crate::conversation::{Conversation, Message};
+use crate::offer::Described;
 
 /// The API requires a limit, and every current model allows this one.
 const DEFAULT_MAX_TOKENS: u32 = 8192;
@@ -15,31 +16,29 @@ pub(super) fn fields(conversation: &Conversation) -> Map<String, Value> {
     fields.insert("max_tokens".into(), DEFAULT_MAX_TOKENS.into());
     fields.insert("system".into(), conversation.system().into());
     fields.insert("messages".into(), messages(conversation).into());
-    if !conversation.offer.tools.is_empty() {
-        let tools = conversation.offer.tools.iter();
-        let tools = tools.map(
-                |tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}),
-            );
-        let mut tools: Vec<Value> = tools.collect();
-        // Tools come first in the prompt, so this mark holds whatever the time and the memories are.
-        if let Some(last) = tools.last_mut() {
-            last["cache_control"] = json!({"type": "ephemeral"});
-        }
+    let mut tools: Vec<Value> = conversation.offer.tools.iter().map(tool).collect();
+    // Tools come first in the prompt, so this mark holds whatever the time and the memories are.
+    if let Some(last) = tools.last_mut() {
+        last["cache_control"] = json!({"type": "ephemeral"});
         fields.insert("tools".into(), tools.into());
     }
     fields
 }
 
+fn tool(tool: &Described) -> Value {
+    json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
+}
+
 /// The API joins neighbouring messages of one role itself, so the user's text stays a message of its own.
 fn messages(conversation: &Conversation) -> Vec<Value> {
     let (mut messages, mut ids) = (Vec::new(), HashSet::new());
-    for turn in &conversation.turns {
-        let (text, calls, kept) = match turn {
-            Turn::User(text) => {
+    for message in &conversation.messages {
+        let (text, calls, kept) = match message {
+            Message::User(text) => {
                 messages.push(json!({"role": "user", "content": text}));
                 continue;
             }
-            Turn::Assistant { text, calls, kept } => (text, calls, kept),
+            Message::Assistant { text, calls, kept } => (text, calls, kept),
         };
         let (mut uses, mut results) = (Vec::new(), Vec::new());
         for call in calls {
@@ -63,10 +62,8 @@ fn messages(conversation: &Conversation) -> Vec<Value> {
                 };
                 blocks.iter().filter_map(restore).collect()
             }
-            None => (!text.trim().is_empty())
-                .then(|| json!({"type": "text", "text": text}))
-                .into_iter()
-                .collect(),
+            None if text.trim().is_empty() => Vec::new(),
+            None => vec![json!({"type": "text", "text": text})],
         };
         content.extend(uses);
         messages.push(json!({"role": "assistant", "content": content}));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use errand_hosted::KEPT_ITEMS;
 use serde_json::{Map, Value, json};
 
-use crate::conversation::{Conversation, Turn};
+use crate::conversation::{Conversation, Message};
 use crate::offer::Described;
 
 pub(super) fn fields(conversation: &Conversation) -> Map<String, Value> {
@@ -31,16 +31,15 @@ fn tool(tool: &Described) -> Value {
 fn input(conversation: &Conversation) -> Vec<Value> {
     let mut input = Vec::new();
     let mut ids = HashSet::new();
-    for turn in &conversation.turns {
-        let (text, calls, kept) = match turn {
-            Turn::User(text) => {
+    for message in &conversation.messages {
+        let (text, calls, kept) = match message {
+            Message::User(text) => {
                 input.push(json!({"role": "user", "content": text}));
                 continue;
             }
-            Turn::Assistant { text, calls, kept } => (text, calls, kept),
+            Message::Assistant { text, calls, kept } => (text, calls, kept),
         };
-        let mut uses = Vec::new();
-        let mut results = Vec::new();
+        let (mut uses, mut results) = (Vec::new(), Vec::new());
         for call in calls {
             // A result finds its call by this id, anywhere in the conversation.
             let id = if ids.insert(&call.tag.id) {

@@ -8,8 +8,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
+use crate::deciding::decision_of;
 use crate::offer::Offer;
-use crate::verdict::Verdict;
 
 /// The params of the commands that a body gives when it arrives in pieces of this size.
 fn commands(body: &[u8], piece: usize) -> Vec<Value> {
@@ -22,10 +22,8 @@ fn commands(body: &[u8], piece: usize) -> Vec<Value> {
     let mut reader = Reader::new(None);
     let reply =
         body.chunks(piece).try_for_each(|piece| reader.push(piece)).and_then(|()| reader.finish());
-    match reply.map(|reply| Verdict::of(&reply, &offer, true)) {
-        Ok(Verdict::Commands { commands, .. }) => {
-            commands.iter().map(|command| command.to_call().params).collect()
-        }
+    match reply.map(|reply| decision_of(&reply, &offer, true, None)) {
+        Ok(Ok(decision)) => decision.calls().iter().map(|call| call.params.clone()).collect(),
         _ => Vec::new(),
     }
 }
