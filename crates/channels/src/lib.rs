@@ -16,10 +16,17 @@ pub mod serve;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use errand_pipe::Fatal;
+
 pub use assistant::{
     Assistant, Background, Channel, Commands, Decided, Message, Session, now, router_options,
     session_name,
 };
+
+/// For an error whose own words say enough.
+fn fatal(error: impl ToString) -> Fatal {
+    Fatal::failed(error.to_string())
+}
 
 /// No value behind these locks is left half-changed by a panic.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -18,10 +18,11 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::{Sleep, sleep, timeout};
 
-use super::limits::Room;
+use super::Server;
+use super::limits::Limit;
 use super::peer::Ends;
 use super::refusal::Refusal;
-use super::state::Server;
+use crate::fatal;
 
 /// Closing a socket with bytes unread resets it, and the client may lose our last reply.
 const LINGER: Duration = Duration::from_secs(2);
@@ -48,12 +49,11 @@ pub(super) async fn serve(
     routes: axum::Router,
     server: Arc<Server>,
 ) -> Result<(), Fatal> {
-    let failed = |error: io::Error| Fatal::failed(error.to_string());
-    let mut signals = Signals::new().map_err(failed)?;
-    let address = listener.local_addr().map_err(failed)?;
+    let mut signals = Signals::new().map_err(fatal)?;
+    let address = listener.local_addr().map_err(fatal)?;
     errand_pipe::note(&tr!("listening on http://{address}", "正在监听 http://{address}"));
     let (stop, stopping) = watch::channel(());
-    let turned_away = Room::new(MOST_TURNED_AWAY, "");
+    let turned_away = Limit::new(MOST_TURNED_AWAY, "");
     let limits = &server.limits;
     loop {
         let accepted = tokio::select! {
@@ -106,7 +106,7 @@ async fn talk(
     mut stopping: watch::Receiver<()>,
 ) {
     stream.set_nodelay(true).ok();
-    let patience = server.limits.client_timeout;
+    let limit = server.limits.client_timeout;
     let ends = stream.peer_addr().ok().zip(stream.local_addr().ok());
     let is_owner =
         server.guard.identify(ends.map(|(client, server)| Ends { client, server })).await;
@@ -117,9 +117,9 @@ async fn talk(
     });
     let mut is_stopping = false;
     {
-        let socket = TokioIo::new(Impatient { stream: &mut stream, patience, stalled: None });
+        let socket = TokioIo::new(WriteTimeout { stream: &mut stream, limit, stalled: None });
         let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(patience);
+        builder.timer(TokioTimer::new()).header_read_timeout(limit);
         let mut connection = pin!(builder.serve_connection(socket, service));
         tokio::select! {
             biased;
@@ -157,13 +157,13 @@ async fn linger(mut stream: TcpStream) {
 }
 
 /// A socket whose writes fail once its client has taken nothing for too long.
-struct Impatient<'a> {
+struct WriteTimeout<'a> {
     stream: &'a mut TcpStream,
-    patience: Duration,
+    limit: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
 }
 
-impl AsyncRead for Impatient<'_> {
+impl AsyncRead for WriteTimeout<'_> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context,
@@ -173,7 +173,7 @@ impl AsyncRead for Impatient<'_> {
     }
 }
 
-impl AsyncWrite for Impatient<'_> {
+impl AsyncWrite for WriteTimeout<'_> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context,
@@ -184,8 +184,8 @@ impl AsyncWrite for Impatient<'_> {
             self.stalled = None;
             return written;
         }
-        let patience = self.patience;
-        let stalled = self.stalled.get_or_insert_with(|| Box::pin(sleep(patience)));
+        let limit = self.limit;
+        let stalled = self.stalled.get_or_insert_with(|| Box::pin(sleep(limit)));
         stalled.as_mut().poll(context).map(|()| Err(io::ErrorKind::TimedOut.into()))
     }
 

@@ -25,7 +25,7 @@ pub(super) enum Entry {
 
 /// One message of the user's, and all that followed it.
 #[derive(Default)]
-struct Turn<'a> {
+struct ClientTurn<'a> {
     input: &'a str,
     calls: Vec<(&'a Value, &'a Call)>,
     results: Vec<(&'a Value, &'a str)>,
@@ -37,8 +37,8 @@ impl Conversation {
     /// The request for the router, unless only the hosted model can be trusted to read it.
     pub fn request(&self) -> Option<Request> {
         let (opening, mut turns) = self.turns();
-        let last = turns.pop().filter(Turn::is_unanswered)?;
-        let may_instruct = |turn: &Turn| {
+        let last = turns.pop().filter(ClientTurn::is_unanswered)?;
+        let may_instruct = |turn: &ClientTurn| {
             turn.is_unanswered() || plain::may_instruct(turn.input, !turn.calls.is_empty())
         };
         let is_plain = plain::is_plain(last.input)
@@ -51,7 +51,7 @@ impl Conversation {
         }
         let mut request = Request::new(last.input);
         let latest = &turns[turns.len().saturating_sub(LATEST_TURNS)..];
-        request.history = latest.iter().map(Turn::line).collect::<Option<_>>()?;
+        request.history = latest.iter().map(ClientTurn::line).collect::<Option<_>>()?;
         request.system = self.system_prompt();
         request.tools = Some(self.tools.clone().into());
         request.lasting_tools = true;
@@ -68,13 +68,13 @@ impl Conversation {
     }
 
     /// What the assistant said before the user had spoken, and the turns.
-    fn turns(&self) -> (Turn<'_>, Vec<Turn<'_>>) {
-        let (mut opening, mut turns) = (Turn::default(), Vec::new());
+    fn turns(&self) -> (ClientTurn<'_>, Vec<ClientTurn<'_>>) {
+        let (mut opening, mut turns) = (ClientTurn::default(), Vec::new());
         for entry in &self.entries {
             let turn = turns.last_mut().unwrap_or(&mut opening);
             match entry {
                 Entry::System(_) => {}
-                Entry::User(input) => turns.push(Turn { input, ..Turn::default() }),
+                Entry::User(input) => turns.push(ClientTurn { input, ..ClientTurn::default() }),
                 Entry::Assistant(text) => turn.reply = text,
                 Entry::Call { id, call } => {
                     turn.calls.push((id, call));
@@ -87,7 +87,7 @@ impl Conversation {
     }
 }
 
-impl Turn<'_> {
+impl ClientTurn<'_> {
     fn is_unanswered(&self) -> bool {
         self.calls.is_empty() && self.results.is_empty() && self.reply.is_empty()
     }

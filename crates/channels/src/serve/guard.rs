@@ -50,7 +50,7 @@ impl Guard {
             return Ok(Self {
                 token: Some(token).filter(|token| !token.is_empty()),
                 hosts: is_loopback.then(|| settings.hosts.clone()),
-                user: peer::own_user().map_err(|error| Fatal::failed(error.to_string()))?,
+                user: peer::own_user().map_err(crate::fatal)?,
             });
         };
         Err(Fatal::usage(problem).hint(cure))

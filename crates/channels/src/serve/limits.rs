@@ -27,14 +27,14 @@ const BYTES_PER_VALUE: usize = 100;
 
 pub(super) type Permit = OwnedSemaphorePermit;
 
-/// Places for one kind of thing.
-pub(super) struct Room {
+/// How many of one kind of thing may be in hand.
+pub(super) struct Limit {
     free: Arc<Semaphore>,
     size: usize,
     setting: &'static str,
 }
 
-impl Room {
+impl Limit {
     pub fn new(size: impl Into<usize>, setting: &'static str) -> Self {
         let size = size.into();
         Self { free: Arc::new(Semaphore::new(size)), size, setting }
@@ -59,15 +59,15 @@ impl Room {
 }
 
 pub(super) struct Limits {
-    pub connections: Room,
-    pub deciding: Room,
+    pub connections: Limit,
+    pub deciding: Limit,
     /// Apart from `deciding`, so that a slow hosted model leaves the cheap tiers free.
-    pub passed_on: Room,
+    pub passed_on: Limit,
     /// Turns that are waiting for the hosted model's answer, or are counting and keeping it.
-    pub learning: Room,
+    pub learning: Limit,
     pub client_timeout: Duration,
     running: Arc<Semaphore>,
-    body_bytes: Room,
+    body_bytes: Limit,
     largest_body: usize,
     sessions: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
 }
@@ -122,29 +122,16 @@ impl Limits {
     pub fn new(settings: &Serve) -> Self {
         let largest_body = usize::from(settings.max_body_mb.get()) << 20;
         Self {
-            connections: Room::new(settings.max_connections.get(), "serve.max_connections"),
-            deciding: Room::new(settings.max_requests.get(), "serve.max_requests"),
-            passed_on: Room::new(settings.max_requests.get(), "serve.max_requests"),
-            learning: Room::new(u16::MAX, ""),
+            connections: Limit::new(settings.max_connections.get(), "serve.max_connections"),
+            deciding: Limit::new(settings.max_requests.get(), "serve.max_requests"),
+            passed_on: Limit::new(settings.max_requests.get(), "serve.max_requests"),
+            learning: Limit::new(u16::MAX, ""),
             client_timeout: Duration::from_secs(settings.client_timeout_s.get().into()),
             running: Arc::new(Semaphore::new(MOST_RUNS)),
-            body_bytes: Room::new(largest_body * LARGEST_BODIES, "serve.max_body_mb"),
+            body_bytes: Limit::new(largest_body * LARGEST_BODIES, "serve.max_body_mb"),
             largest_body,
             sessions: Mutex::default(),
         }
-    }
-
-    /// Each gauge's name, what it counts and its value.
-    pub fn in_use(&self) -> [(&'static str, &'static str, usize); 3] {
-        [
-            ("connections", "Open connections", self.connections.in_use()),
-            ("deciding", "Requests being decided or run, or waiting", self.deciding.in_use()),
-            (
-                "passed_on",
-                "Requests that are passed on to the hosted model",
-                self.passed_on.in_use(),
-            ),
-        ]
     }
 
     pub async fn receive(&self, body: Body) -> Result<Received, Refusal> {
@@ -199,18 +186,18 @@ impl Limits {
     }
 
     /// Waits for the session's earlier turns, which are this one's history.
-    pub async fn turn_in(&self, session: &str) -> OwnedMutexGuard<()> {
-        let line = {
+    pub async fn lock_session(&self, session: &str) -> OwnedMutexGuard<()> {
+        let queue = {
             let mut sessions = lock(&self.sessions);
-            sessions.retain(|_, line| line.strong_count() > 0);
-            let line = sessions.get(session).and_then(Weak::upgrade).unwrap_or_default();
-            sessions.insert(session.to_owned(), Arc::downgrade(&line));
-            line
+            sessions.retain(|_, queue| queue.strong_count() > 0);
+            let queue = sessions.get(session).and_then(Weak::upgrade).unwrap_or_default();
+            sessions.insert(session.to_owned(), Arc::downgrade(&queue));
+            queue
         };
-        line.lock_owned().await
+        queue.lock_owned().await
     }
 
-    pub async fn turn_to_run(&self) -> Option<Permit> {
+    pub async fn wait_to_run(&self) -> Option<Permit> {
         Arc::clone(&self.running).acquire_owned().await.ok()
     }
 }

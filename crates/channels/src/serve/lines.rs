@@ -17,20 +17,14 @@ use tokio::task::spawn_blocking;
 
 use super::limits::{CancelOnDrop, Limits, Permit};
 use super::refusal::{Refusal, json_response};
-use super::state::Server;
+use super::{Server, Shared};
 use crate::{Commands, Message, Session, session_name};
 
-pub(super) async fn decide(
-    State(server): State<Arc<Server>>,
-    body: Body,
-) -> Result<Response, Refusal> {
+pub(super) async fn decide(State(server): Shared, body: Body) -> Result<Response, Refusal> {
     answer(&server, body, "decide", Commands::Propose).await
 }
 
-pub(super) async fn run(
-    State(server): State<Arc<Server>>,
-    body: Body,
-) -> Result<Response, Refusal> {
+pub(super) async fn run(State(server): Shared, body: Body) -> Result<Response, Refusal> {
     if !server.assistant.channel().runs {
         let message = tr!(
             "this server runs nothing; start it with --run, or use /v1/decide",
@@ -70,10 +64,10 @@ async fn answer(
         return Err(Refusal::new(StatusCode::FORBIDDEN, "privacy", message));
     }
     let in_session = match &session {
-        Some(name) => Some(limits.turn_in(name).await),
+        Some(name) => Some(limits.lock_session(name).await),
         None => None,
     };
-    let running = if commands == Commands::Run { limits.turn_to_run().await } else { None };
+    let running = if commands == Commands::Run { limits.wait_to_run().await } else { None };
     let client = CancelOnDrop::default();
     let (server, cancellation) = (Arc::clone(server), client.cancellation());
     let work = spawn_blocking(move || {
@@ -118,13 +112,12 @@ fn read(line: &str, limits: &Limits, body_bytes: &mut Permit) -> Result<Addresse
         body_bytes.merge(limits.room_to_parse(line, meta.map_or("", RawValue::get))?);
     }
     let name = session.map(|name| serde_json::from_str::<String>(name.get()).unwrap_or_default());
-    Ok(Request::from_line(line, 1).and_then(|request| {
-        match name.as_deref().map(session_name).transpose() {
-            Ok(name) => Ok((request, name)),
-            Err(problem) => {
-                let failure = Failure::new("bad_request", format!("`session`: {problem}"));
-                Err(Box::new(Decision::error(failure).answering(&request)))
-            }
+    let name = name.as_deref().map(session_name).transpose();
+    Ok(Request::from_line(line, 1).and_then(|request| match name {
+        Ok(name) => Ok((request, name)),
+        Err(problem) => {
+            let failure = Failure::new("bad_request", format!("`session`: {problem}"));
+            Err(Box::new(Decision::error(failure).answering(&request)))
         }
     }))
 }

@@ -18,7 +18,6 @@ mod plain;
 mod protocols;
 mod proxy;
 mod refusal;
-mod state;
 mod upstream;
 
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -39,10 +38,24 @@ use errand_text::tr;
 use tokio::net::TcpListener;
 
 use self::guard::{Guard, IsOwner};
+use self::limits::Limits;
+use self::metrics::Metrics;
 use self::protocols::{ChatCompletions, Messages, Protocol, Responses};
 use self::refusal::Refusal;
-use self::state::Server;
-use crate::{Assistant, Channel};
+use self::upstream::Upstream;
+use crate::{Assistant, Channel, fatal};
+
+/// What all of the server's requests share.
+struct Server {
+    assistant: Arc<Assistant>,
+    guard: Guard,
+    limits: Limits,
+    metrics: Metrics,
+    /// The hosted model's endpoint, or why nothing can be passed on.
+    upstream: Result<Upstream, Refusal>,
+}
+
+type Shared = State<Arc<Server>>;
 
 /// Serves until SIGTERM or Ctrl-C, and then finishes what it has accepted. `/v1/run` is on if the
 /// channel runs. `beside` starts any work in the background, which ends when its result is dropped.
@@ -65,9 +78,11 @@ pub fn serve<T>(
     let address = address(&config)?;
     let guard = Guard::new(address, &config.settings.serve)?;
     let assistant = Assistant::new(config.clone(), channel)?;
-    let server = Arc::new(Server::new(assistant, guard, &config)?);
-    let runtime =
-        errand_runtime::async_runtime().map_err(|error| Fatal::failed(error.to_string()))?;
+    let upstream = Upstream::new(&config, assistant.router().meter_path())?;
+    let limits = Limits::new(&config.settings.serve);
+    let server =
+        Arc::new(Server { assistant, guard, limits, metrics: Metrics::default(), upstream });
+    let runtime = errand_runtime::async_runtime().map_err(fatal)?;
     let ending = runtime.block_on(async {
         let listener = TcpListener::bind(address).await.map_err(|error| {
             Fatal::failed(tr!("cannot listen on {address}: {error}", "无法监听 {address}：{error}"))
@@ -76,7 +91,7 @@ pub fn serve<T>(
         let _background = beside(&server.assistant);
         // On the runtime's own thread, a connection needs no hand-over between threads.
         let serving = tokio::spawn(connections::serve(listener, routes(&server), server.clone()));
-        serving.await.map_err(|error| Fatal::failed(error.to_string()))?
+        serving.await.map_err(fatal)?
     });
     server.assistant.close();
     ending
@@ -119,7 +134,7 @@ fn proxied(protocol: impl Protocol + 'static) -> MethodRouter<Arc<Server>> {
 }
 
 async fn guarded(
-    State(server): State<Arc<Server>>,
+    State(server): Shared,
     Extension(is_owner): Extension<IsOwner>,
     request: Request,
     next: Next,
@@ -134,15 +149,20 @@ async fn guarded(
     response
 }
 
-async fn metrics(State(server): State<Arc<Server>>) -> Result<impl IntoResponse, Refusal> {
+async fn metrics(State(server): Shared) -> Result<impl IntoResponse, Refusal> {
     // The ledger reads the store.
     let text = tokio::task::spawn_blocking(move || {
         let ledger = server.assistant.router().ledger();
         // A turn hands its work to the ledger, so reading them in this order misses none.
         let teaching = server.limits.learning.in_use() + ledger.background_work();
-        let mut gauges = server.limits.in_use().to_vec();
+        let Limits { connections, deciding, passed_on, .. } = &server.limits;
         let help = "Teachings that are due or under way, and checks that are not yet counted";
-        gauges.push(("teaching", help, teaching));
+        let gauges = [
+            ("connections", "Open connections", connections.in_use()),
+            ("deciding", "Requests being decided or run, or waiting", deciding.in_use()),
+            ("passed_on", "Requests that are passed on to the hosted model", passed_on.in_use()),
+            ("teaching", help, teaching),
+        ];
         server.metrics.text(&gauges) + ledger.metrics().as_str()
     });
     let text = text.await.map_err(|_| Refusal::crashed())?;

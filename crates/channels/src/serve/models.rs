@@ -1,14 +1,12 @@
 //! `/v1/models`, with the fields that OpenAI's clients and Anthropic's each need.
 
-use std::sync::Arc;
-
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::Response;
 use serde_json::{Value, json};
 
+use super::Shared;
 use super::refusal::json_response;
-use super::state::Server;
 
 /// The model's name with which a request insists on the hosted model.
 pub(super) const REMOTE_MODEL: &str = "errand-remote";
@@ -20,7 +18,7 @@ fn described(name: &str) -> Value {
     })
 }
 
-pub(super) async fn all(State(server): State<Arc<Server>>) -> Response {
+pub(super) async fn all(State(server): Shared) -> Response {
     let hosted =
         server.upstream.iter().filter_map(|upstream| upstream.settings.endpoint.model.as_deref());
     let all: Value = ["errand", REMOTE_MODEL].into_iter().chain(hosted).map(described).collect();

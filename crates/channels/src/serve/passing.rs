@@ -18,10 +18,10 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::Server;
 use super::limits::Permit;
-use super::protocols::{Protocol, event};
+use super::protocols::{Names, event};
 use super::refusal::{NOT_RETRIED, Refusal, event_stream, json_response};
-use super::state::Server;
 use super::upstream::{Outgoing, Upstream};
 
 /// The most that is held of a reply: all of one that is not streamed on, or one line of a stream.
@@ -34,7 +34,7 @@ const USAGE_PATIENCE: Duration = Duration::from_secs(2);
 /// A reply whose head has come. Dropping it hangs up on the hosted model.
 pub(super) struct Passing<'a> {
     upstream: &'a Upstream,
-    protocol: &'a dyn Protocol,
+    names: &'static Names,
     response: reqwest::Response,
     claim: Claim<'a>,
     end: Instant,
@@ -56,7 +56,7 @@ pub(super) enum Passed<'a> {
 impl<'a> Passing<'a> {
     pub async fn open(
         server: &'a Server,
-        protocol: &'a dyn Protocol,
+        names: &'static Names,
         outgoing: Outgoing,
     ) -> Result<Self, Refusal> {
         let upstream = server.upstream.as_ref().map_err(Refusal::clone)?;
@@ -67,12 +67,11 @@ impl<'a> Passing<'a> {
         let Outgoing { headers, body, hides_usage } = outgoing;
         claim.sending(body.len());
         let end = Instant::now() + seconds(upstream.settings.remote.timeout_s);
-        match in_time(upstream, end, upstream.client.post(protocol.names().api, headers, body))
-            .await
-        {
+        let posting = upstream.client.post(names.api, headers, body);
+        match in_time(upstream, end, posting).await {
             Ok(response) => Ok(Self {
                 upstream,
-                protocol,
+                names,
                 response,
                 claim,
                 end,
@@ -124,7 +123,7 @@ impl<'a> Passing<'a> {
             event_stream(Some(Tier::Remote), self.take_lines(self.held.len()))
         } else {
             let mut reply: Value = serde_json::from_slice(&self.held).unwrap_or_default();
-            if !reply[self.protocol.names().reply_list].is_array() {
+            if !reply[self.names.reply_list].is_array() {
                 let text = String::from_utf8_lossy(&self.held).into_owned();
                 return Err(upstream.failure(&Fault::Unreadable(text)));
             }
@@ -137,7 +136,7 @@ impl<'a> Passing<'a> {
 
     /// The endpoint's error as it is, if the client can read it.
     async fn refused(self, mut headers: HeaderMap) -> Result<Response, Refusal> {
-        let Self { upstream, protocol, response, claim, end, .. } = self;
+        let Self { upstream, names, response, claim, end, .. } = self;
         let status = response.status();
         let read = in_time(upstream, end, async { Ok(upstream.client.refusal(response).await) });
         let (refusal, text) = read.await.map_err(|fault| upstream.failure(&fault))?;
@@ -149,7 +148,7 @@ impl<'a> Passing<'a> {
         if refusal.is_about_quota() {
             headers.insert(NOT_RETRIED.0, HeaderValue::from_static(NOT_RETRIED.1));
         }
-        let (names, settings) = (protocol.names(), &upstream.settings);
+        let settings = &upstream.settings;
         let was_a_guess = names.api != settings.api && settings.endpoint.provider.apis.is_empty();
         let cause = format!("{status}: {}", refusal.said);
         let mut reply: Value =
@@ -174,15 +173,13 @@ impl<'a> Passing<'a> {
         let body = futures::stream::poll_fn(move |context| {
             pieces.poll_recv(context).map(|piece| piece.map(Ok::<_, Infallible>))
         });
-        respond(
-            (self.headers(), event_stream(Some(Tier::Remote), Body::from_stream(body)))
-                .into_response(),
-        );
+        let events = event_stream(Some(Tier::Remote), Body::from_stream(body));
+        respond((self.headers(), events).into_response());
         let ending = tokio::select! {
             ending = self.forward(&client) => ending,
             () = client.closed() => self.await_usage().await,
         };
-        let (upstream, api) = (self.upstream, self.protocol.names().api);
+        let (upstream, api) = (self.upstream, self.names.api);
         let fault = match (self.finish(ending.is_ok()), ending) {
             (Ok(said), _) => return said,
             // The endpoint's own error event has gone out.
@@ -237,7 +234,7 @@ impl<'a> Passing<'a> {
 
     /// A line is unchanged, but that the reply names its tier and has no usage that was not asked for.
     fn edit(&mut self, line: &str) -> String {
-        let is_chat = self.protocol.names().api == Api::ChatCompletions;
+        let is_chat = self.names.api == Api::ChatCompletions;
         // Clients join the fields of all chunks, so only the first one gets the label.
         let is_done = is_chat && self.is_labelled;
         let data = line.strip_prefix("data:").filter(|_| !is_done || self.hides_usage);
@@ -247,7 +244,7 @@ impl<'a> Passing<'a> {
         if self.hides_usage && event["choices"] == json!([]) && event["usage"].is_object() {
             return String::new();
         }
-        match self.protocol.frame(&mut event).filter(|frame| frame.is_object() && !is_done) {
+        match event.pointer_mut(self.names.frame).filter(|frame| frame.is_object() && !is_done) {
             Some(frame) => label(frame),
             None => return line.to_owned(),
         }
@@ -275,9 +272,8 @@ async fn in_time<T>(
     end: Instant,
     step: impl Future<Output = Result<T, Fault>>,
 ) -> Result<T, Fault> {
-    timeout_at(end, step)
-        .await
-        .unwrap_or(Err(Fault::TotalTimeout(upstream.settings.remote.timeout_s)))
+    let too_late = Fault::TotalTimeout(upstream.settings.remote.timeout_s);
+    timeout_at(end, step).await.unwrap_or(Err(too_late))
 }
 
 fn label(reply: &mut Value) {

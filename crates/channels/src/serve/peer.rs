@@ -64,9 +64,8 @@ mod linux {
             &[0; 4],    // On any interface.
             &[0xff; 8], // With any cookie.
         ];
-        let mut kernel =
-            Socket::new(Domain::from(AF_NETLINK), Type::DGRAM, Some(NETLINK_SOCK_DIAG.into()))
-                .ok()?;
+        let protocol = Some(NETLINK_SOCK_DIAG.into());
+        let mut kernel = Socket::new(Domain::from(AF_NETLINK), Type::DGRAM, protocol).ok()?;
         kernel.send(&request.concat()).ok()?;
         let mut reply = [0; 256];
         let length = kernel.read(&mut reply).ok()?;

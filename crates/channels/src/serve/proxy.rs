@@ -18,13 +18,13 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
+use super::Server;
 use super::limits::{CancelOnDrop, Permit};
 use super::models::REMOTE_MODEL;
 use super::passing::{Passed, Passing, failed};
 use super::plain;
 use super::protocols::Protocol;
 use super::refusal::{Refusal, TIER_HEADER, event_stream, json_response};
-use super::state::Server;
 use super::upstream::{self, Outgoing};
 use crate::{Commands, Message, Session, lock};
 
@@ -130,7 +130,7 @@ impl Proxied {
             false => json_response(StatusCode::OK, line.tier, &reply),
         };
         self.count(line.tier, line.status);
-        client.response.send(response).ok();
+        client.respond(response);
     }
 
     /// The router's commands, if it was asked and the client can take them.
@@ -180,7 +180,7 @@ impl Proxied {
         let outgoing = client.outgoing.take().expect("it has just been made");
         client.deciding = None;
         let begin = async {
-            let passing = Passing::open(&self.server, &*self.protocol, outgoing?).await?;
+            let passing = Passing::open(&self.server, self.protocol.names(), outgoing?).await?;
             match passing.is_stream() && !is_audit {
                 true => Ok(Passed::Streaming(Box::new(passing))),
                 false => passing.whole().await,

@@ -12,9 +12,9 @@ use errand_privacy::{Kind, Place};
 use errand_text::{excerpt, tr};
 use serde_json::{Map, Value, json};
 
+use super::Server;
 use super::protocols::Names;
 use super::refusal::Refusal;
-use super::state::Server;
 
 /// The error's code where a request must stay on the machine.
 pub(super) const PRIVACY: &str = "privacy";

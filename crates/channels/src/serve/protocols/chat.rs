@@ -23,6 +23,7 @@ impl Protocol for ChatCompletions {
             route: "chat",
             not_spoken: "not_chat_completions",
             reply_list: "choices",
+            frame: "",
             headers: &[],
         }
     }
@@ -100,10 +101,6 @@ impl Protocol for ChatCompletions {
             events += &chunk(json!([]), usage);
         }
         events + "data: [DONE]\n\n"
-    }
-
-    fn frame<'a>(&self, event: &'a mut Value) -> Option<&'a mut Value> {
-        Some(event)
     }
 }
 

@@ -25,6 +25,7 @@ impl Protocol for Messages {
             route: "messages",
             not_spoken: "not_messages",
             reply_list: "content",
+            frame: "/message",
             headers: &["anthropic-version", "anthropic-beta"],
         }
     }
@@ -98,10 +99,6 @@ impl Protocol for Messages {
         events.push(json!({"type": "message_delta", "delta": ending, "usage": reply["usage"]}));
         events.push(json!({"type": "message_stop"}));
         events.iter().map(event).collect()
-    }
-
-    fn frame<'a>(&self, event: &'a mut Value) -> Option<&'a mut Value> {
-        event.get_mut("message")
     }
 }
 

@@ -7,6 +7,7 @@ mod stored_responses;
 
 use errand_command::{Call, Decision};
 use errand_config::remote::Api;
+use errand_hosted::items;
 use errand_text::tr;
 use serde_json::{Value, json};
 
@@ -15,6 +16,8 @@ pub(super) use self::messages::Messages;
 pub(super) use self::responses::Responses;
 use super::conversation::{Conversation, Entry};
 use super::refusal::Refusal;
+
+const ONE_MESSAGE: &str = r#"[{"role": "user", "content": "…"}]"#;
 
 pub(super) trait Protocol: Send + Sync {
     fn names(&self) -> &'static Names;
@@ -30,9 +33,6 @@ pub(super) trait Protocol: Send + Sync {
 
     /// That reply as the events of a stream.
     fn events(&self, body: &Value, reply: Value) -> String;
-
-    /// The part of an event that describes the whole reply, if it has one.
-    fn frame<'a>(&self, event: &'a mut Value) -> Option<&'a mut Value>;
 }
 
 pub(super) struct Names {
@@ -43,6 +43,8 @@ pub(super) struct Names {
     pub not_spoken: &'static str,
     /// The list that each whole reply has.
     pub reply_list: &'static str,
+    /// A JSON pointer to the part of an event that describes the whole reply.
+    pub frame: &'static str,
     /// The client's headers that say what its body means, and so go on with it.
     pub headers: &'static [&'static str],
 }
@@ -53,19 +55,15 @@ pub(super) fn event(data: &Value) -> String {
     format!("{}data: {data}\n\n", name.unwrap_or_default())
 }
 
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
 fn check_messages(body: &Value) -> Result<(), Refusal> {
     let messages = items(&body["messages"]);
     if !messages.is_empty() && messages.iter().all(|message| message["role"].is_string()) {
         return Ok(());
     }
-    let least = r#"[{"role": "user", "content": "…"}]"#;
+
     Err(Refusal::bad_request(tr!(
-        "`messages` must be a list such as {least}",
-        "`messages` 应为列表，例如 {least}"
+        "`messages` must be a list such as {ONE_MESSAGE}",
+        "`messages` 应为列表，例如 {ONE_MESSAGE}"
     )))
 }
 

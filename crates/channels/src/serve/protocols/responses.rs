@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::stored_responses::{Ids, StoredResponses};
 use super::{
-    Names, Protocol, about, call_id, called, event, functions, items, said, sets_any, text, tokens,
+    Names, ONE_MESSAGE, Protocol, about, call_id, called, event, functions, items, said, sets_any,
+    text, tokens,
 };
 use crate::serve::conversation::{Conversation, Entry};
 use crate::serve::refusal::Refusal;
@@ -28,6 +29,7 @@ impl Protocol for Responses {
             route: "responses",
             not_spoken: "not_responses",
             reply_list: "output",
+            frame: "/response",
             headers: &[],
         }
     }
@@ -40,10 +42,9 @@ impl Protocol for Responses {
             _ => false,
         };
         if !has_input {
-            let least = r#"[{"role": "user", "content": "…"}]"#;
             return Err(Refusal::bad_request(tr!(
-                "`input` must be a text, or a list such as {least}",
-                "`input` 应为文本或列表，例如 {least}"
+                "`input` must be a text, or a list such as {ONE_MESSAGE}",
+                "`input` 应为文本或列表，例如 {ONE_MESSAGE}"
             )));
         }
         self.stored.spell_out(body)
@@ -147,9 +148,5 @@ impl Protocol for Responses {
             event(&data)
         });
         numbered.collect()
-    }
-
-    fn frame<'a>(&self, event: &'a mut Value) -> Option<&'a mut Value> {
-        event.get_mut("response")
     }
 }

@@ -93,24 +93,17 @@ impl StoredResponses {
         // Many references to one long conversation must not each cost a reading of it.
         let mut read = HashMap::new();
         for item in body.get_mut("input").and_then(Value::as_array_mut).into_iter().flatten() {
-            let Some(own) = item["id"].as_str().and_then(|id| id.strip_prefix(ITEM_PREFIX)) else {
-                continue;
-            };
+            let Some(own) = own_id(item) else { continue };
             if item["type"] != "function_call" {
                 let key = own.split('_').next().unwrap_or_default().to_owned();
                 if !read.contains_key(&key) {
                     let mut stored = self.find(&key)?;
                     is_private |= stored.is_private;
-                    stored.items.retain(|one| {
-                        one["id"].as_str().is_some_and(|id| id.starts_with(ITEM_PREFIX))
-                    });
+                    stored.items.retain(|one| own_id(one).is_some());
                     read.insert(key.clone(), stored.items);
                 }
-                *item = read[&key]
-                    .iter()
-                    .find(|one| one["id"] == item["id"])
-                    .ok_or_else(forgotten)?
-                    .clone();
+                let found = read[&key].iter().find(|one| one["id"] == item["id"]);
+                *item = found.ok_or_else(forgotten)?.clone();
             }
             item.as_object_mut().map(|fields| fields.shift_remove("id"));
         }
@@ -124,6 +117,11 @@ impl StoredResponses {
         let text = lock(&self.0).by_key.get(key).cloned();
         text.and_then(|text| serde_json::from_str(&text).ok()).ok_or_else(forgotten)
     }
+}
+
+/// What follows the prefix in the id of an item that we gave.
+fn own_id(item: &Value) -> Option<&str> {
+    item["id"].as_str()?.strip_prefix(ITEM_PREFIX)
 }
 
 fn forgotten() -> Refusal {
