@@ -1,6 +1,7 @@
 //! Asking a person for the params that their order left out.
 
-use errand_command::{Catalogue, Decision, Reason};
+use errand_command::{Call, Catalogue, Decision, Reason};
+use errand_pipe::readable;
 use errand_text::{excerpt, tr};
 use serde_json::Value;
 
@@ -9,10 +10,7 @@ const MOST_CHOICES: usize = 8;
 /// What the schema says that would help a person to give the value.
 fn hint(schema: &Value) -> Option<String> {
     match schema["enum"].as_array().filter(|choices| choices.len() <= MOST_CHOICES) {
-        Some(choices) => {
-            let choices: Vec<_> = choices.iter().map(errand_pipe::readable::value).collect();
-            Some(choices.join(" / "))
-        }
+        Some(choices) => Some(Vec::from_iter(choices.iter().map(readable::value)).join(" / ")),
         None => {
             let description = schema["description"].as_str()?.lines().next()?;
             Some(excerpt(description.trim_end_matches(['.', '。']), 100))
@@ -33,6 +31,11 @@ pub(crate) fn question(line: &Decision, catalogue: &Catalogue) -> Option<String>
     let questions: Vec<String> = line.missing.iter().map(ask).collect();
     (line.reason == Some(Reason::MissingParam) && !questions.is_empty())
         .then(|| questions.join("\n"))
+}
+
+/// The calls on one line, as a person reads them.
+pub(crate) fn listed(calls: &[Call]) -> String {
+    Vec::from_iter(calls.iter().map(readable::call)).join("; ")
 }
 
 /// The line without what a question has already said: its own, or one about its guess.

@@ -12,7 +12,7 @@ use errand_context::memory::{self, DAY_SECONDS};
 use errand_context::skills::Skills;
 use errand_route::Options;
 use errand_runtime::{Listing, add_server_tools, check_programs};
-use errand_store::{Layer, Memory, Search, Sqlite, Store};
+use errand_store::{Layer, Memory, Search, Sqlite, Store, StoreError};
 use errand_text::tr;
 
 use crate::lock;
@@ -57,9 +57,9 @@ pub fn router_options(config: &Config, listing: Listing) -> Options {
     let config = config.clone();
     let complete = move |mut catalogue: Catalogue| {
         check_programs(&catalogue)?;
-        add_server_tools(&mut catalogue, &config, listing)
-            .iter()
-            .for_each(|message| errand_pipe::warn_once(message));
+        for problem in add_server_tools(&mut catalogue, &config, listing) {
+            errand_pipe::warn_once(&problem);
+        }
         Ok(catalogue)
     };
     Options { complete: Some(Box::new(complete)), ..Options::default() }
@@ -123,38 +123,35 @@ impl Background {
         Arc::clone(skills)
     }
 
-    /// The last few turns of a session, oldest first.
+    /// The last `count` turns of a session, oldest first.
+    pub(crate) fn turns(&self, session: &str, count: usize) -> Result<Vec<Decision>, StoreError> {
+        let turns = self.store.turns(session, count)?;
+        Ok(turns.iter().filter_map(|turn| serde_json::from_str(&turn.line).ok()).collect())
+    }
+
     pub(crate) fn latest_turns(&self, session: &str) -> Vec<Decision> {
-        let turns = self.store.turns(session, LATEST_TURNS).unwrap_or_default();
-        turns.iter().filter_map(|turn| serde_json::from_str(&turn.line).ok()).collect()
+        self.turns(session, LATEST_TURNS).unwrap_or_default()
     }
 
     /// Checks and stores one fact.
     pub fn remember(&self, text: &str, layer: Layer, is_private: bool) -> Result<Memory, String> {
         let mut memory = Memory { is_private, ..Memory::new(memory::checked(text)?, layer, now()) };
-        memory.id = self
-            .store
-            .remember(std::slice::from_ref(&memory))
-            .map_err(|error| error.to_string())?[0];
+        let ids = self.store.remember(std::slice::from_ref(&memory));
+        memory.id = ids.map_err(|error| error.to_string())?[0];
         Ok(memory)
     }
 
     /// A request is served without memories if the store cannot be read.
     fn recall(&self, text: &str, session: Option<&str>) -> Vec<Memory> {
         let search = Search { text, session, is_explicit: false, limit: self.settings.memories };
-        let found = self
-            .store
-            .search(&search)
-            .inspect_err(|error| errand_pipe::warn_once(&error.to_string()));
-        let memories = found.unwrap_or_default();
+        let warn = |error: StoreError| errand_pipe::warn_once(&error.to_string());
+        let memories = self.store.search(&search).map_err(warn).unwrap_or_default();
         let now = now();
         // Staleness is counted in days, so most requests need no write.
         let is_due = |memory: &&Memory| now - memory.used > DAY_SECONDS;
         let due: Vec<i64> = memories.iter().filter(is_due).map(|memory| memory.id).collect();
-        if !due.is_empty()
-            && let Err(error) = self.store.touch(&due, now)
-        {
-            errand_pipe::warn_once(&error.to_string());
+        if !due.is_empty() {
+            self.store.touch(&due, now).map_err(warn).ok();
         }
         memories
     }

@@ -84,16 +84,14 @@ pub(super) struct TurnHost<'a> {
 
 impl TurnHost<'_> {
     fn remember(&self, text: &str, is_for_session: bool) -> Result<String, String> {
-        let layer = match &self.caller.session {
-            _ if !is_for_session => Layer::LongTerm,
-            Some(session) => Layer::Session(session.clone()),
-            None => {
-                return Err(tr!(
-                    "there is no session to remember it for; name one with --session",
-                    "当前没有会话；请用 --session 指定"
-                ));
-            }
+        let no_session = || {
+            tr!(
+                "there is no session to remember it for; name one with --session",
+                "当前没有会话；请用 --session 指定"
+            )
         };
+        let session = self.caller.session.clone().map(Layer::Session);
+        let layer = if is_for_session { session.ok_or_else(no_session)? } else { Layer::LongTerm };
         let memory = self.assistant.background.remember(text, layer, self.is_private)?;
         Ok(tr!("Remembered: {}", "已记住：{}", excerpt(&memory.text, 200)))
     }
@@ -112,14 +110,8 @@ impl TurnHost<'_> {
     fn load_skill(&self, name: &str) -> Result<String, String> {
         let name = excerpt(name, 100);
         let unknown = || tr!("no skill is named `{name}`", "没有名为 `{name}` 的技能");
-        let name = self
-            .assistant
-            .background
-            .skills()
-            .get_for_model(&name)
-            .ok_or_else(unknown)?
-            .name
-            .clone();
+        let skills = self.assistant.background.skills();
+        let name = &skills.get_for_model(&name).ok_or_else(unknown)?.name;
         Ok(tr!("The skill `{name}` is now among the instructions.", "技能 `{name}` 已加入指令。"))
     }
 
@@ -187,10 +179,8 @@ impl Host for TurnHost<'_> {
     }
 
     fn corrected(&mut self, request: &Request, meant: &Decision) {
-        let request = self.as_lesson(request, meant);
-        if let Err(why) =
-            self.assistant.router().keep_correction(self.caller, &request, meant.calls())
-        {
+        let (router, request) = (self.assistant.router(), self.as_lesson(request, meant));
+        if let Err(why) = router.keep_correction(self.caller, &request, meant.calls()) {
             errand_pipe::warn(&tr!("no lesson was kept: {why}", "未保留经验：{why}"));
         }
     }

@@ -48,7 +48,6 @@ pub(super) fn ask(
 
 fn heading(line: &Decision) -> String {
     let sentence = excerpt(&errand_text::visible_line(&line.input), 400);
-    let calls: Vec<String> = line.guess.iter().map(readable::call).collect();
-    let calls = calls.join("; ");
+    let calls = asking::listed(&line.guess);
     tr!("\"{sentence}\" would run {calls}.", "“{sentence}”将运行 {calls}。")
 }

@@ -113,54 +113,51 @@ impl Session {
         let mut host =
             TurnHost { assistant: &assistant, caller: &caller, is_private: line.private };
 
+        // Values that were asked for are not in the sentence, so it cannot be a lesson for them.
+        let was_whole = line.reason != Some(Reason::MissingParam);
         if may_ask {
-            // Values that were asked for are not in the sentence, so it cannot be a lesson for them.
-            let was_whole = line.reason != Some(Reason::MissingParam);
             line = missing::ask(line, &request, &host, frontend, &cancellation);
-            if is_worth_asking(&line) {
-                let teaches = was_whole && host.would_learn(&request, &line);
-                let scope = Scope {
-                    catalogue: &catalogue,
-                    request: &request,
-                    state: &mut self.state,
-                    host: &mut host,
-                    frontend,
-                    outlet: &mut Outlet::for_turn(
-                        &gate,
-                        &catalogue,
-                        channel.place,
-                        &request,
-                        &line,
-                    ),
-                    cancellation: &cancellation,
-                    consent,
-                };
-                if let Some(accepted) =
-                    assistant.with_runner(|runner| runner.confirm(scope, &line, teaches))
-                {
-                    consent = Consent::Confirmed { is_approved: true };
-                    line = accepted;
-                }
+        }
+        let offers_guess = may_ask && is_worth_asking(&line);
+        let teaches = offers_guess && was_whole && host.would_learn(&request, &line);
+
+        let outlet_for =
+            |line: &Decision| Outlet::for_turn(&gate, &catalogue, channel.place, &request, line);
+        let mut outlet = outlet_for(&line);
+        let mut scope = Scope {
+            catalogue: &catalogue,
+            request: &request,
+            state: &mut self.state,
+            host: &mut host,
+            frontend,
+            outlet: &mut outlet,
+            cancellation: &cancellation,
+            consent,
+        };
+        if offers_guess {
+            // The question borrows the scope, with an outlet of its own.
+            let outlet = &mut outlet_for(&line);
+            let lent = Scope {
+                state: scope.state,
+                host: scope.host,
+                frontend: scope.frontend,
+                outlet,
+                ..scope
+            };
+            if let Some(accepted) =
+                assistant.with_runner(|runner| runner.confirm(lent, &line, teaches))
+            {
+                line = accepted;
+                *scope.outlet = outlet_for(&line);
+                scope.consent = Consent::Confirmed { is_approved: true };
             }
         }
-
-        let mut outlet = Outlet::for_turn(&gate, &catalogue, channel.place, &request, &line);
         if may_run && line.status == Status::Ok {
             if let Some(Err(failure)) = before_running.map(|tell| tell(&line)) {
                 return outlet.decision(Decision::error(failure).answering(&request));
             }
-            let scope = Scope {
-                catalogue: &catalogue,
-                request: &request,
-                state: &mut self.state,
-                host: &mut host,
-                frontend,
-                outlet: &mut outlet,
-                cancellation: &cancellation,
-                consent,
-            };
             // After a guess no model carries on, and the lesson has the place of a cache entry.
-            let runs_alone = is_given || matches!(consent, Consent::Confirmed { .. });
+            let runs_alone = is_given || matches!(scope.consent, Consent::Confirmed { .. });
             line = assistant.with_runner(|runner| match runs_alone {
                 true => runner.run_given(scope, line),
                 false => runner.run(scope, line),
@@ -254,10 +251,8 @@ impl Session {
             let failure = Failure::new(error.code(), error.to_string());
             Box::new(Decision::error(failure).answering(&request))
         };
-        let turns = self.assistant.store().turns(name, budget / LEAST_TURN_TOKENS + LATEST_TURNS);
-        let turns = turns.map_err(unreadable)?;
-        let lines: Vec<Decision> =
-            turns.iter().filter_map(|turn| serde_json::from_str(&turn.line).ok()).collect();
+        let most = budget / LEAST_TURN_TOKENS + LATEST_TURNS;
+        let lines = self.assistant.background.turns(name, most).map_err(unreadable)?;
         if request.history.is_empty() {
             caller.latest_turns = lines[lines.len().saturating_sub(LATEST_TURNS)..].to_vec();
         }

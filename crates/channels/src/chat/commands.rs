@@ -75,6 +75,23 @@ fn names() -> Vec<String> {
     names
 }
 
+fn unknown(name: &str) -> String {
+    match closest(&format!("/{name}"), names().iter().map(String::as_str)) {
+        Some(meant) => tr!(
+            "there is no /{name}; did you mean {meant}?",
+            "没有 /{name} 命令；是否想输入 {meant}？"
+        ),
+        None => tr!(
+            "there is no /{name}; /help lists the commands",
+            "没有 /{name} 命令；/help 可列出所有命令"
+        ),
+    }
+}
+
+fn none() -> String {
+    tr!("none", "无")
+}
+
 /// A command's name and its argument. A line that starts with a path is no command.
 pub(super) fn split(line: &str) -> Option<(&str, &str)> {
     let rest = line.strip_prefix(['/', '／'])?;
@@ -116,35 +133,23 @@ impl Chat<'_> {
             "status" => self.status(),
             "new" => Ok(self.start_afresh()),
             "model" | "models" if argument.is_empty() => Ok(self.models()),
-            "scene" => self.enter_scene(argument),
+            "scene" => Ok(self.enter_scene(argument)),
             "tools" => Ok(self.tools()),
             "run" => Err(tr!("there is nothing to run", "没有可运行的命令")),
             "memory" => self.memory(argument),
             "skills" => Ok(self.skills()),
-            _ => Err(match closest(&format!("/{name}"), names().iter().map(String::as_str)) {
-                Some(meant) => {
-                    tr!(
-                        "there is no /{name}; did you mean {meant}?",
-                        "没有 /{name} 命令；是否想输入 {meant}？"
-                    )
-                }
-                None => tr!(
-                    "there is no /{name}; /help lists the commands",
-                    "没有 /{name} 命令；/help 可列出所有命令"
-                ),
-            }),
+            _ => Err(unknown(name)),
         };
         self.say(line, said)
     }
 
     pub(super) fn say(&mut self, line: &str, said: Said) -> Result<(), Fatal> {
         if !self.output.is_json() {
-            return self
-                .output
-                .text(&(said.unwrap_or_else(|why| tr!("error: {why}", "错误：{why}")) + "\n"));
+            let text = said.unwrap_or_else(|why| tr!("error: {why}", "错误：{why}"));
+            return self.output.text(&(text + "\n"));
         }
-        let mut answer = said
-            .map_or_else(|why| Decision::error(Failure::new("bad_command", why)), Decision::reply);
+        let failed = |why| Decision::error(Failure::new("bad_command", why));
+        let mut answer = said.map_or_else(failed, Decision::reply);
         answer.input = line.to_owned();
         answer.tier = Some(Tier::Fast);
         self.write_json(answer)
@@ -156,33 +161,26 @@ impl Chat<'_> {
             local.into_iter().chain(remote).chain(["auto", "local", "remote"].map(Into::into));
         let scenes = self.scenes().into_iter().chain(["off".to_owned()]);
         let mut lines = names();
-        lines.extend(
-            models
-                .map(|model| format!("/model {model}"))
-                .chain(scenes.map(|scene| format!("/scene {scene}"))),
-        );
+        lines.extend(models.map(|model| format!("/model {model}")));
+        lines.extend(scenes.map(|scene| format!("/scene {scene}")));
         lines.extend(["/memory add", "/memory forget"].map(Into::into));
         lines.iter().map(|line| visible_line(line)).collect()
     }
 
     fn status(&self) -> Said {
         let router = self.assistant.router();
-        let store = self.assistant.store();
-        let settings = router.config().settings;
-        let none = || tr!("none", "无");
-        let sessions = stored(store.sessions())?;
-        let turns = sessions
-            .iter()
-            .find(|session| session.name == self.name)
-            .map_or(0, |session| session.turns);
-        let word = |value: serde_json::Value| value.as_str().unwrap_or_default().to_owned();
+        let config = router.config();
+        let remote = config.remote_endpoint().ok().flatten().map(|endpoint| endpoint.shown());
+        let settings = config.settings;
+        let sessions = stored(self.assistant.store().sessions())?;
+        let own = sessions.iter().find(|session| session.name == self.name);
+        let turns = own.map_or(0, |session| session.turns);
+        let privacy = json!(settings.route.privacy);
         let running = if settings.route.takeover {
             tr!("on: commands run, with approval", "开启：命令经审批后运行")
         } else {
             tr!("off: commands are only proposed", "关闭：只建议命令，不运行")
         };
-        let remote =
-            router.config().remote_endpoint().ok().flatten().map(|endpoint| endpoint.shown());
         Ok(table([
             [tr!("Session", "会话"), tr!("{} (turns: {turns})", "{}（{turns} 轮）", self.name)],
             [tr!("Model", "模型"), router.current_model().unwrap_or_else(none)],
@@ -190,7 +188,7 @@ impl Chat<'_> {
             [tr!("Student", "学生模型"), self.student()],
             [tr!("Endpoint", "远程端点"), remote.unwrap_or_else(none)],
             [tr!("Mode", "模式"), settings.route.mode.as_str().to_owned()],
-            [tr!("Privacy", "隐私"), word(serde_json::json!(settings.route.privacy))],
+            [tr!("Privacy", "隐私"), privacy.as_str().unwrap_or_default().to_owned()],
             [tr!("Takeover", "全局接管"), running],
             [tr!("Scene", "场景"), self.scene().unwrap_or_else(none)],
             [tr!("Tools", "工具"), router.catalogue().tools().len().to_string()],
@@ -278,7 +276,7 @@ impl Chat<'_> {
         named.cloned().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
-    fn enter_scene(&mut self, name: &str) -> Said {
+    fn enter_scene(&mut self, name: &str) -> String {
         let known = self.scenes();
         let found = known.iter().find(|scene| scene.eq_ignore_ascii_case(name));
         if !name.is_empty() {
@@ -288,23 +286,16 @@ impl Chat<'_> {
             self.session.set_scene(scene);
             self.offer = None;
         }
-        let none = || tr!("none", "无");
-        Ok(table([
+        let known = if known.is_empty() { none() } else { known.join(", ") };
+        table([
             [tr!("Scene", "场景"), self.scene().unwrap_or_else(none)],
-            [
-                tr!("In the catalogue", "工具目录中的场景"),
-                if known.is_empty() { none() } else { known.join(", ") },
-            ],
-        ]))
+            [tr!("In the catalogue", "工具目录中的场景"), known],
+        ])
     }
 
     fn tools(&self) -> String {
-        let scene = self.scene();
-        let tools = self
-            .assistant
-            .router()
-            .complete_catalogue()
-            .filter(|tool| tool.is_in_scene(scene.as_deref()));
+        let (scene, catalogue) = (self.scene(), self.assistant.router().complete_catalogue());
+        let tools = catalogue.filter(|tool| tool.is_in_scene(scene.as_deref()));
         if tools.tools().is_empty() {
             return tr!("There are no tools in this scene.", "当前场景没有工具。");
         }
@@ -321,22 +312,18 @@ impl Chat<'_> {
         Ok(memories)
     }
 
+    fn search(&self, text: &str) -> Result<Vec<Memory>, String> {
+        let search =
+            Search { text, session: Some(&self.name), is_explicit: true, limit: MEMORIES_SHOWN };
+        stored(self.assistant.store().search(&search))
+    }
+
     fn memory(&self, argument: &str) -> Said {
-        let store = self.assistant.store();
-        let memories = match argument
-            .split_once(' ')
-            .map_or((argument, ""), |(first, rest)| (first, rest.trim()))
-        {
+        let (first, rest) = argument.split_once(' ').unwrap_or((argument, ""));
+        let memories = match (first, rest.trim()) {
             ("" | "list", "") => self.own_memories()?,
-            (first, rest) => {
-                let text = if first == "search" { rest } else { argument };
-                stored(store.search(&Search {
-                    text,
-                    session: Some(&self.name),
-                    is_explicit: true,
-                    limit: MEMORIES_SHOWN,
-                }))?
-            }
+            ("search", words) => self.search(words)?,
+            _ => self.search(argument)?,
         };
         let row = |memory: &Memory| {
             [memory.id.to_string(), memory.layer.name().to_owned(), memory.text.clone()]

@@ -3,12 +3,12 @@
 use errand_command::{Call, Decision, OutcomeStatus, Request, Status, Tier};
 use errand_language::lexicon::answers;
 use errand_language::{fold, is_among};
-use errand_pipe::{Fatal, readable};
+use errand_pipe::Fatal;
 use errand_route::lessons::read_calls;
 use errand_text::{excerpt, tr};
 
 use super::Chat;
-use crate::{Commands, Decided, Message};
+use crate::{Commands, Decided, Message, asking};
 
 /// The last thing that the person asked for in their own words.
 pub(super) struct Asked {
@@ -101,12 +101,10 @@ impl Chat<'_> {
         asked.is_reworded = false;
         asked.request.private |= meant.private;
         let sentence = excerpt(&asked.request.input, 100);
-        let calls: Vec<String> = meant.calls().iter().map(readable::call).collect();
-        let meaning = if calls.is_empty() {
-            tr!("no tool", "不使用任何工具")
-        } else {
-            calls.join("; ")
-        };
+        let mut meaning = asking::listed(meant.calls());
+        if meaning.is_empty() {
+            meaning = tr!("no tool", "不使用任何工具");
+        }
         let caller = self.session.caller(&Message::new(Request::default(), Commands::Run));
         let router = self.assistant.router();
         let said = match router.keep_correction(&caller, &asked.request, meant.calls()) {

@@ -3,9 +3,9 @@
 use std::io::{IsTerminal, Stdin};
 
 use errand_command::Decision;
-use errand_pipe::{Fatal, Lines};
+use errand_pipe::{Fatal, Line, Lines};
 use errand_text::tr;
-use rustyline::completion::{Completer, Pair};
+use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{Behavior, CompletionType, Config, Context};
@@ -14,25 +14,21 @@ use rustyline::{Behavior, CompletionType, Config, Context};
 pub(super) struct Completions(Vec<String>);
 
 impl Completer for Completions {
-    type Candidate = Pair;
+    type Candidate = String;
 
     /// A command is completed first, and its argument once a space follows it.
     fn complete(
         &self,
         line: &str,
-        position: usize,
+        at: usize,
         _: &Context,
-    ) -> rustyline::Result<(usize, Vec<Pair>)> {
-        let typed = &line[..position];
+    ) -> Result<(usize, Vec<String>), ReadlineError> {
+        let typed = &line[..at];
         let start = typed.find(' ').map_or(0, |space| space + 1);
         let fits = |whole: &&String| {
             !typed.is_empty() && whole.starts_with(typed) && whole.contains(' ') == (start > 0)
         };
-        let pair = |whole: &String| Pair {
-            display: whole[start..].to_owned(),
-            replacement: whole[start..].to_owned(),
-        };
-        Ok((start, self.0.iter().filter(fits).map(pair).collect()))
+        Ok((start, self.0.iter().filter(fits).map(|whole| whole[start..].to_owned()).collect()))
     }
 }
 
@@ -48,11 +44,8 @@ pub(super) enum Editor {
     Pipe(Box<Lines<Stdin>>),
 }
 
-pub(super) enum Typed {
-    Line(String),
-    Unreadable(Box<Decision>),
-    End,
-}
+/// A line, or the decision that refuses one which cannot be read.
+type Typed = Result<String, Box<Decision>>;
 
 fn failed(error: ReadlineError) -> Fatal {
     Fatal::failed(tr!("cannot read the terminal: {error}", "无法读取终端：{error}"))
@@ -65,44 +58,35 @@ impl Editor {
             return Ok(Self::Pipe(Box::new(Lines::new(std::io::stdin()))));
         }
         let behavior = if may_use_stdout { Behavior::Stdio } else { Behavior::PreferTerm };
-        let config = Config::builder()
-            .completion_type(CompletionType::List)
-            .auto_add_history(true)
-            .behavior(behavior);
-        let mut editor =
-            rustyline::Editor::with_config(config.max_history_size(2000).map_err(failed)?.build())
-                .map_err(failed)?;
+        let config = Config::builder().completion_type(CompletionType::List).behavior(behavior);
+        let config = config.auto_add_history(true).max_history_size(2000).map_err(failed)?;
+        let mut editor = rustyline::Editor::with_config(config.build()).map_err(failed)?;
         for line in history {
             editor.add_history_entry(line).map_err(failed)?;
         }
         Ok(Self::Terminal(Box::new(editor)))
     }
 
-    pub fn read(&mut self, prompt: &str, completions: Vec<String>) -> Result<Typed, Fatal> {
+    /// `None` at the end of the input.
+    pub fn read(&mut self, prompt: &str, completions: Vec<String>) -> Result<Option<Typed>, Fatal> {
         let editor = match self {
             Self::Terminal(editor) => editor,
-            Self::Pipe(lines) => {
-                let line = lines
-                    .next()
-                    .map(|line| line.into_text().map_or_else(Typed::Unreadable, Typed::Line));
-                return Ok(line.unwrap_or(Typed::End));
-            }
+            Self::Pipe(lines) => return Ok(lines.next().map(Line::into_text)),
         };
         editor.set_helper(Some(Completions(completions)));
-        match editor.readline(prompt) {
-            Ok(line) => Ok(Typed::Line(line)),
-            Err(ReadlineError::Interrupted | ReadlineError::Signal(_)) => {
-                Ok(Typed::Line(String::new()))
-            }
-            Err(ReadlineError::Eof) => Ok(Typed::End),
+        let line = match editor.readline(prompt) {
+            Ok(line) => line,
+            Err(ReadlineError::Interrupted | ReadlineError::Signal(_)) => String::new(),
+            Err(ReadlineError::Eof) => return Ok(None),
             Err(ReadlineError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
                 errand_pipe::warn(&tr!(
                     "that was not UTF-8; set the terminal to it",
                     "输入不是 UTF-8；请调整终端的编码"
                 ));
-                Ok(Typed::Line(String::new()))
+                String::new()
             }
-            Err(error) => Err(failed(error)),
-        }
+            Err(error) => return Err(failed(error)),
+        };
+        Ok(Some(Ok(line)))
     }
 }

@@ -11,17 +11,17 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Instant;
 
 use correcting::Asked;
-use editor::{Editor, Typed};
+use editor::Editor;
 use errand_command::{Call, Decision, Reason, Request};
 use errand_language::lexicon::answers;
 use errand_language::{fold, is_among};
 use errand_pipe::{Exit, Fatal, Output};
 use errand_runtime::{Cancellation, is_worth_asking};
-use errand_store::Layer;
+use errand_store::{Layer, StoreError};
 use errand_text::{tr, visible_line};
 use screen::Screen;
 
-use crate::{Assistant, Commands, Decided, Message, Session};
+use crate::{Assistant, Commands, Decided, Message, Session, fatal};
 
 /// The start of the name of each session that chat names itself.
 const OWN_SESSIONS: &str = "chat-";
@@ -46,11 +46,8 @@ struct Chat<'a> {
 
 fn new_name() -> String {
     let now = jiff::ZonedDateTime::now();
-    format!(
-        "{OWN_SESSIONS}{}-{:05x}",
-        now.strftime("%Y%m%d-%H%M%S"),
-        now.subsec_nanosecond() / 1000
-    )
+    let (time, microseconds) = (now.strftime("%Y%m%d-%H%M%S"), now.subsec_nanosecond() / 1000);
+    format!("{OWN_SESSIONS}{time}-{microseconds:05x}")
 }
 
 /// Holds a chat until its input ends. `scene` outranks the one that the session was left in.
@@ -62,7 +59,7 @@ pub fn run(
 ) -> Result<Exit, Fatal> {
     let interrupted = Arc::default();
     signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::clone(&interrupted))
-        .map_err(|error| Fatal::failed(error.to_string()))?;
+        .map_err(fatal)?;
     let is_named = session.is_some();
     let name = session.map_or_else(new_name, str::to_owned);
     let mut session = Session::new(assistant, Some(&name));
@@ -88,7 +85,8 @@ pub fn run(
 
 impl Chat<'_> {
     fn converse(&mut self) -> Result<(), Fatal> {
-        let mut editor = Editor::new(self.earlier_inputs()?, !self.output.is_json())?;
+        let mut editor =
+            Editor::new(self.earlier_inputs().map_err(fatal)?, !self.output.is_json())?;
         if !self.output.is_json() {
             self.output.text(&tr!(
                 "errand, in the session {}\n/help lists the commands. Ctrl-C cancels a turn, and Ctrl-D leaves.\n",
@@ -97,41 +95,37 @@ impl Chat<'_> {
             ))?;
         }
         self.assistant.background().skills();
-        loop {
-            let line = match editor.read(&self.prompt(), self.completions())? {
-                Typed::Line(line) => line,
-                Typed::Unreadable(refusal) => {
-                    self.output.decision(&refusal)?;
+        while let Some(typed) = editor.read(&self.prompt(), self.completions())? {
+            let line = match &typed {
+                Ok(line) if self.takes_yes(line) => "/run",
+                Ok(line) => line.trim(),
+                Err(refusal) => {
+                    self.output.decision(refusal)?;
                     continue;
                 }
-                Typed::End => return Ok(()),
             };
-            let line = if self.takes_yes(&line) { "/run".to_owned() } else { line };
-            match commands::split(line.trim()) {
-                _ if line.trim().is_empty() => {}
-                Some(("quit" | "exit", _)) => return Ok(()),
+            match commands::split(line) {
+                _ if line.is_empty() => {}
+                Some(("quit" | "exit", _)) => break,
                 Some(("run", _)) if let Some(offer) = self.offer.take() => self.run_offer(offer)?,
-                Some(("wrong" | "correct", meant)) => self.correct(line.trim(), meant)?,
-                Some((name, argument)) => self.command(line.trim(), name, argument)?,
-                None => self.ask(line.trim())?,
+                Some(("wrong" | "correct", meant)) => self.correct(line, meant)?,
+                Some((name, argument)) => self.command(line, name, argument)?,
+                None => self.ask(line)?,
             }
         }
+        Ok(())
     }
 
     /// The editor's history comes from the sessions, so deleting one leaves nothing of it behind.
-    fn earlier_inputs(&self) -> Result<Vec<String>, Fatal> {
-        let store = self.assistant.store();
-        let failed = |error: errand_store::StoreError| Fatal::failed(error.to_string());
-        let names = store.sessions().map_err(failed)?.into_iter().map(|session| session.name);
+    fn earlier_inputs(&self) -> Result<Vec<String>, StoreError> {
+        let names = self.assistant.store().sessions()?.into_iter().map(|session| session.name);
         let is_own = |name: &String| {
             if self.is_named { *name == self.name } else { name.starts_with(OWN_SESSIONS) }
         };
         let mut inputs = Vec::new();
         for name in names.filter(is_own).take(EARLIER_CHATS) {
-            let turns = store.turns(&name, EARLIER_LINES).map_err(failed)?;
-            let lines =
-                turns.iter().filter_map(|turn| serde_json::from_str::<Decision>(&turn.line).ok());
-            inputs.splice(..0, lines.map(|line| errand_text::visible(&line.input)));
+            let lines = self.assistant.background().turns(&name, EARLIER_LINES)?;
+            inputs.splice(..0, lines.iter().map(|line| errand_text::visible(&line.input)));
         }
         Ok(inputs)
     }
@@ -143,17 +137,15 @@ impl Chat<'_> {
     fn prompt(&self) -> String {
         let model = self.assistant.router().current_model().unwrap_or_else(|| "errand".to_owned());
         let model = model.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        visible_line(&format!(
-            "{model}{}> ",
-            self.scene().map(|scene| format!(" [{scene}]")).unwrap_or_default()
-        ))
+        let scene = self.scene().map(|scene| format!(" [{scene}]")).unwrap_or_default();
+        visible_line(&format!("{model}{scene}> "))
     }
 
     /// A session that the user did not name ends here, and its own memories with it.
     fn end_session(&self) {
+        let layer = Layer::Session(self.name.clone());
         if !self.is_named
-            && let Err(error) =
-                self.assistant.store().forget_layer(&Layer::Session(self.name.clone()))
+            && let Err(error) = self.assistant.store().forget_layer(&layer)
         {
             errand_pipe::warn_once(&error.to_string());
         }
@@ -176,9 +168,9 @@ impl Chat<'_> {
         message.on_text = Some(screen.on_text());
         let mut line = self.session.turn(message, &mut screen).into_inner();
         line.usage.get_or_insert_default().ms =
-            start.elapsed().saturating_sub(screen.time_asking()).as_millis() as u64;
+            start.elapsed().saturating_sub(screen.time_asking).as_millis() as u64;
         if !is_typed {
-            self.offer = (!screen.has_asked() && self.can_run(&line)).then(|| line.clone());
+            self.offer = (!screen.has_asked && self.can_run(&line)).then(|| line.clone());
         }
         screen.finish(&line, self.offer.is_some() && !is_typed, self.interrupted.load(SeqCst))?;
         if is_typed {

@@ -24,8 +24,10 @@ const CARD_LINE_CHARACTERS: usize = 400;
 pub(super) struct Screen {
     state: Arc<Mutex<State>>,
     terminal: Terminal,
-    time_asking: Duration,
-    has_asked: bool,
+    /// The person's own time, which is no part of the answer's.
+    pub time_asking: Duration,
+    /// Whether the person has been asked anything in this turn.
+    pub has_asked: bool,
     /// Dropping it ends the thread that ticks.
     _ticking: Sender<()>,
 }
@@ -85,12 +87,8 @@ impl State {
         if has_room && quiet > SPINNER_DELAY && std::io::stderr().is_terminal() {
             let sign = ['⠋', '⠙', '⠸', '⠴', '⠦', '⠇'][(quiet.as_millis() / 100 % 6) as usize];
             let seconds = quiet.as_secs();
-            write!(
-                std::io::stderr(),
-                "\r{}\r",
-                tr!("{sign} working, {seconds} s", "{sign} 处理中，{seconds} 秒")
-            )
-            .ok();
+            let status = tr!("{sign} working, {seconds} s", "{sign} 处理中，{seconds} 秒");
+            write!(std::io::stderr(), "\r{status}\r").ok();
             self.is_spinning = true;
         }
     }
@@ -163,16 +161,6 @@ impl Screen {
         })
     }
 
-    /// The person's own time, which is no part of the answer's.
-    pub fn time_asking(&self) -> Duration {
-        self.time_asking
-    }
-
-    /// Whether the person has been asked anything in this turn.
-    pub fn has_asked(&self) -> bool {
-        self.has_asked
-    }
-
     /// Shows whatever of the line has not been shown, then its tier and time.
     pub fn finish(
         self,
@@ -195,10 +183,8 @@ impl Screen {
         let was_said = |reply: &&String| {
             line.exchanges.iter().any(|one| one.commands > 0 && one.text.as_ref() == Some(reply))
         };
-        if let Some(reply) =
-            line.reply.as_ref().filter(|reply| !was_said(reply) || !state.has_shown_card)
-            && reply.trim() != state.streamed.trim()
-        {
+        let reply = line.reply.as_ref().filter(|reply| !was_said(reply) || !state.has_shown_card);
+        if let Some(reply) = reply.filter(|reply| reply.trim() != state.streamed.trim()) {
             state.line(reply.trim());
         }
         let mut remarks = readable::remarks(&as_asked(line, self.has_asked));
@@ -206,10 +192,8 @@ impl Screen {
             remarks =
                 [tr!("Cancelled.", "已取消。")].into_iter().chain(readable::footer(line)).collect();
         } else if can_run {
-            remarks.insert(
-                remarks.len().saturating_sub(1),
-                tr!("Type /run to run it.", "输入 /run 运行它。"),
-            );
+            let before_footer = remarks.len().saturating_sub(1);
+            remarks.insert(before_footer, tr!("Type /run to run it.", "输入 /run 运行它。"));
         }
         remarks.iter().for_each(|remark| state.line(remark));
         state.output.take().map_or(Ok(()), |output| output.text(""))
@@ -247,10 +231,9 @@ impl Frontend for Screen {
             Progress::Round { decision, .. } => {
                 state.show_waiting();
                 let words = decision.exchanges.last().and_then(|exchange| exchange.text.as_deref());
-                if let Some(words) =
-                    words.filter(|words| state.streamed.is_empty() && !words.trim().is_empty())
-                {
-                    state.line(words.trim());
+                let words = words.unwrap_or_default().trim();
+                if state.streamed.is_empty() && !words.is_empty() {
+                    state.line(words);
                 }
             }
             Progress::Plan { lines } => {

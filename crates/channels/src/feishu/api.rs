@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::incoming::Incoming;
 use super::outgoing;
-use crate::lock;
+use crate::{fatal, lock};
 
 const MAX_BODY_BYTES: usize = 2 << 20;
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(20);
@@ -32,7 +32,7 @@ pub(super) struct Fault {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     /// The network or the service may do better next time.
-    Passing,
+    Temporary,
     /// With the time to wait.
     RateLimited(Duration),
     BadToken,
@@ -49,14 +49,9 @@ impl Fault {
 
 impl From<reqwest::Error> for Fault {
     fn from(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let causes =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-        Self::new(
-            Kind::Passing,
-            tr!("cannot reach the service: {cause}", "无法连接到服务：{cause}"),
-        )
+        let cause = errand_http::root_cause(&error.without_url());
+        let message = tr!("cannot reach the service: {cause}", "无法连接到服务：{cause}");
+        Self::new(Kind::Temporary, message)
     }
 }
 
@@ -65,10 +60,10 @@ pub(super) struct Api {
     pub http: Client,
     runtime: tokio::runtime::Handle,
     /// Held for the length of one attempt, so that they go one at a time.
-    line: Mutex<Line>,
+    pacing: Mutex<Pacing>,
 }
 
-struct Line {
+struct Pacing {
     /// With the time to renew it, by a clock that goes on while the machine sleeps.
     token: Option<(String, SystemTime)>,
     not_before: Instant,
@@ -77,17 +72,12 @@ struct Line {
 impl Api {
     pub fn new(app: App) -> Result<Self, Fatal> {
         let http = errand_http::client(&app.base_url).http1_only().build().map_err(|error| {
-            Fatal::failed(Fault::from(error).message)
+            fatal(Fault::from(error))
                 .hint(tr!("install the system's certificates", "请安装系统证书"))
         })?;
-        let runtime = errand_runtime::async_runtime();
-        let runtime = runtime.map_err(|error| Fatal::failed(error.to_string()))?;
-        Ok(Self {
-            app,
-            http,
-            runtime,
-            line: Mutex::new(Line { token: None, not_before: Instant::now() }),
-        })
+        let runtime = errand_runtime::async_runtime().map_err(fatal)?;
+        let pacing = Mutex::new(Pacing { token: None, not_before: Instant::now() });
+        Ok(Self { app, http, runtime, pacing })
     }
 
     pub fn wait_for<T>(&self, work: impl Future<Output = T>) -> T {
@@ -96,6 +86,10 @@ impl Api {
 
     fn address(&self, path: &str) -> String {
         format!("{}{path}", self.app.base_url.as_str().trim_end_matches('/'))
+    }
+
+    fn post(&self, path: &str, body: &Value) -> RequestBuilder {
+        self.http.post(self.address(path)).json(body)
     }
 
     /// The service's own words for a fault, with what we know of the cure.
@@ -126,9 +120,9 @@ impl Api {
             Some(99_991_663..=99_991_668) => Kind::BadToken,
             Some(230_002 | 230_005 | 230_011 | 230_017 | 231_003) => Kind::Gone,
             // The service is busy, or something in between has answered in its place.
-            Some(1 | 1_000_040_343) => Kind::Passing,
+            Some(1 | 1_000_040_343) => Kind::Temporary,
             _ if status.is_server_error() || (code.is_none() && status.is_success()) => {
-                Kind::Passing
+                Kind::Temporary
             }
             _ => Kind::Refused,
         };
@@ -139,25 +133,22 @@ impl Api {
     /// Where to open the long connection, and its settings.
     pub async fn endpoint(&self) -> Result<Value, Fault> {
         let body = json!({"AppID": self.app.id, "AppSecret": self.app.secret.expose()});
-        let request = self.http.post(self.address("/callback/ws/endpoint")).json(&body);
+        let request = self.post("/callback/ws/endpoint", &body);
         Ok(self.send(request.header("locale", errand_text::language().tag())).await?["data"].take())
     }
 
-    fn token(&self, line: &mut Line) -> Result<String, Fault> {
+    fn token(&self, pacing: &mut Pacing) -> Result<String, Fault> {
         if let Some((token, _)) =
-            line.token.as_ref().filter(|(_, renewal)| SystemTime::now() < *renewal)
+            pacing.token.as_ref().filter(|(_, renewal)| SystemTime::now() < *renewal)
         {
             return Ok(token.clone());
         }
         let body = json!({"app_id": self.app.id, "app_secret": self.app.secret.expose()});
-        let request = self
-            .http
-            .post(self.address("/open-apis/auth/v3/tenant_access_token/internal"))
-            .json(&body);
+        let request = self.post("/open-apis/auth/v3/tenant_access_token/internal", &body);
         let granted = self.wait_for(self.send(request))?;
         let token = granted["tenant_access_token"].as_str().unwrap_or_default().to_owned();
         let life = Duration::from_secs(granted["expire"].as_u64().unwrap_or_default().min(7200));
-        line.token = Some((token.clone(), SystemTime::now() + life * 9 / 10));
+        pacing.token = Some((token.clone(), SystemTime::now() + life * 9 / 10));
         Ok(token)
     }
 
@@ -166,19 +157,18 @@ impl Api {
         let mut attempt = 0;
         loop {
             attempt += 1;
-            let mut line = lock(&self.line);
-            std::thread::sleep(line.not_before.saturating_duration_since(Instant::now()));
-            let result = self
-                .token(&mut line)
-                .and_then(|token| self.wait_for(self.send(request().bearer_auth(token))));
-            line.not_before = Instant::now() + PACE;
+            let mut pacing = lock(&self.pacing);
+            std::thread::sleep(pacing.not_before.saturating_duration_since(Instant::now()));
+            let send = |token| self.wait_for(self.send(request().bearer_auth(token)));
+            let result = self.token(&mut pacing).and_then(send);
+            pacing.not_before = Instant::now() + PACE;
             let Err(fault) = &result else { return result };
             tracing::debug!(attempt, %fault, "a call failed");
             match fault.kind {
                 Kind::Refused | Kind::Gone => return result,
-                Kind::BadToken => line.token = None,
-                Kind::RateLimited(pause) => line.not_before += pause,
-                Kind::Passing => line.not_before += Duration::from_millis(125 << attempt),
+                Kind::BadToken => pacing.token = None,
+                Kind::RateLimited(pause) => pacing.not_before += pause,
+                Kind::Temporary => pacing.not_before += Duration::from_millis(125 << attempt),
             }
             if attempt == ATTEMPTS {
                 return result;
@@ -203,8 +193,7 @@ impl Api {
     fn send_piece(&self, to: &Incoming, text: &str) -> Result<String, Fault> {
         let content = json!({ "text": text }).to_string();
         let mut body = json!({"msg_type": "text", "content": content, "uuid": format!("{:032x}", fastrand::u128(..))});
-        let post =
-            |path: &str, body: &Value| self.call(|| self.http.post(self.address(path)).json(body));
+        let post = |path: &str, body: &Value| self.call(|| self.post(path, body));
         let sent = match post(&format!("/open-apis/im/v1/messages/{}/reply", to.id), &body) {
             // Recalling a message undoes no command, so the chat must still learn what came of it.
             Err(fault) if fault.kind == Kind::Gone => {

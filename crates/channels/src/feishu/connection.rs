@@ -73,7 +73,7 @@ struct Connection {
 }
 
 fn lost(cause: impl std::fmt::Display) -> Fault {
-    Fault::new(Kind::Passing, tr!("the connection was lost: {cause}", "连接已断开：{cause}"))
+    Fault::new(Kind::Temporary, tr!("the connection was lost: {cause}", "连接已断开：{cause}"))
 }
 
 fn silent() -> Fault {
@@ -98,15 +98,11 @@ impl Connection {
     async fn open(api: &Api) -> Result<Self, Fault> {
         let endpoint = api.endpoint().await?;
         let url = upgrade_address(api, &endpoint).ok_or_else(|| {
-            Fault::new(
-                Kind::Refused,
-                tr!("the service gave no wss:// address", "服务没有给出 wss:// 地址"),
-            )
+            let message = tr!("the service gave no wss:// address", "服务没有给出 wss:// 地址");
+            Fault::new(Kind::Refused, message)
         })?;
-        let service = url
-            .query_pairs()
-            .find(|(name, _)| name == "service_id")
-            .and_then(|(_, id)| id.parse().ok());
+        let service = url.query_pairs().find(|(name, _)| name == "service_id");
+        let service = service.and_then(|(_, id)| id.parse().ok()).unwrap_or(0);
         let key = generate_key();
         let request =
             api.http.get(url).header("connection", "Upgrade").header("upgrade", "websocket");
@@ -117,25 +113,18 @@ impl Connection {
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
         let is_accepted =
             header("sec-websocket-accept") == Some(&derive_accept_key(key.as_bytes()));
-        if response.status() != StatusCode::SWITCHING_PROTOCOLS || !is_accepted {
+        let status = response.status();
+        if status != StatusCode::SWITCHING_PROTOCOLS || !is_accepted {
             let code = header("handshake-status").and_then(|code| code.parse().ok());
-            let kind = if code == Some(403) { Kind::Refused } else { Kind::Passing };
-            let words = header("handshake-msg")
-                .or(response.status().canonical_reason())
-                .unwrap_or_default();
-            return Err(api.refusal(
-                kind,
-                code.unwrap_or(response.status().as_u16().into()),
-                words,
-            ));
+            let kind = if code == Some(403) { Kind::Refused } else { Kind::Temporary };
+            let words = header("handshake-msg").or(status.canonical_reason()).unwrap_or_default();
+            return Err(api.refusal(kind, code.unwrap_or(status.as_u16().into()), words));
         }
         let limit = Some(MAX_EVENT_BYTES);
         let limits = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
-        let socket =
-            WebSocketStream::from_raw_socket(response.upgrade().await?, Role::Client, Some(limits))
-                .await;
-        let mut connection =
-            Self { socket, service: service.unwrap_or(0), ping_interval: Duration::from_secs(120) };
+        let upgraded = response.upgrade().await?;
+        let socket = WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(limits)).await;
+        let mut connection = Self { socket, service, ping_interval: Duration::from_secs(120) };
         connection.configure(&endpoint["ClientConfig"]);
         Ok(connection)
     }
@@ -157,18 +146,18 @@ impl Connection {
         let mut unanswered = 0;
         loop {
             let message = tokio::select! {
-                            message = self.socket.next() => message,
-                            () = sleep_until(next_ping) => {
-                                // A link that died without a word, as after a laptop's sleep, shows in no other way.
-                                if unanswered == 2 {
-                                    return Err(silent());
-                                }
-                                self.send(&Frame::ping(self.service)).await?;
-            next_ping = Instant::now() + self.ping_interval;
-            unanswered += 1;
-                                continue;
-                            }
-                        };
+                message = self.socket.next() => message,
+                () = sleep_until(next_ping) => {
+                    // A link that died without a word, as after a laptop's sleep, shows in no other way.
+                    if unanswered == 2 {
+                        return Err(silent());
+                    }
+                    self.send(&Frame::ping(self.service)).await?;
+                    next_ping = Instant::now() + self.ping_interval;
+                    unanswered += 1;
+                    continue;
+                }
+            };
             unanswered = 0;
             let bytes = match message.transpose().map_err(lost)? {
                 Some(Message::Binary(bytes)) => bytes,

@@ -168,10 +168,9 @@ impl SenderFrontend<'_> {
         } else {
             tr!(" mention me and", " @我并")
         };
-        let warning = question.warning.as_ref().map(|text| format!("{text}\n")).unwrap_or_default();
         let preamble = question.guess.map(Guess::preamble).unwrap_or_default();
-        let preamble: String = preamble.iter().map(|line| format!("{line}\n")).collect();
-        let warning = preamble + &warning;
+        let warning: String =
+            preamble.iter().chain(&question.warning).map(|line| format!("{line}\n")).collect();
         let consequence = question.guess.and_then(Guess::consequence);
         let consequence = consequence.map(|line| line + "\n").unwrap_or_default();
         let heading = tr!(
@@ -250,8 +249,7 @@ impl Frontend for SenderFrontend<'_> {
             Progress::Running { command, .. }
                 if !std::mem::replace(&mut self.has_said_it_runs, true) =>
             {
-                let bot = Arc::clone(&self.conversation.bot);
-                let to = self.incoming.clone();
+                let (bot, to) = (Arc::clone(&self.conversation.bot), self.incoming.clone());
                 let method = command.method();
                 let notice = tr!(
                     "{method} is still running. /stop ends it.",

@@ -12,6 +12,7 @@ use errand_text::tr;
 use super::conversation::{Conversation, YesOrNo, too_old};
 use super::incoming::{Incoming, Intent};
 use super::{Bot, SERVICE, announce};
+use crate::now;
 
 const MAX_WAITING_NOTICES: usize = 32;
 /// A stranger hears how to pair at most this often, so that strangers cannot use up the rate limit.
@@ -41,13 +42,8 @@ impl Dispatcher {
         std::thread::spawn(move || {
             waiting.iter().for_each(|(to, text)| drop(sending.say(&to, &text)))
         });
-        Self {
-            bot,
-            own_id: None,
-            conversations: HashMap::new(),
-            told_strangers: HashMap::new(),
-            notices,
-        }
+        let (conversations, told_strangers) = Default::default();
+        Self { bot, own_id: None, conversations, told_strangers, notices }
     }
 
     pub fn receive(&mut self, event: &[u8]) {
@@ -68,7 +64,7 @@ impl Dispatcher {
     }
 
     fn is_mentioned(&mut self, message: &Incoming) -> bool {
-        if self.own_id.is_none() && message.has_mentions() {
+        if self.own_id.is_none() && !message.mentions.is_empty() {
             let warn = |fault| {
                 errand_pipe::warn(&tr!(
                     "a group's message was ignored, as the bot's own id is not known: {fault}",
@@ -77,17 +73,13 @@ impl Dispatcher {
             };
             self.own_id = self.bot.api.own_id().map_err(warn).ok();
         }
-        self.own_id.as_ref().is_some_and(|id| message.mentions(id))
+        message.mentions.iter().any(|mention| Some(&mention.id) == self.own_id.as_ref())
     }
 
     /// Deals with a message that is meant for the bot, and gives what to say at once.
     fn handle(&mut self, message: &Incoming) -> Result<Option<String>, StoreError> {
         // The record comes first: a crash may lose a message, but never runs one twice.
-        if !self.bot.assistant.store().claim_message(
-            SERVICE,
-            &message.id,
-            jiff::Timestamp::now().as_second(),
-        )? {
+        if !self.bot.assistant.store().claim_message(SERVICE, &message.id, now())? {
             tracing::debug!(message.id, "seen before");
             return Ok(None);
         }
@@ -138,12 +130,7 @@ impl Dispatcher {
         intent: Option<Intent>,
     ) -> Result<Option<String>, StoreError> {
         if let Some(Intent::Pair { code }) = intent {
-            match self.bot.assistant.store().redeem_code(
-                SERVICE,
-                sender,
-                &code,
-                jiff::Timestamp::now().as_second(),
-            )? {
+            match self.bot.assistant.store().redeem_code(SERVICE, sender, &code, now())? {
                 Redemption::Paired => {
                     announce(&tr!("Paired with {sender}.", "已与 {sender} 配对。"));
                     return Ok(Some(tr!("Paired. {}", "配对成功。{}", help())));

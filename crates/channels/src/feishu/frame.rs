@@ -136,14 +136,10 @@ impl Assembler {
         let id = frame.header("message_id").filter(|_| index < count && count <= MAX_PARTS);
         let id = id.ok_or(FrameError::BadPart)?;
         let place = self.unfinished.iter().position(|event| event.id == id);
-        let earlier = place
-            .and_then(|place| self.unfinished.remove(place))
-            .filter(|event| event.count == count);
-        let mut event = earlier.unwrap_or_else(|| Unfinished {
-            id: id.to_owned(),
-            count,
-            parts: BTreeMap::new(),
-        });
+        let mut event = match place.and_then(|place| self.unfinished.remove(place)) {
+            Some(earlier) if earlier.count == count => earlier,
+            _ => Unfinished { id: id.to_owned(), count, parts: BTreeMap::new() },
+        };
         event.parts.insert(index, part);
         if event.parts.values().map(Vec::len).sum::<usize>() > MAX_EVENT_BYTES {
             return Err(FrameError::TooLarge);
@@ -211,21 +207,21 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(Config { rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Config::default() })]
 
-            #[test]
-            fn parts_join_in_any_order_among_repeats_and_noise(
-                order in Just((0..6_u8).collect::<Vec<_>>()).prop_shuffle(),
-                noise: Vec<u8>,
-            ) {
-    let mut assembler = Assembler::default();
-    let mut events = Vec::new();
-                for index in [&order[..2], &order[..]].concat() {
-                    assembler.receive(&noise).ok();
-                    assembler.receive(&part("other", 0, 6, &noise)).unwrap();
-                    events.extend(event(assembler.receive(&part("a", index, 6, &[index]))));
-                }
-                prop_assert_eq!(events, [[0, 1, 2, 3, 4, 5]]);
+        #[test]
+        fn parts_join_in_any_order_among_repeats_and_noise(
+            order in Just((0..6_u8).collect::<Vec<_>>()).prop_shuffle(),
+            noise: Vec<u8>,
+        ) {
+            let mut assembler = Assembler::default();
+            let mut events = Vec::new();
+            for index in [&order[..2], &order[..]].concat() {
+                assembler.receive(&noise).ok();
+                assembler.receive(&part("other", 0, 6, &noise)).unwrap();
+                events.extend(event(assembler.receive(&part("a", index, 6, &[index]))));
             }
+            prop_assert_eq!(events, [[0, 1, 2, 3, 4, 5]]);
         }
+    }
 }

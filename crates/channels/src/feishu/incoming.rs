@@ -1,5 +1,6 @@
 //! Reading a message out of an event, and the few things in it that are said to the bot itself.
 
+use errand_hosted::items;
 use errand_language::lexicon::answers;
 use errand_language::{fold, is_among};
 use serde_json::Value;
@@ -19,14 +20,14 @@ pub(super) struct Incoming {
     pub parent: Option<String>,
     /// With placeholders for mentions. Absent for a picture, a file and the like.
     written: Option<String>,
-    mentions: Vec<Mention>,
+    pub mentions: Vec<Mention>,
     sent_milliseconds: i64,
 }
 
 #[derive(Clone, Debug)]
-struct Mention {
+pub(super) struct Mention {
     placeholder: String,
-    id: String,
+    pub id: String,
     name: String,
 }
 
@@ -35,10 +36,6 @@ fn id(value: &Value) -> Option<String> {
     let is_plain =
         |id: &&str| id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
     value.as_str().filter(|id| (1..=128).contains(&id.len())).filter(is_plain).map(str::to_owned)
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }
 
 /// A link's words, and its address unless the app only made that from them, as it does of `notes.md`.
@@ -68,14 +65,9 @@ fn words_of_post(content: &Value) -> String {
             _ => field("text").to_owned(),
         }
     };
-    let lines = items(&post["content"]).map(|line| items(line).map(words).collect());
-    post["title"]
-        .as_str()
-        .map(str::to_owned)
-        .into_iter()
-        .chain(lines)
-        .collect::<Vec<String>>()
-        .join("\n")
+    let lines = items(&post["content"]).iter().map(|line| items(line).iter().map(words).collect());
+    let title = post["title"].as_str().map(str::to_owned);
+    Vec::from_iter(title.into_iter().chain(lines)).join("\n")
 }
 
 impl Incoming {
@@ -110,21 +102,13 @@ impl Incoming {
             is_direct: message["chat_type"] == "p2p",
             parent: id(&message["parent_id"]),
             written,
-            mentions: items(&message["mentions"]).filter_map(mention).collect(),
+            mentions: items(&message["mentions"]).iter().filter_map(mention).collect(),
             sent_milliseconds: time.as_i64().or_else(|| time.as_str()?.parse().ok()).unwrap_or(0),
         })
     }
 
     pub fn is_stale(&self) -> bool {
         self.sent_milliseconds < jiff::Timestamp::now().as_millisecond() - MAX_AGE_MILLISECONDS
-    }
-
-    pub fn has_mentions(&self) -> bool {
-        !self.mentions.is_empty()
-    }
-
-    pub fn mentions(&self, id: &str) -> bool {
-        self.mentions.iter().any(|mention| mention.id == id)
     }
 
     /// The text without the bot's own mention, and with other people's names.
@@ -147,17 +131,11 @@ impl Incoming {
     }
 }
 
-/// What a message asks of the bot.
+/// What a message asks of the bot. An answer has the digits that follow its word, if any do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Intent {
-    Pair {
-        code: String,
-    },
-    /// With the digits that follow the word, if any do.
-    Answer {
-        is_yes: bool,
-        number: String,
-    },
+    Pair { code: String },
+    Answer { is_yes: bool, number: String },
     Stop,
     Help,
     Request,

@@ -24,7 +24,7 @@ use errand_store::StoreError;
 use errand_store::chats::{Chats, PairingCode};
 use errand_text::tr;
 
-use crate::{Assistant, Channel};
+use crate::{Assistant, Channel, fatal, now};
 use api::Api;
 use dispatcher::Dispatcher;
 use incoming::Incoming;
@@ -59,7 +59,7 @@ impl Bot {
             Duration::from_secs(config.settings.feishu.approval_timeout_s.get().into());
         let assistant = Assistant::new(config, channel)?;
         // Without the store, no sender is known and no message can be told from its repeat.
-        assistant.store().check().map_err(|error| Fatal::failed(error.to_string()))?;
+        assistant.store().check().map_err(fatal)?;
         Ok(Self { api, assistant, approval_time })
     }
 
@@ -78,12 +78,10 @@ impl Bot {
 
     /// Replies to a message, and gives the ids of the messages that were sent. A failure is a warning.
     fn send(&self, to: &Incoming, text: &Outbound<String>) -> Option<Vec<String>> {
-        self.api
-            .reply(to, text)
-            .inspect_err(|fault| {
-                errand_pipe::warn(&tr!("a reply was not sent: {fault}", "回复未能发送：{fault}"))
-            })
-            .ok()
+        let warn = |fault| {
+            errand_pipe::warn(&tr!("a reply was not sent: {fault}", "回复未能发送：{fault}"))
+        };
+        self.api.reply(to, text).map_err(warn).ok()
     }
 
     fn notice(&self, text: &str) -> Outbound<String> {
@@ -103,13 +101,12 @@ pub fn offer_code(
     name: Option<&str>,
 ) -> Result<PairingCode, Fatal> {
     let code = PairingCode {
-        code: random_digits(PAIRING_DIGITS).map_err(|error| Fatal::failed(error.to_string()))?,
+        code: random_digits(PAIRING_DIGITS).map_err(fatal)?,
         name: name.map(str::to_owned),
-        expires: jiff::Timestamp::now().as_second()
-            + i64::from(config.settings.feishu.pairing_timeout_s.get()),
+        expires: now() + i64::from(config.settings.feishu.pairing_timeout_s.get()),
         tries_left: PAIRING_TRIES,
     };
-    store.offer_code(SERVICE, &code).map_err(|error| Fatal::failed(error.to_string()))?;
+    store.offer_code(SERVICE, &code).map_err(fatal)?;
     Ok(code)
 }
 

@@ -58,25 +58,20 @@ pub fn serve(config: Config, channel: Channel, offers_run: bool) -> Result<(), F
     }
     let assistant = Assistant::new(config, channel)?;
     let working = Arc::new(Semaphore::new(MAX_CALLS.into()));
-    let server = Server {
-        assistant: Arc::clone(&assistant),
-        offers_run,
-        working: Arc::clone(&working),
-        running: Arc::default(),
-    };
+    let server = Server { assistant, offers_run, working, running: Arc::default() };
     let failed = |error: &dyn std::fmt::Display| Fatal::failed(format!("MCP: {error}"));
     let ending = errand_runtime::async_runtime().map_err(|error| failed(&error))?.block_on(async {
-        let ending = match server.serve(stdio::Stdio::open()).await {
+        let ending = match server.clone().serve(stdio::Stdio::open()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(|error| failed(&error)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(&error)),
         };
         // A call that was withdrawn gets no answer, and may still be ending its tool.
-        drop(working.acquire_many(MAX_CALLS.into()).await);
+        drop(server.working.acquire_many(MAX_CALLS.into()).await);
         ending
     });
     // Ending an MCP server waits on the runtime, so it cannot be left to one of its tasks.
-    assistant.close();
+    server.assistant.close();
     ending
 }
 
@@ -127,20 +122,16 @@ impl Server {
         let router = self.assistant.router();
         let names = router.gate().tool_names(&router.catalogue(), self.assistant.channel().place);
         let names = &names[..names.len().min(MAX_TOOLS_NAMED)];
-        let among = if names.is_empty() {
-            String::new()
-        } else {
-            format!(" Among the tools: {}.", names.join(", "))
-        };
+        let mut description = purpose.to_owned();
+        if !names.is_empty() {
+            description += &format!(" Among the tools: {}.", names.join(", "));
+        }
         let properties = json!({
             "input": {"type": "string", "description": "The request, as one plain sentence."},
             "scene": {"type": "string", "description": "The current scene, if the tools have scenes."},
         });
-        let schema =
-            [("type", json!("object")), ("properties", properties), ("required", json!(["input"]))];
-        let schema: JsonObject =
-            schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-        Tool::new(name, format!("{purpose}{among}"), schema)
+        let schema = json!({"type": "object", "properties": properties, "required": ["input"]});
+        Tool::new(name, description, rmcp::model::object(schema))
             .annotate(ToolAnnotations::new().read_only(name == "decide"))
     }
 
@@ -177,10 +168,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let run = self.offers_run.then(|| self.tool("run", RUN));
-        Ok(ListToolsResult::with_all_items(
-            [self.tool("decide", DECIDE)].into_iter().chain(run).collect(),
-        ))
+        let mut tools = vec![self.tool("decide", DECIDE)];
+        tools.extend(self.offers_run.then(|| self.tool("run", RUN)));
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(

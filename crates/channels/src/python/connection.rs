@@ -23,7 +23,7 @@ const PERSON: &str = "python";
 /// The first line of a call.
 #[derive(Deserialize)]
 #[serde(tag = "do", rename_all = "snake_case")]
-enum Call {
+enum Operation {
     /// A request line follows, and is answered with `{"decision"}`.
     Decide { session: Option<String> },
     /// The same, but `{"approve"}` and `{"call"}` may come first, and each waits for its answer.
@@ -104,11 +104,11 @@ pub(super) fn serve(server: &Server, socket: Arc<UnixStream>) -> io::Result<()> 
     let mut connection = Connection { server, lines, replies: Replies(socket), closed };
     while let Ok(call) = connection.receive() {
         match call {
-            Call::Decide { session } => connection.turn(session, Commands::Propose)?,
-            Call::Run { session } => connection.turn(session, Commands::Run)?,
-            Call::DecideMany => return connection.decide_many(),
-            Call::StoreTools => connection.store_tools()?,
-            Call::Subcommand { arguments, input } => {
+            Operation::Decide { session } => connection.turn(session, Commands::Propose)?,
+            Operation::Run { session } => connection.turn(session, Commands::Run)?,
+            Operation::DecideMany => return connection.decide_many(),
+            Operation::StoreTools => connection.store_tools()?,
+            Operation::Subcommand { arguments, input } => {
                 subcommand::run(&arguments, input, &connection.replies, &connection.closed)?;
             }
         }

@@ -94,21 +94,19 @@ impl Server {
     fn new(config: Config, mut channel: Channel, setup: Setup) -> Result<Self, Failure> {
         let bad_catalogue =
             |error: CatalogueError| Failure::new("bad_catalogue", error.to_string());
-        let has_functions = !setup.functions.is_empty();
-        let functions = Catalogue::from_value(&setup.functions.into(), "Python");
-        let functions = functions.map_err(bad_catalogue)?;
+        let Setup { functions, has_approver } = setup;
+        let has_functions = !functions.is_empty();
+        let functions =
+            Catalogue::from_value(&functions.into(), "Python").map_err(bad_catalogue)?;
         let catalogue = has_functions.then(|| with_files(&functions, &config));
         let catalogue = catalogue.transpose().map_err(bad_catalogue)?;
         channel.is_embedded = true;
         let background = Background::without_memories(&config);
         let options = Options { catalogue, ..background.router_options(&config) };
         match Assistant::with(config, channel, background, options) {
-            Ok(assistant) => Ok(Self {
-                assistant,
-                functions,
-                has_approver: setup.has_approver,
-                connections: Mutex::default(),
-            }),
+            Ok(assistant) => {
+                Ok(Self { assistant, functions, has_approver, connections: Mutex::default() })
+            }
             Err(StartError::Catalogue(error)) => Err(bad_catalogue(error)),
             Err(StartError::Config(error)) => Err(Failure::new("bad_config", error.to_string())),
         }
