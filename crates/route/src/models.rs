@@ -16,6 +16,7 @@ use crate::router::Router;
 use crate::routing::{Asked, Routing, Sent};
 use crate::setup::{Model, Setup};
 use crate::student_workers::UNUSABLE;
+use crate::toolbox::Toolbox;
 
 fn without_tools(request: &Request) -> Request {
     let mut request = request.clone();
@@ -180,8 +181,7 @@ impl Routing {
 impl Router {
     /// The student that answers for the configured tools, if there is one.
     pub fn student(&self) -> Option<PathBuf> {
-        let set = self.configured_set();
-        self.choose_student(&self.setup(), &set.id, &set.catalogue, false)
+        self.choose_student(&self.setup(), &self.configured_set().id, &self.watch.current(), false)
     }
 
     /// The one that the user named stands for the configured tools, and for sets with none.
@@ -189,11 +189,12 @@ impl Router {
         &self,
         setup: &Setup,
         set: &str,
-        tools: &Catalogue,
+        tools: &Toolbox,
         is_sent: bool,
     ) -> Option<PathBuf> {
         let named = || setup.named_student.clone();
-        let adopted = || self.students.adopted(set).or_else(|| self.students.nearest(tools));
+        let adopted =
+            || self.students.adopted(set).or_else(|| self.students.nearest(tools.catalogue()));
         if is_sent { adopted().or_else(named) } else { named().or_else(adopted) }
     }
 

@@ -98,8 +98,7 @@ impl Router {
         if is_wanted && routing.setup.student_workers.are_possible() && !routing.toolbox.is_empty()
         {
             let (set, is_sent) = (self.set_id(routing), routing.request.tools.is_some());
-            routing.student =
-                self.choose_student(&routing.setup, set, routing.toolbox.catalogue(), is_sent);
+            routing.student = self.choose_student(&routing.setup, set, &routing.toolbox, is_sent);
         }
     }
 

@@ -113,6 +113,11 @@ impl Toolbox {
         self.tool(self.entries.iter().find(|entry| entry.name == name)?)
     }
 
+    /// A catalogue with servers is never indexed, so an indexed one need not be read to tell.
+    pub fn has_servers(&self) -> bool {
+        self.definitions.is_none() && !self.catalogue().servers().is_empty()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }

@@ -83,7 +83,7 @@ impl Watch {
         let mut completed = lock(&self.completed_for_models);
         if let Some(complete) = &self.loader.complete_for_models
             && completed.is_none_or(|when| when.elapsed() >= LISTS_INTERVAL)
-            && !current.1.catalogue().servers().is_empty()
+            && current.1.has_servers()
         {
             self.reload(&mut current.1, Some(complete));
             *completed = Some(Instant::now());
