@@ -33,16 +33,17 @@ pub struct Entry {
 
 /// A tool's params, and the terms of its wording.
 pub struct Profile {
-    pub form: Form,
+    pub form: Arc<Form>,
     pub name_terms: HashSet<String>,
     /// Those of its name and its description.
     pub own_terms: HashSet<String>,
 }
 
 impl Profile {
-    pub fn new(tool: &Arc<Tool>) -> Self {
+    pub fn new(form: &Arc<Form>) -> Self {
+        let tool = form.tool();
         Self {
-            form: Form::new(tool),
+            form: Arc::clone(form),
             name_terms: terms(&tool.name).into_iter().collect(),
             own_terms: terms(&format!("{} {}", tool.name, tool.description)).into_iter().collect(),
         }
@@ -94,11 +95,12 @@ impl Toolset {
     }
 
     pub fn view(&self, tool: usize) -> &View {
-        self.entries[tool].view.get_or_init(|| View::new(self.tool(tool)))
+        self.entries[tool].view.get_or_init(|| View::new(self.tool(tool), self.is_lasting))
     }
 
     pub fn profile(&self, tool: usize) -> &Profile {
-        self.entries[tool].profile.get_or_init(|| Profile::new(self.tool(tool)))
+        let form = || self.tools.form(&self.tool(tool).name).expect("they have one catalogue");
+        self.entries[tool].profile.get_or_init(|| Profile::new(form()))
     }
 }
 

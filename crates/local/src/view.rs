@@ -91,7 +91,8 @@ pub fn resolve_aliases(tool: &Tool, params: &mut Value) {
 }
 
 impl View {
-    pub fn new(tool: &Tool) -> Self {
+    /// A tool that is not lasting is read for one request, so each of its tokens costs that request.
+    pub fn new(tool: &Tool, is_lasting: bool) -> Self {
         let mut enums = Enums::new();
         let mut long_enums = Vec::new();
         let mut parameters = tool.standard_schema().clone();
@@ -107,6 +108,9 @@ impl View {
         }
         shorten(&mut parameters);
         fit(&mut parameters);
+        if !is_lasting {
+            drop_what_the_grammar_knows(&mut parameters);
+        }
 
         let description = excerpt(&tool.description, LONGEST_DESCRIPTION);
         Self {
@@ -147,6 +151,21 @@ fn fit(schema: &mut Value) {
         .filter(|name| name.as_str().is_some_and(|name| properties.contains_key(name)))
         .collect();
     *schema = json!({"type": "object", "properties": properties, "required": required});
+}
+
+/// Leaves each plain param its description alone. The grammar gives it its type, and demands it if it is required.
+fn drop_what_the_grammar_knows(schema: &mut Value) {
+    let Some(fields) = schema.as_object_mut() else { return };
+    fields.retain(|key, _| key != "required" && key != "type");
+    let params = fields.get_mut("properties").and_then(Value::as_object_mut);
+    for param in params.into_iter().flat_map(|params| params.values_mut()) {
+        if let Some(own) = param.as_object_mut().filter(|own| own.contains_key("description")) {
+            own.retain(|key, kind| key != "type" || *kind == "array");
+            if own.len() == 1 {
+                *param = own["description"].take();
+            }
+        }
+    }
 }
 
 /// Drops what costs tokens and tells the model nothing. The grammar and validation still use all of it.

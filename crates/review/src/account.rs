@@ -187,6 +187,7 @@ impl<'a> Account<'a> {
         if word.is_kind("speaker") && has_recipient() && self.changes() {
             Some(Some(Rule::Link))
         } else if word.is_filler()
+            || self.is_a_false_friend(word)
             || (introduces && !word.is_verb())
             || is_in_name && !word.is_content()
             || self.corrects(at)
@@ -266,6 +267,13 @@ impl<'a> Account<'a> {
         } else {
             None
         }
+    }
+
+    /// German "was" means what the cases show, and not what our English list says.
+    fn is_a_false_friend(&self, word: &Word) -> bool {
+        word.is_any(&[Role::Past, Role::Auxiliary, Role::Subject])
+            && self.has_learnt(learnt::NO_LISTS)
+            && self.knows_from_cases(word)
     }
 
     /// A negation forbids if its clause is about the call. In "it is not my day" it is only unexplained.

@@ -7,7 +7,7 @@ use crate::effect::{Agreement, MAKING, READ, agreement};
 use crate::learnt::NO_VERB;
 use crate::tools::Example;
 use crate::verdict::Rule;
-use crate::words::{Role, Word, Words};
+use crate::words::{Role, Word};
 
 impl Account<'_> {
     /// What the words of one order fail to say: the action, or what it is done to.
@@ -65,7 +65,7 @@ impl Account<'_> {
     /// The first word is a verb if the tool's cases start so, or if it is the name of a tool with no other verb.
     fn is_an_unlisted_verb(&self, at: usize) -> bool {
         let word = &self.words[at];
-        let name = Words::of_name(&self.call.form.tool().name);
+        let name = &self.profile.name_words;
         // `refill_prescription` "orders a refill", and `docker_prune` "prunes".
         let has_another_verb = name
             .iter()

@@ -78,7 +78,14 @@ impl<'a> Account<'a> {
             || before.iter().all(|word| word.is_any(&[Determiner, Link]));
         let is_introduced = self.is_taught()
             || before.iter().rev().take(2).any(|word| word.is(Introducer) && !word.is_value);
+        // "Text Ana, the train is late". What takes the order back or puts it off starts in the same place.
+        let follows_the_order = self.is_taught()
+            && slot.is_prose()
+            && before.iter().any(|word| word.is_value)
+            && !self.words[first].is_any(&BREAKS)
+            && !self.words[first].is_any(&[Negation, Correction, Contrast, Hedge]);
         let is_message = (!opens && slot.is_prose() && is_introduced)
+            || follows_the_order
             || (self.proposal.messages.contains(&&*value.param)
                 && !before.iter().all(Word::is_filler));
         Some(Text { typed, span, slot, param, first, last, opens, is_message })
@@ -137,7 +144,7 @@ impl<'a> Account<'a> {
     /// A student may have learnt that a text is a time, in its own words: "every 3 minutes".
     fn is_a_learnt_time(&self, text: &Text) -> bool {
         let words = &self.words[text.first..=text.last];
-        let is_mentioned = |word: &Word| self.mention(word).is_some();
+        let is_mentioned = |word: &Word| self.mention(word).is_some() || word.is(Repetition);
         self.is_taught()
             && words.iter().any(is_mentioned)
             && words.iter().all(|word| !word.is_content() || word.is(All) || is_mentioned(word))
@@ -193,7 +200,7 @@ impl<'a> Account<'a> {
         let is_one_word = slot.is_path()
             || param.name_words.last().is_some_and(|name| name.means("params", "identifier"));
         is_one_word
-            && (!self.is_taught() || self.words[text.first].is(Determiner))
+            && (!self.is_taught() || (self.changes() && self.words[text.first].is(Determiner)))
             && !word.is_han
             && ((has_gap && (self.changes() || slot.is_path()))
                 || ((is_common_noun || is_a_kind) && self.changes()))
@@ -201,12 +208,11 @@ impl<'a> Account<'a> {
 
     /// In "restart the web container", the last word says that it is no service.
     fn is_for_another_tool(&self, word: &Word, tools: &Tools) -> bool {
-        let knows =
-            |(tool, _): (_, _)| Vocabulary::of(&tools.profile(tool).effect.objects).has(word);
+        let knows = |tool| Vocabulary::of(&tools.profile(tool).effect.objects).has(word);
         word.is_content()
             && !self.is_own(word)
             && !self.proposal.spelled_out
-            && tools.names().take(64).any(knows)
+            && tools.all().take(64).any(knows)
     }
 }
 

@@ -35,6 +35,8 @@ const SHORTEST_ROOT: usize = 4;
 
 /// The key that says that a tool is asked for with no verb that a list has.
 pub(crate) const NO_VERB: &str = "!";
+/// The key that says that the cases are in a language with no lists.
+pub(crate) const NO_LISTS: &str = "*";
 /// In the place of a tool's name: all tools, and cases with no command.
 const ANY: &str = "";
 
@@ -116,6 +118,8 @@ impl Learnt {
         let mut tallies = BTreeMap::<&str, Tally>::new();
         let mut effects = HashMap::new();
         let (mut unlisted, mut all) = (0.0, 0.0);
+        // How many more times each word stood inside an order than at an end of one.
+        let mut inside = HashMap::<String, i32>::new();
         for (sentence, calls) in cases.into_iter().filter(|(_, calls)| calls.len() < 2) {
             let tool = calls.first().map(|call| call.form.tool());
             let name = tool.map_or(ANY, |tool| &tool.name);
@@ -143,7 +147,11 @@ impl Learnt {
             });
             let is_word =
                 |word: &&Word| !word.is_value && word.text.starts_with(char::is_alphabetic);
-            for word in words.iter().filter(|_| tool.is_some()).filter(is_word) {
+            for (at, word) in
+                words.iter().enumerate().filter(|(_, word)| tool.is_some() && is_word(word))
+            {
+                let is_at_an_end = words.is_opening(at) || words.after(at).is_none();
+                *inside.entry(key(word)).or_default() += if is_at_an_end { -1 } else { 1 };
                 let is_listed = !word.is_content()
                     || word.keys("things").chain(word.actions()).next().is_some();
                 unlisted += f32::from(!is_listed && !word.is_han);
@@ -191,15 +199,22 @@ impl Learnt {
 
         let least = LEAST_FOR_GRAMMAR.max((SHARE_FOR_GRAMMAR * changing.len() as f32) as usize);
         let is_grammar = |key: &&String| {
+            let words = Words::new(key, &[]);
+            // German "im" is no English "I'm".
+            let is_plain = |word: &Word| {
+                !word.is_action() && (has_no_lists || !word.is_any(&[Question, Auxiliary]))
+            };
+            // Verbs and their particles stand at the ends of an order, and words like "my" inside it.
+            let is_inner = inside.get(*key).is_some_and(|more| *more > 0)
+                && words.iter().all(|word| has_no_lists || (word.is_unlisted() && !word.is_han));
             key.starts_with(char::is_alphabetic)
-                && spread(key) >= least
-                && Words::new(key, &[]).iter().all(|word| {
-                    // German "im" is no English "I'm".
-                    !word.is_action() && (has_no_lists || !word.is_any(&[Question, Auxiliary]))
-                })
+                && spread(key) >= if is_inner { SEVERAL } else { least }
+                && words.iter().all(is_plain)
         };
-        let grammar = learnt.0.values().flatten().filter(is_grammar).cloned().collect();
-        learnt.0.insert(ANY.to_owned(), grammar);
+        let ordered = changing.iter().flat_map(|tally| tally.counts.keys());
+        let grammar = BTreeSet::from_iter(ordered).into_iter().filter(is_grammar).cloned();
+        let unlisted = has_no_lists.then(|| NO_LISTS.to_owned());
+        learnt.0.insert(ANY.to_owned(), grammar.chain(unlisted).collect());
         learnt
     }
 

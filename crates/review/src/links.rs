@@ -155,7 +155,7 @@ impl<'a> Account<'a> {
                     || word.is_kind("naming")
             }
             _ if word.is(Role::By) => {
-                (!value.value.is_number() && !param.is("identity"))
+                (!value.value.is_number() && (!param.is("identity") || self.knows_from_cases(word)))
                     || is_step
                     || self.profile.own.has(word)
                     || param.described.has(word)
@@ -223,7 +223,10 @@ impl<'a> Account<'a> {
             param.is_some_and(|(_, param)| param.is("recipient"))
                 && (self.words.is_opening(at) && self.words[at..].iter().any(Word::is_verb)
                     || self.words.get(at + 1).is_some_and(|next| {
-                        next.is_verb() && !next.is_han && !next.is_kind("noun")
+                        next.is_verb()
+                            && !next.is_han
+                            && !next.is_kind("noun")
+                            && !self.is_learnt_inside(at + 1)
                     }))
         };
         (self.changes() && (places().any(is_the_subject) || self.has_a_bare_bound()))

@@ -26,7 +26,7 @@ pub struct Tools {
 struct Entry {
     tool: Arc<Tool>,
     name: OnceLock<Words>,
-    form: OnceLock<Form>,
+    form: OnceLock<Arc<Form>>,
     profile: OnceLock<Arc<Profile>>,
 }
 
@@ -47,8 +47,8 @@ impl Tools {
     }
 
     /// A tool's params as slots, for aligning a call.
-    pub fn form(&self, name: &str) -> Option<&Form> {
-        self.entry(name).map(|entry| entry.form.get_or_init(|| Form::new(&entry.tool)))
+    pub fn form(&self, name: &str) -> Option<&Arc<Form>> {
+        self.entry(name).map(|entry| entry.form.get_or_init(|| Form::new(&entry.tool).into()))
     }
 
     /// [`changes`](crate::changes), worked out once.
@@ -97,11 +97,18 @@ impl Tools {
         }
     }
 
-    /// Each tool, with the words of its name.
-    pub(crate) fn names(&self) -> impl Iterator<Item = (&Arc<Tool>, &Words)> {
-        self.entries
-            .iter()
-            .map(|entry| (&entry.tool, entry.name.get_or_init(|| Words::of_name(&entry.tool.name))))
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        self.entries.iter().map(|entry| &entry.tool)
+    }
+
+    /// The words of the name of one of these tools. They cost far less than its profile.
+    pub(crate) fn name(&self, tool: &Tool) -> &[Word] {
+        let entry = self.entry(&tool.name);
+        entry.map_or(&[], |entry| entry.name.get_or_init(|| Words::of_name(&tool.name)))
+    }
+
+    pub(crate) fn slots(&self, tool: &Tool) -> &[Slot] {
+        self.form(&tool.name).map_or(&[], |form| form.slots())
     }
 }
 
@@ -109,6 +116,7 @@ impl Tools {
 pub(crate) struct Profile {
     pub effect: Effect,
     pub name: Vocabulary,
+    pub name_words: Words,
     /// The words of its name, description, examples and phrases.
     pub own: Vocabulary,
     /// For each example, what a student would learn from it.
@@ -224,6 +232,7 @@ impl Profile {
                 .map(|word| word.stem.clone())
                 .collect(),
             params: form.slots().iter().map(Param::new).collect(),
+            name_words: name,
             examples,
         }
     }

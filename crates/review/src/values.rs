@@ -6,12 +6,14 @@ use errand_mentions::{
 };
 
 use crate::account::{Account, Fault};
-use crate::assignments::MOST_OPEN_TEXTS;
 use crate::effect::{Agreement, agreement};
 use crate::tools::value_actions;
 use crate::verdict::Rule;
 use crate::vocabulary::Vocabulary;
 use crate::words::{Role, Word, Words};
+
+/// With more optional free texts than this, nothing in a catalogue shows which one some words are for.
+pub const MOST_OPEN_TEXTS: usize = 2;
 
 /// The words whose meaning is in each of a call's values. A value that is said twice is stated by both places.
 pub fn stated<'a>(sentence: &Sentence, call: &'a Aligned) -> Vec<(Span, &'a Traced)> {

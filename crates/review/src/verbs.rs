@@ -154,20 +154,24 @@ impl Account<'_> {
         }
     }
 
+    /// The "know" of "let Ana know" is a word of the tool's cases, and no second order.
+    pub fn is_learnt_inside(&self, at: usize) -> bool {
+        let word = &self.words[at];
+        agreement(word, &self.actions) == Agreement::Different
+            && !self.words.is_opening(at)
+            && self.knows_from_cases(word)
+    }
+
     /// For a word that names an action, whether the call does that. `None` leaves it to be read as a noun.
     pub fn verb_fault(&self, at: usize) -> Finding {
         let word = &self.words[at];
         let own = agreement(word, &self.actions);
-        // The "know" of "let Ana know" is a word of the tool's cases, and no second order.
-        let is_learnt_inside = own == Agreement::Different
-            && !self.words.is_opening(at)
-            && self.knows_from_cases(word);
-        if is_learnt_inside && !word.actions().any(|action| STEPS.contains(&action)) {
+        let is_step = word.actions().any(|action| STEPS.contains(&action));
+        if self.is_learnt_inside(at) && !is_step {
             return EXPLAINED;
         } else if !self.changes() {
             return self.reading_verb_fault(at);
         }
-        let is_step = word.actions().any(|action| STEPS.contains(&action));
         let has_number = self.stated.iter().any(|(_, value)| value.value.is_number());
         if is_step && has_number && self.does(&["set"]) && !self.is_a_step() && !self.has_a_level()
         {

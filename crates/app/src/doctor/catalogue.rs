@@ -43,7 +43,8 @@ pub(super) fn findings(cli: &Cli, cases: &[PlacedCase]) -> Vec<Finding> {
     let (tools, forms) = (own.tools(), Tools::new(&own));
     let bare = tools.iter().filter_map(|tool| undescribed(tool));
     let alike = forms.look_alikes().into_iter().filter_map(|pair| look_alike(&own, pair));
-    let params = tools.iter().filter_map(|tool| forms.form(&tool.name)).flat_map(weak_params);
+    let params =
+        tools.iter().filter_map(|tool| forms.form(&tool.name)).flat_map(|form| weak_params(form));
     let mut findings = vec![ok("catalogue", summary)];
     findings.extend(notes("programs", missing_programs(&own)));
     findings.extend(notes("credentials", own.missing_credentials().into_iter().map(str::to_owned)));

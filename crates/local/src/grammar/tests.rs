@@ -140,7 +140,7 @@ fn for_sentence(schema: Value, sentence: &str) -> State {
     let mut request = errand_command::Request::new(sentence);
     request.now = Some("2026-05-13T09:30:00+08:00".into());
     let input = crate::input::Input::new(&request);
-    let profile = crate::toolset::Profile::new(&tool);
+    let profile = crate::toolset::Profile::new(&errand_mentions::Form::new(&tool).into());
     let menu = Menu::new(
         &input,
         &Default::default(),
