@@ -1,6 +1,5 @@
 //! Answering with students. What they pass on is for `agent-route` to give to the small model.
 
-use std::cell::OnceCell;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -34,7 +33,7 @@ struct Loaded {
 /// Students in this process. Of several, the one that knows most of a request's tools answers.
 pub struct Taught {
     library: Library,
-    encoder: OnceCell<Encoder>,
+    encoder: Option<Encoder>,
     students: Vec<Loaded>,
     /// The small model's name.
     model: String,
@@ -105,7 +104,7 @@ impl Taught {
         Ok(Self {
             students: files.into_iter().map(Loaded::open).collect::<Result<_, _>>()?,
             library,
-            encoder: OnceCell::new(),
+            encoder: None,
             model: config.settings.local.model.clone(),
             options: Options {
                 min_confidence: min_confidence.or(must_call.then_some(0.0)),
@@ -171,12 +170,9 @@ impl Taught {
             passed.passed = true;
             return Ok(requests.iter().map(|request| passed.clone().answering(request)).collect());
         };
-        let encoder = match self.encoder.get() {
+        let encoder = match &self.encoder {
             Some(encoder) => encoder,
-            None => {
-                let loaded = self.library.encoder(models::ENCODER)?;
-                self.encoder.get_or_init(|| loaded)
-            }
+            None => self.encoder.insert(self.library.encoder(models::ENCODER)?),
         };
         let mut decisions = predictor.decide(encoder, requests, self.options)?;
         for decision in decisions.iter_mut().filter(|decision| decision.passed) {

@@ -105,7 +105,7 @@ impl Predictor {
                 slot.choices().iter().all(|choice| categories.contains(choice))
             })
         });
-        (taught.is_writable && has_every_category).then_some(form)
+        (taught.is_writable && has_every_category).then_some(&**form)
     }
 
     fn heads(&self, encoder: &Encoder) -> Result<&(Heads, Vec<f32>)> {
@@ -174,9 +174,6 @@ impl Predictor {
             _ => &student.syllabus.tools[row - FIRST_TOOL],
         };
         let Some(form) = self.form(tool) else { return Ok(Label::Beyond) };
-        if self.rivals.claim(encoder, sentence.text(), &tool.name)? {
-            return Ok(Label::Beyond);
-        }
         let classes: Vec<_> =
             tool.fields.iter().map(|field| heads.classes(weights, &features, field)).collect();
         let decoder = Decoder { student, tool, form, sentence, pieces: &encoded.pieces };
@@ -223,25 +220,26 @@ impl Predictor {
                 Prediction::TaughtAsNothing(why_none())
             });
         }
+        let mut texts = vec![request.input.as_str()];
         let barred: &[usize] = if must_call { &[NOTHING] } else { &[] };
-        let (mut labels, mut chance): (Vec<Label>, f64) = match self
-            .label(encoder, &sentence, states, barred)?
-        {
-            Label::Nothing(chance) if request.history.is_empty() => {
-                return Ok(Prediction::Nothing(evidence(chance, 1.0), why_none()));
-            }
-            Label::Several(parts, chance) if (2..=MOST_PARTS).contains(&parts.len()) => {
-                let texts: Vec<&str> = parts.into_iter().map(|part| &request.input[part]).collect();
-                let label = |(text, states): (&&str, States)| {
-                    self.label(encoder, &Sentence::read(text, &now), states, &[])
-                };
-                let all = texts.iter().zip(self.encode(encoder, &texts)?);
-                (all.map(label).collect::<Result<_>>()?, chance)
-            }
-            label => (vec![label], 1.0),
-        };
+        let (mut labels, mut chance): (Vec<Label>, f64) =
+            match self.label(encoder, &sentence, states, barred)? {
+                Label::Nothing(chance) if request.history.is_empty() => {
+                    return Ok(Prediction::Nothing(evidence(chance, 1.0), why_none()));
+                }
+                Label::Several(parts, chance) if (2..=MOST_PARTS).contains(&parts.len()) => {
+                    texts = parts.into_iter().map(|part| &request.input[part]).collect();
+                    let label = |(text, states): (&&str, States)| {
+                        self.label(encoder, &Sentence::read(text, &now), states, &[])
+                    };
+                    let all = texts.iter().zip(self.encode(encoder, &texts)?);
+                    (all.map(label).collect::<Result<_>>()?, chance)
+                }
+                label => (vec![label], 1.0),
+            };
         if must_call && !labels.iter().all(|label| matches!(label, Label::Call { .. })) {
-            let states = self.encode(encoder, &[request.input.as_str()])?.remove(0);
+            texts = vec![&request.input];
+            let states = self.encode(encoder, &texts)?.remove(0);
             labels = vec![self.label(encoder, &sentence, states, &[NOTHING, SEVERAL])?];
             chance = 1.0;
         }
@@ -259,7 +257,31 @@ impl Predictor {
             return Ok(Prediction::Beyond);
         }
         let verdict = self.review(&sentence, &calls, must_call);
+        let is_accounted_for = verdict == Verdict::default() && !must_call;
+        for (text, call) in texts.iter().zip(&calls) {
+            if self.is_for_an_untaught_tool(encoder, text, call, is_accounted_for)? {
+                return Ok(Prediction::Beyond);
+            }
+        }
         Ok(Prediction::Calls { calls, evidence: evidence(chance, agreement), verdict })
+    }
+
+    /// Asking the plain encoder costs twice what the student does, so words settle it where they can.
+    fn is_for_an_untaught_tool(
+        &self,
+        encoder: &Encoder,
+        text: &str,
+        call: &Call,
+        is_accounted_for: bool,
+    ) -> Result<bool> {
+        let Some(tool) = self.catalogue.get(&call.method).filter(|_| !self.knows_every_tool())
+        else {
+            return Ok(false);
+        };
+        let is_settled = is_accounted_for
+            && !self.is_classifier(&tool.name)
+            && !self.tools.has_namesake(text, tool, |other| !self.knows(&other.name));
+        Ok(!is_settled && self.rivals.claim(encoder, text, &tool.name)?)
     }
 
     pub(crate) fn review(&self, sentence: &Sentence, calls: &[Call], must_call: bool) -> Verdict {

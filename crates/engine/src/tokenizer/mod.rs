@@ -5,8 +5,8 @@
 
 mod vocabulary;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use tokenizers::normalizers::Precompiled;
@@ -21,6 +21,7 @@ use crate::prepared::{Prepared, Section};
 
 /// Merging takes time by the square of a word's length, so a longer run of bytes is taken in parts.
 const LONGEST_WORD: usize = 1024;
+const MOST_REMEMBERED: usize = 4096;
 /// The score of a character that the vocabulary lacks, below that of any that it has.
 const UNKNOWN_SCORE: f32 = -100.0;
 
@@ -43,8 +44,11 @@ pub struct Tokenizer {
     /// The merges, or the unigram scores.
     model: Section,
     rules: Rules,
-    normalizer: Option<NormalizerWrapper>,
+    /// A unigram model's is a large table, which is read only for a text that is not plain ASCII.
+    normalizer: OnceLock<Option<NormalizerWrapper>>,
     splitter: Option<PreTokenizerWrapper>,
+    /// The pieces of words that were lately seen. Finding them anew is a tenth of a student's time.
+    pieces: Mutex<HashMap<String, Vec<u32>>>,
 }
 
 /// Byte-level vocabularies spell each byte as a printable character. This is the way back.
@@ -60,19 +64,27 @@ fn byte_of(character: char) -> Option<u8> {
 
 impl Tokenizer {
     pub(crate) fn new(file: &Arc<Prepared>) -> Result<Self> {
-        // The wrapper would copy this kind's large table several times.
-        let table =
-            file.json::<Precompiled>("tokenizer.normalizer").map(|table| Some(table.into()));
+        let rules: Rules = file.json("tokenizer.rules")?;
+        let normalizer = match rules.unknown {
+            Some(_) => OnceLock::new(),
+            None => OnceLock::from(file.json::<Option<_>>("tokenizer.normalizer")?),
+        };
         Ok(Self {
             file: Arc::clone(file),
             bytes: file.section("tokenizer.bytes")?,
             offsets: file.section("tokenizer.offsets")?,
             sorted: file.section("tokenizer.sorted")?,
             model: file.section("tokenizer.model")?,
-            rules: file.json("tokenizer.rules")?,
-            normalizer: table.or_else(|_| file.json("tokenizer.normalizer"))?,
+            rules,
+            normalizer,
+            pieces: Mutex::default(),
             splitter: file.json("tokenizer.splitter")?,
         })
+    }
+
+    fn normalizer(&self) -> Option<&NormalizerWrapper> {
+        let table = || Some(self.file.json::<Precompiled>("tokenizer.normalizer").ok()?.into());
+        self.normalizer.get_or_init(table).as_ref()
     }
 
     /// The id of an added token, such as `<tool_call>`.
@@ -144,8 +156,10 @@ impl Tokenizer {
     /// The tokens of plain text. It never gives an added token, so text cannot pose as a role or a call.
     pub fn encode(&self, text: &str) -> Vec<u32> {
         let mut split = PreTokenizedString::from(text);
+        let is_normal =
+            self.rules.unknown.is_some() && text.bytes().all(|byte| byte.is_ascii_graphic());
         // These fail only when a pattern runs out of steps, and text that is left whole still encodes.
-        if let Some(normalizer) = &self.normalizer {
+        if !is_normal && let Some(normalizer) = self.normalizer() {
             split.normalize(|text| normalizer.normalize(text)).ok();
         }
         if let Some(splitter) = &self.splitter {
@@ -154,7 +168,7 @@ impl Tokenizer {
         let mut tokens = Vec::new();
         for (word, ..) in split.get_splits(OffsetReferential::Normalized, OffsetType::None) {
             match self.rules.unknown {
-                Some(unknown) => tokens.extend(self.likeliest_pieces(word, unknown)),
+                Some(unknown) => tokens.extend(self.pieces(word, unknown)),
                 None => {
                     let bytes: Vec<u8> = word.chars().filter_map(byte_of).collect();
                     tokens.extend(bytes.chunks(LONGEST_WORD).flat_map(|word| self.merge(word)));
@@ -190,6 +204,14 @@ impl Tokenizer {
             }
         }
         tokens
+    }
+
+    fn pieces(&self, word: &str, unknown: u32) -> Vec<u32> {
+        let mut known = self.pieces.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.len() >= MOST_REMEMBERED {
+            known.clear();
+        }
+        known.entry(word.to_owned()).or_insert_with(|| self.likeliest_pieces(word, unknown)).clone()
     }
 
     /// The Viterbi path through a unigram model.
