@@ -10,7 +10,10 @@ use crate::example::Example;
 use crate::made_up::{choice_names, filler, pick};
 use crate::syllabus::{How, slot_at};
 
-const SWAPPED: f32 = 0.75;
+/// About this many examples of a pass get other values, within these shares of all. A few cases are soon learnt by
+/// heart, while many show which values go with which wording.
+const SWAPPED: f32 = 400.0;
+const SHARES_SWAPPED: (f32, f32) = (0.3, 0.75);
 /// The share of swaps that bring words from outside the tool's own cases.
 const BORROWED: f32 = 0.3;
 /// The share of a choice's swaps that name nothing in its enum. It is still to be tagged: then an
@@ -34,6 +37,7 @@ struct Pool {
 pub struct Swapper<'a> {
     forms: &'a [Form],
     pools: HashMap<Place, Pool>,
+    share: f32,
 }
 
 /// The narrow place of each of an example's fields, and the one that all tools share.
@@ -60,7 +64,8 @@ impl<'a> Swapper<'a> {
                 }
             }
         }
-        Self { forms, pools }
+        let share = (SWAPPED / examples.len() as f32).clamp(SHARES_SWAPPED.0, SHARES_SWAPPED.1);
+        Self { forms, pools, share }
     }
 
     /// Only the text and the spans of the result hold: its values are still the old ones.
@@ -68,7 +73,7 @@ impl<'a> Swapper<'a> {
         let mut swapped = example.clone();
         for (field, stated) in example.values().iter().enumerate() {
             for item in 0..stated.spans.len() {
-                if random.f32() < SWAPPED
+                if random.f32() < self.share
                     && let Some(words) = self.other_words(example, &stated.path, random)
                 {
                     let span = swapped.values()[field].spans[item].clone();

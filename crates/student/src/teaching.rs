@@ -25,9 +25,6 @@ use crate::{Dataset, Predictor, Student, made_up};
 
 /// With fewer cases set aside than this, they would measure nothing, and are learnt instead.
 const LEAST_SET_ASIDE: usize = 20;
-/// The steps for each square root of the examples.
-const STEPS_BY_ROOT: f32 = 40.0;
-const FEWEST_STEPS: f32 = 250.0;
 /// The second phase's share of the steps, and of the rate.
 const SECOND_PHASE: f32 = 0.2;
 const SECOND_PACE: f32 = 0.4;
@@ -40,7 +37,7 @@ pub struct Settings {
     /// The encoder's name and revision.
     pub encoder: String,
     pub precision: f64,
-    /// By default they grow with the square root of the cases.
+    /// By default they grow with the cases.
     pub steps: Option<usize>,
     /// How many of the encoder's layers to use. By default it is the lower half, or all if
     /// the cases need them.
@@ -103,6 +100,11 @@ impl Candidate<'_, '_> {
     }
 }
 
+/// A small set is gone through dozens of times, and a large one about four.
+fn steps_for(examples: usize) -> usize {
+    (40 * examples.isqrt()).min(400 + examples / 4).max(250)
+}
+
 fn predictor(student: &Student, dataset: &Dataset) -> Predictor {
     Predictor::new(Rc::new(student.clone()), Arc::clone(&dataset.catalogue))
 }
@@ -131,9 +133,7 @@ pub fn teach<'a>(
     let (second, first): (Vec<&Example>, Vec<&Example>) =
         all.iter().partition(|example| example.case.is_some_and(|case| set_aside.contains(&case)));
 
-    let steps = settings
-        .steps
-        .unwrap_or_else(|| (STEPS_BY_ROOT * (all.len() as f32).sqrt()).max(FEWEST_STEPS) as usize);
+    let steps = settings.steps.unwrap_or(steps_for(all.len()));
     let second_steps = if is_measured { (steps as f32 * SECOND_PHASE) as usize } else { 0 };
     let done = Cell::new((Stage::Teaching, 0));
     let on_step = || {
