@@ -11,6 +11,8 @@ use crate::record::{Record, Wait};
 
 /// The share of requests that go to the hosted model, whatever is proved.
 const AUDIT_SHARE: f64 = 0.1;
+/// That share once the proof rests on this many checks.
+const LONG_RECORD: (u32, f64) = (300, 0.05);
 /// That share while a new model or a looser cut is on trial, and for a tool with few checks.
 const TRIAL_SHARE: f64 = 0.5;
 /// A trial must promise this much more of all requests.
@@ -78,15 +80,21 @@ impl Proof {
             self.models.get(model).map_or(1.0, |record| record.promise(self.subject.precision))
         };
         let is_on_trial = |model| promise(model) >= champion.share() + WORTHWHILE_GAIN;
-        if models.iter().any(is_on_trial) { TRIAL_SHARE } else { AUDIT_SHARE }
+        if models.iter().any(is_on_trial) {
+            TRIAL_SHARE
+        } else if champion.proven_checks() >= LONG_RECORD.0 {
+            LONG_RECORD.1
+        } else {
+            AUDIT_SHARE
+        }
     }
 
-    /// The least chance that a proposal of the champion's is audited.
+    /// The chance that a proposal of the champion's is audited for its own sake, whatever the sample takes.
     pub fn audit_share(&self, champion: &Record, proposal: &Proposal) -> f64 {
         match (self.rechecks, champion.has_new_tool(proposal)) {
             (1.., _) => 1.0,
             (0, true) => TRIAL_SHARE,
-            (0, false) => AUDIT_SHARE,
+            (0, false) => 0.0,
         }
     }
 
@@ -113,6 +121,10 @@ impl Proof {
         let precision = self.subject.precision;
         self.requests += 1;
         for model in &self.present {
+            if !self.models.contains_key(model) {
+                let successor = Record::after(self.models.values(), precision);
+                self.models.insert(model.clone(), successor);
+            }
             let record = self.models.entry(model.clone()).or_default();
             record.sampled += u32::from(is_sampled);
             record.last_present = self.requests;

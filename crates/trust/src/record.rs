@@ -18,12 +18,14 @@ const LOOSEST: usize = CUTS.len() - 1;
 const PROPOSALS_TO_START: u32 = 40;
 /// It starts at the strictest cut that this share of them passed. A stricter one could never gather
 /// enough checks, and would stop the sequence.
-const SHARE_TO_START: f64 = 0.45;
+const SHARE_TO_START: f64 = 0.5;
 /// What a looser cut adds must have been seen this often, and have agreed this well. Otherwise the
 /// sure proposals would carry any others with them.
 const ADDED_BY_A_CUT: (u32, f64) = (10, 0.8);
 /// The checks that a tool needs of its own, if it changes something.
-pub(crate) const OWN_CHECKS: u32 = 30;
+const OWN_CHECKS: u32 = 30;
+/// Those checks look for a policy of the hosted model's, so this many may be an earlier local model's.
+const MOST_INHERITED: u32 = 20;
 pub(crate) const DANGEROUS_PRECISION: f64 = 0.99;
 /// A model's trial ends after this many requests of the sample.
 const TRIAL_REQUESTS: u32 = 1500;
@@ -104,9 +106,16 @@ pub(crate) struct ToolRecord {
     pub checks: ByCut,
     /// Whether the hosted model called the tool at all, when it was proposed with any confidence.
     calls: Tally,
+    /// How many checks earlier models passed with it.
+    inherited: u32,
     alarm: Alarm,
     /// Its audits went bad, so it needs a full record even if it only reads.
     pub was_withdrawn: bool,
+}
+
+/// Whether misses are twice as common as they may be.
+fn is_poor(tally: Tally, precision: f64) -> bool {
+    tally.misses >= 2 && !tally.reaches(1, 2.0 * precision - 1.0)
 }
 
 impl ToolRecord {
@@ -114,16 +123,26 @@ impl ToolRecord {
         *self = Self { effect: self.effect, was_withdrawn: true, ..Self::default() };
     }
 
+    pub fn checks_needed(&self) -> u32 {
+        OWN_CHECKS - self.inherited.min(MOST_INHERITED)
+    }
+
     fn has_own_record(&self, cut: usize, precision: f64) -> bool {
-        self.checks[cut].reaches(OWN_CHECKS, precision)
+        self.checks[cut].reaches(self.checks_needed(), precision)
+    }
+
+    /// The checks that it has passed, unless the hosted model has often refused the tool.
+    fn passed(&self, precision: f64) -> u32 {
+        let is_suspect = self.was_withdrawn || is_poor(self.calls, precision);
+        let good = self.checks.iter().filter(|tally| tally.reaches(1, precision) && !is_suspect);
+        good.map(|tally| tally.checks + self.inherited).max().unwrap_or(0)
     }
 
     pub fn is_bad(&self, cut: usize, precision: f64) -> bool {
-        let is_poor = |tally: Tally| tally.misses >= 2 && !tally.reaches(1, 2.0 * precision - 1.0);
         // A student is seldom sure of a tool that is often refused, so the checks at a cut are too
         // few to show a hidden policy.
-        let is_suspect = self.was_withdrawn || is_poor(self.calls);
-        is_poor(self.checks[cut]) || (is_suspect && !self.has_own_record(cut, precision))
+        let is_suspect = self.was_withdrawn || is_poor(self.calls, precision);
+        is_poor(self.checks[cut], precision) || (is_suspect && !self.has_own_record(cut, precision))
     }
 
     /// The loosest cut from which the tool is served, if its model is proved down to `proven`.
@@ -171,6 +190,21 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    /// A new model's. Its pool is empty, and only its tools start with what earlier models have shown.
+    pub fn after<'a>(earlier: impl Iterator<Item = &'a Self>, precision: f64) -> Self {
+        let mut record = Self::default();
+        for (tool, theirs) in earlier.flat_map(|model| &model.tools) {
+            let own = record.tools.entry(tool.clone()).or_default();
+            (own.effect, own.inherited) =
+                (theirs.effect, own.inherited.max(theirs.passed(precision)));
+        }
+        record
+    }
+
+    pub fn proven_checks(&self) -> u32 {
+        self.proven.map_or(0, |cut| self.pool[cut].checks)
+    }
+
     /// Why the proposal may not stand, as far as this record goes.
     pub fn wait(&self, proposal: &Proposal, precision: f64) -> Option<Wait> {
         let Some(proven) = self.proven else { return Some(Wait::Model) };
@@ -186,8 +220,8 @@ impl Record {
 
     /// Whether a tool of the proposal is served on the strength of the others.
     pub fn has_new_tool(&self, proposal: &Proposal) -> bool {
-        let checks = |tool| self.tools.get(tool).map_or(0, |own| own.checks[LOOSEST].checks);
-        proposal.effects.keys().any(|tool| checks(tool) < OWN_CHECKS)
+        let is_new = |own: &ToolRecord| own.checks[LOOSEST].checks < own.checks_needed();
+        proposal.effects.keys().any(|tool| self.tools.get(tool).is_none_or(is_new))
     }
 
     /// Counts a check. Only those of the random sample are pooled: the rest are mostly the hard

@@ -9,7 +9,7 @@ use super::{Agreement, Saved};
 use crate::bound::Tally;
 use crate::proof::{Proof, Subject};
 use crate::proposal::Effect;
-use crate::record::{CUTS, DANGEROUS_PRECISION, OWN_CHECKS, Record, ToolRecord};
+use crate::record::{CUTS, DANGEROUS_PRECISION, Record, ToolRecord};
 use crate::totals::Totals;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -174,7 +174,7 @@ fn stand(own: &ToolRecord, record: &Record, precision: f64) -> (State, Option<St
         _ if tally.misses >= 2 && own.is_bad(cut_of(record), precision) && !own.was_withdrawn => {
             None
         }
-        _ => OWN_CHECKS.checked_sub(tally.checks).filter(|count| *count > 0),
+        _ => own.checks_needed().checked_sub(tally.checks).filter(|count| *count > 0),
     };
     let better = || tr!("better agreement", "更高的一致率");
     let (state, waiting_for) = match (cut, needed) {

@@ -84,7 +84,10 @@ fn a_model_that_always_agrees_is_trusted_after_90_checks_and_audited_for_ever() 
     // One confidence, under the strictest cuts, must not stop the sequence.
     let (mut stream, own) = (Stream::new(1), proposal(0.86, "set_light", json!({})));
     assert_eq!(stream.repeat(90, &own, 1.0), 0);
-    assert!((2640..2760).contains(&stream.repeat(3000, &own, 1.0)));
+    assert!((1750..1850).contains(&stream.repeat(2000, &own, 1.0)));
+    // The share is halved once the record is long.
+    stream.repeat(500, &own, 1.0);
+    assert!((2810..2890).contains(&stream.repeat(3000, &own, 1.0)));
     assert_eq!(stream.repeat(9, &proposal(0.6, "set_light", json!({})), 1.0), 0);
 }
 
@@ -123,6 +126,24 @@ fn a_tool_that_changes_something_needs_its_own_record_and_a_dangerous_one_a_long
         assert!(stream.repeat(9, &sure(tool), 1.0) > 0);
     }
     assert_eq!(stream.repeat(2000, &sure("wipe_all"), 0.98), 0);
+}
+
+#[test]
+fn a_successor_needs_fewer_checks_of_a_tool_only_if_that_was_never_refused() {
+    let mut stream = Stream::new(6);
+    for at in 0..40 {
+        stream.repeat(1, &sure("set_light"), 1.0);
+        stream.repeat(1, &sure("refund"), f64::from(at % 4 > 0));
+    }
+    let mut serves = |count, tool| {
+        let own = sure(tool);
+        (0..count).filter(|_| stream.request(&[("new", &own)], Some(&own))).count()
+    };
+    assert_eq!(serves(90, "get_time"), 0);
+    for (tool, checks) in [("set_light", 10), ("refund", 30)] {
+        assert_eq!(serves(checks, tool), 0);
+        assert!(serves(5, tool) > 0);
+    }
 }
 
 #[test]
@@ -192,6 +213,6 @@ fn a_successor_is_judged_on_all_requests_and_not_on_those_that_were_left() {
         }
         let (champion, _) = stream.proof.champion(&stream.proof.present).unwrap();
         assert_eq!(champion == "new", takes_over);
-        assert_eq!(stream.proof.sample_share(&stream.proof.present), 0.1);
+        assert_eq!(stream.proof.sample_share(&stream.proof.present), 0.05);
     }
 }
