@@ -71,16 +71,11 @@ pub(crate) fn unstated(request: &Request, commands: &[Command]) -> Vec<(Value, b
         };
         let is_closed = |one: &Traced| {
             let slot = one.slot.map(|slot| &call.form.slots()[slot]);
-            one.value.is_boolean()
-                || slot.is_some_and(|slot| {
-                    slot.takes.contains(&Takes::Choice) && slot.choices().contains(&one.value)
-                })
+            let choice = slot.filter(|slot| slot.takes.contains(&Takes::Choice));
+            one.value.is_boolean() || choice.is_some_and(|slot| slot.choices().contains(&one.value))
         };
-        call.values
-            .iter()
-            .filter(is_unstated)
-            .map(|one| (one.value.clone(), is_closed(one)))
-            .collect::<Vec<_>>()
+        let values = call.values.iter().filter(is_unstated);
+        values.map(|one| (one.value.clone(), is_closed(one))).collect::<Vec<_>>()
     };
     with_aligned(request, commands, |_, calls| calls.iter().flat_map(of_call).collect())
 }

@@ -1,12 +1,16 @@
 //! Putting the cheap tiers' commands to the review. They differ only in what vouches for their words.
 
-use errand_command::{Catalogue, Command, Decision, Request};
+use errand_command::{Call, Catalogue, Command, Decision, Invalid, Request};
 use errand_mentions::{Aligned, Form, Sentence, Support, Traced};
 use errand_review::{Learnt, Proposal, Tools, Verdict, changes, review};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::template::text_kind::TextKind;
+
+pub(crate) fn validate_all(calls: &[Call], tools: &Catalogue) -> Result<Vec<Command>, Invalid> {
+    calls.iter().map(|call| tools.validate(call.clone())).collect()
+}
 
 /// Looks at commands beside the sentence that they were decided for.
 pub(crate) fn with_aligned<T>(
@@ -30,19 +34,15 @@ pub(crate) fn tools_of(calls: &[Aligned]) -> Tools {
 fn spelled_out(sentence: &Sentence, tools: &Tools, calls: &[Aligned]) -> Verdict {
     let messages: Vec<&str> =
         calls.iter().flat_map(messages).map(|value| value.param.as_str()).collect();
-    review(
-        sentence,
-        tools,
-        &Proposal { spelled_out: true, messages: &messages, ..Proposal::of(calls) },
-    )
+    let proposal = Proposal { spelled_out: true, messages: &messages, ..Proposal::of(calls) };
+    review(sentence, tools, &proposal)
 }
 
 /// The values that may say anything: a message, and what is only looked for.
 pub(crate) fn messages<'a>(call: &'a Aligned) -> impl Iterator<Item = &'a Traced> {
-    let (tool, slots) = (call.form.tool(), call.form.slots());
-    let is_message = move |slot| match TextKind::of(tool, slots, slot) {
+    let is_message = move |slot| match TextKind::of(call.form, slot) {
         TextKind::Message => true,
-        TextKind::Query => !changes(tool),
+        TextKind::Query => !changes(call.form.tool()),
         TextKind::Title | TextKind::Name => false,
     };
     call.values.iter().filter(move |value| value.slot.is_some_and(is_message))
@@ -86,12 +86,11 @@ pub(crate) fn decided_before(sentence: &Sentence, calls: &[Aligned]) -> Verdict 
     calls.iter().for_each(|call| learnt.add(&call.form.tool().name, sentence.text()));
     // Small models fill every param that they are shown, and an extra name narrows the command.
     let has_extra_name = |call: &Aligned| {
-        let mut made_up = call
-            .values
-            .iter()
-            .filter(|one| one.support == Support::Composed && one.value.is_string());
-        call.spans().next().is_some()
-            && made_up.any(|one| one.slot.is_some_and(|slot| !call.form.slots()[slot].is_required))
+        let is_extra = |one: &Traced| {
+            let is_optional = one.slot.is_some_and(|slot| !call.form.slots()[slot].is_required);
+            is_optional && one.support == Support::Composed && one.value.is_string()
+        };
+        call.spans().next().is_some() && call.values.iter().any(is_extra)
     };
     let learnt = Some(&learnt).filter(|_| !calls.iter().any(has_extra_name));
     review(sentence, &tools_of(calls), &Proposal { learnt, ..Proposal::of(calls) })

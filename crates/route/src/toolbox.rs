@@ -12,7 +12,7 @@ use errand_text::tr;
 
 use crate::index::{Contents, Definitions};
 use crate::normalised::Normalised;
-use crate::template::{Input, Match, Templates, has_a_chance};
+use crate::template::{Input, Match, Templates};
 use crate::{lock, review, sets};
 
 /// A server's clients take turns, each with its own tools.
@@ -57,12 +57,8 @@ impl Toolbox {
         };
         let entries = catalogue.tools().iter().map(entry).collect::<Result<_, CatalogueError>>()?;
         let digest = sets::hex(&catalogue.digest());
-        Ok(Self {
-            digest,
-            entries,
-            whole: Catalogues::new(catalogue, None).into(),
-            ..Self::default()
-        })
+        let whole = Catalogues::new(catalogue, None).into();
+        Ok(Self { digest, entries, whole, ..Self::default() })
     }
 
     /// One whose tools are read as they are needed.
@@ -87,10 +83,8 @@ impl Toolbox {
 
     fn templates<'a>(&self, entry: &'a Entry, scene: Option<&str>) -> Option<&'a Templates> {
         let tool = self.tool(entry).filter(|tool| tool.is_in_scene(scene))?;
-        entry
-            .templates
-            .get_or_init(|| Templates::new(tool, &tool.phrases).ok().map(Box::new))
-            .as_deref()
+        let parse = || Templates::new(tool, &tool.phrases).ok().map(Box::new);
+        entry.templates.get_or_init(parse).as_deref()
     }
 
     fn whole(&self) -> &Catalogues {
@@ -133,9 +127,8 @@ impl Toolbox {
         {
             return Ok(Some(Arc::clone(known)));
         }
-        let toolbox = Self::new(Catalogue::clone(&tools));
-        let toolbox =
-            Arc::new(toolbox.map_err(|error| Failure::new("bad_tools", error.to_string()))?);
+        let bad_tools = |error: CatalogueError| Failure::new("bad_tools", error.to_string());
+        let toolbox = Arc::new(Self::new(Catalogue::clone(&tools)).map_err(bad_tools)?);
         let mut sent = lock(&self.sent);
         sent.insert(0, (tools, Arc::clone(&toolbox)));
         sent.truncate(MOST_REMEMBERED);
@@ -176,12 +169,10 @@ impl Toolbox {
         request: &Request,
     ) -> Result<Decision, String> {
         let scene = request.scene.as_deref();
-        let letters = sentence.without_spaces();
-        let candidates = self.entries.iter().filter(|entry| has_a_chance(&entry.clues, &letters));
         let input = Input::new(sentence, request);
         let mut why = None;
         let mut found = Vec::new();
-        for entry in candidates {
+        for entry in self.entries.iter().filter(|entry| input.has_clues(&entry.clues)) {
             match self.templates(entry, scene).map(|templates| templates.apply(&input)) {
                 None | Some(Match::None) => {}
                 Some(Match::Refused(reason)) => why = Some(reason),
@@ -203,10 +194,8 @@ impl Toolbox {
         let rank = |(line, is_whole): &(Decision, bool)| (line.status == Status::Ok, *is_whole);
         let best = found.iter().map(rank).max();
         found.retain(|one| Some(rank(one)) == best);
-        if let [first, second, ..] =
-            found.iter().flat_map(|(line, _)| line.calls()).collect::<Vec<_>>()[..]
-        {
-            let (first, second) = (&first.method, &second.method);
+        let mut methods = found.iter().flat_map(|(line, _)| line.calls()).map(|call| &call.method);
+        if let (Some(first), Some(second)) = (methods.next(), methods.next()) {
             return Err(tr!(
                 "both `{first}` and `{second}` match",
                 "`{first}` 和 `{second}` 都匹配"

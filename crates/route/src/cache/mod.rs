@@ -12,10 +12,10 @@ pub use suggest::{Suggestion, suggest};
 
 use crate::caller::Caller;
 use crate::dependence::{depends_on_date, has_unstated_value, may_point_back};
-use crate::lessons::MAX_COMMANDS_BYTES;
+use crate::lessons::{MAX_COMMANDS_BYTES, stored_scene};
 use crate::normalised::Normalised;
 pub use crate::normalised::key as normalise;
-use crate::review::{decided_before, with_aligned};
+use crate::review::{decided_before, validate_all, with_aligned};
 use crate::router::Router;
 use crate::routing::{Asked, Routing};
 use crate::sets::hex;
@@ -23,7 +23,7 @@ use crate::sets::hex;
 /// A decision may lean on a prompt, a memory or a skill, so it holds only while the request would get the same ones.
 fn context(routing: &Routing) -> String {
     let request = &routing.request;
-    let scene = request.scene.as_deref().map(str::to_ascii_lowercase);
+    let scene = stored_scene(request);
     let built = routing.sources().map(|sources| sources.build(request, Reader::Remote).situation);
     let mut all = vec![json!(routing.toolbox.digest), json!(scene), json!(request.system)];
     all.extend(built.unwrap_or_else(|| request.situation.clone()).map(Into::into));
@@ -33,8 +33,7 @@ fn context(routing: &Routing) -> String {
 /// Why an entry is not served, if the catalogue has its tools.
 pub fn fault_of(entry: &Learnt, catalogue: &Catalogue) -> Option<Cause> {
     let calls: Vec<Call> = serde_json::from_str(&entry.commands).ok()?;
-    let commands: Vec<_> =
-        calls.into_iter().map(|call| catalogue.validate(call).ok()).collect::<Option<_>>()?;
+    let commands = validate_all(&calls, catalogue).ok()?;
     with_aligned(&Request::new(&entry.input), &commands, decided_before).cause()
 }
 
@@ -48,11 +47,8 @@ impl Router {
                 if line.guess.is_empty() && line.calls().is_empty() && line.rule.is_none() =>
             {
                 // "Yes" may be no command alone, and still mean one to a model that reads the history.
-                return if points_back {
-                    Asked::ForRemote(line.into())
-                } else {
-                    Asked::Settled(line.into())
-                };
+                let answer = if points_back { Asked::ForRemote } else { Asked::Settled };
+                return answer(line.into());
             }
             _ if !routing.uses(Tier::Cache) => return Asked::Off,
             _ if points_back => {
@@ -64,13 +60,11 @@ impl Router {
         let learnt = self.stored(self.scratch.recall(&sentence.key(), &context(routing))).flatten();
         let commands =
             learnt.and_then(|learnt| routing.toolbox.valid_commands(&learnt.commands, request));
-        match commands.filter(|commands| !commands.is_empty()) {
-            Some(commands) => {
-                let verdict = with_aligned(request, &commands, decided_before);
-                Asked::Proposed(verdict.apply(Decision::ok(&commands)).into())
-            }
-            None => Asked::Passed(tr!("not learnt", "尚未学到")),
-        }
+        let Some(commands) = commands.filter(|commands| !commands.is_empty()) else {
+            return Asked::Passed(tr!("not learnt", "尚未学到"));
+        };
+        let verdict = with_aligned(request, &commands, decided_before);
+        Asked::Proposed(verdict.apply(Decision::ok(&commands)).into())
     }
 
     /// Offers the cache and the lessons a decision of this router whose one round of commands ran unedited and all succeeded.

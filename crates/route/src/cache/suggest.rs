@@ -19,8 +19,7 @@ pub struct Suggestion {
 pub fn suggest(entries: &[Learnt], catalogue: &Catalogue) -> Vec<Suggestion> {
     let mut uses: BTreeMap<String, BTreeMap<String, usize>> = BTreeMap::new();
     for entry in entries {
-        let calls: Vec<Call> = serde_json::from_str(&entry.commands).unwrap_or_default();
-        if let Ok([call]) = <[Call; 1]>::try_from(calls)
+        if let Ok([call]) = serde_json::from_str::<[Call; 1]>(&entry.commands)
             && let Ok(command) = catalogue.validate(call)
             && let Some((phrase, fixed)) = phrase_for(&Request::new(&entry.input), &command)
             && fixed.is_empty()

@@ -3,27 +3,19 @@
 use errand_command::{Call, Cause, Command, Decision, Reason, Request};
 use errand_language::is_among;
 use errand_language::lexicon::follow_ups::REFUSALS;
-use errand_mentions::{self as mentions, Aligned, Fit, Form, Offer, Takes, overlap};
+use errand_mentions::{Aligned, Fit, Form, Offer, Sentence, Takes, overlap};
 use errand_review::{Role, Rule, Verdict, Words, changes};
 use serde_json::Value;
 
 use super::correction::replacement;
-use super::value::{bare, for_slot, is_filler, is_name, unquoted};
+use super::value::{Given, ValueReader, bare, is_filler, rank};
 use crate::normalised::{Normalised, key};
 use crate::review::decided_before;
 use crate::template::text_kind::TextKind;
 use crate::toolbox::Toolbox;
 
-/// Slots, and the value for each.
-type Given = Vec<(usize, Value)>;
-
 pub(super) fn read(request: &Request, turns: &[Decision], toolbox: &Toolbox) -> Option<Decision> {
-    let last = turns.last()?;
-    if last.reason != Some(Reason::MissingParam) {
-        return None;
-    }
-    // Longer text is left to the models.
-    Normalised::new(&request.input)?;
+    let last = turns.last().filter(|last| last.reason == Some(Reason::MissingParam))?;
     let tool_of = |call: &Call| toolbox.in_scene(&call.method, request);
     let forms: Vec<Form> =
         last.guess.iter().map(|call| tool_of(call).map(Form::new)).collect::<Option<_>>()?;
@@ -33,21 +25,21 @@ pub(super) fn read(request: &Request, turns: &[Decision], toolbox: &Toolbox) -> 
     let slots = lacking(form, &calls[asked], last);
 
     let is_message = |slot: &usize| {
-        form.slots()[*slot].takes == [Takes::Text]
-            && TextKind::of(form.tool(), form.slots(), *slot) == TextKind::Message
+        form.slots()[*slot].takes == [Takes::Text] && TextKind::of(form, *slot) == TextKind::Message
     };
     let corrected = replacement(&request.input).filter(|_| !slots.iter().any(is_message));
     let text = corrected.unwrap_or(&request.input);
-    let typed = read_alone(form, &slots, text, request);
+    let reader = ValueReader { form, request, toolbox };
+    let typed = reader.read_alone(&slots, text);
     if typed.is_none() && is_taken_back(&request.input) {
-        return Some(Decision::declined(Reason::NoTool).decline_for(Cause::Retracted));
+        return Some(Decision::default().decline_for(Cause::Retracted));
     }
-    for (slot, value) in typed.or_else(|| read_values(form, &slots, text, request, toolbox))? {
-        let name = form.slots()[slot].path[0].clone();
-        if calls[asked].params.is_null() {
-            calls[asked].params = Value::Object(Default::default());
+    let params = &mut calls[asked].params;
+    for (slot, value) in typed.or_else(|| reader.read_values(&slots, text))? {
+        if params.is_null() {
+            *params = Value::Object(Default::default());
         }
-        calls[asked].params.as_object_mut()?.insert(name, for_slot(form, slot, value));
+        reader.set(params.as_object_mut()?, slot, value);
     }
 
     let still_lacking = forms.iter().zip(&calls).flat_map(|(form, call)| {
@@ -66,7 +58,7 @@ pub(super) fn read(request: &Request, turns: &[Decision], toolbox: &Toolbox) -> 
         }
         Err(_) => Cause::OutOfRange,
     };
-    let mut decision = Decision::declined(cause.reason()).decline_for(cause);
+    let mut decision = Decision::default().decline_for(cause);
     decision.private = forms.iter().any(|form| form.tool().private);
     decision.missing = missing;
     decision.guess = calls;
@@ -85,71 +77,82 @@ fn lacking(form: &Form, call: &Call, question: &Decision) -> Vec<usize> {
 /// "Never mind" inside a message is part of the message, so it must be all that is said.
 fn is_taken_back(text: &str) -> bool {
     let words = Words::new(text, &[]);
-    is_among(&key(text), REFUSALS)
-        || words
-            .iter()
-            .filter(|word| !word.is(Role::Pause))
-            .take(2)
-            .any(|word| word.is(Role::Retraction))
+    let mut opening = words.iter().filter(|word| !word.is(Role::Pause)).take(2);
+    is_among(&key(text), REFUSALS) || opening.any(|word| word.is(Role::Retraction))
 }
 
-/// The typed value that a text is, when one param was asked for.
-fn read_alone(form: &Form, slots: &[usize], text: &str, request: &Request) -> Option<Given> {
-    let [slot] = *slots else { return None };
-    let read =
-        |text: &str| form.read_whole(slot, &mentions::Sentence::read(text, &request.clock()));
-    let sentence = Normalised::new(text)?;
-    let whole = sentence.original(0..sentence.characters.len());
-    Some(vec![(slot, read(whole).or_else(|| read(bare(text)))?)])
-}
+impl ValueReader<'_> {
+    /// The typed value that a text is, when one param was asked for.
+    fn read_alone(&self, slots: &[usize], text: &str) -> Option<Given> {
+        let [slot] = *slots else { return None };
+        let read = |text: &str| self.form.read_whole(slot, &self.sentence(text));
+        let sentence = Normalised::new(text)?;
+        let whole = sentence.original(0..sentence.characters.len());
+        Some(vec![(slot, read(whole).or_else(|| read(bare(text)))?)])
+    }
 
-/// Typed values go to the slots that they suit, and what is left to one that takes text.
-fn read_values(
-    form: &Form,
-    slots: &[usize],
-    text: &str,
-    request: &Request,
-    toolbox: &Toolbox,
-) -> Option<Given> {
-    let (texts, typed): (Vec<usize>, Vec<usize>) =
-        slots.iter().partition(|slot| form.slots()[**slot].takes.contains(&Takes::Text));
-    let mut offers = form.offers(&mentions::Sentence::read(text, &request.clock()));
-    offers.retain(|offer| typed.contains(&offer.slot));
-    let taken = assign(offers)?;
-    let mut rest = Vec::new();
-    let mut at = 0;
-    for span in taken.iter().map(|offer| offer.span.clone()).chain(Some(text.len()..text.len())) {
-        rest.push(&text[at..span.start]);
-        at = span.end;
+    /// Typed values go to the slots that they suit, and what is left to one that takes text.
+    fn read_values(&self, slots: &[usize], text: &str) -> Option<Given> {
+        let (texts, typed): (Vec<usize>, Vec<usize>) =
+            slots.iter().partition(|slot| self.form.slots()[**slot].takes.contains(&Takes::Text));
+        let mut offers = self.form.offers(&self.sentence(text));
+        offers.retain(|offer| typed.contains(&offer.slot));
+        let taken = assign(offers)?;
+        let mut rest = Vec::new();
+        let mut at = 0;
+        for offer in &taken {
+            rest.push(&text[at..offer.span.start]);
+            at = offer.span.end;
+        }
+        rest.push(&text[at..]);
+        let mut given: Given = taken.into_iter().map(|offer| (offer.slot, offer.value)).collect();
+        if !given.is_empty() {
+            rest.retain(|piece| !is_filler(piece));
+        }
+        match rest[..] {
+            [] => {}
+            [piece] => given.push(self.read_text(&texts, piece)?),
+            _ => return None,
+        }
+        Some(given)
     }
-    let mut given: Given = taken.into_iter().map(|offer| (offer.slot, offer.value)).collect();
-    if !given.is_empty() {
-        rest.retain(|piece| !is_filler(piece));
+
+    /// Of several slots that take text, a name goes to the only one that takes a name.
+    fn read_text(&self, slots: &[usize], text: &str) -> Option<(usize, Value)> {
+        let kind = |slot: usize| TextKind::of(self.form, slot);
+        let names: Vec<usize> =
+            slots.iter().copied().filter(|slot| kind(*slot) == TextKind::Name).collect();
+        let ((&[slot], _) | (_, &[slot])) = (slots, &names[..]) else { return None };
+        let name = bare(text);
+        let value = match kind(slot) {
+            TextKind::Message => text.trim(),
+            TextKind::Title => name,
+            TextKind::Query | TextKind::Name => {
+                // With a message missing too, only "to Ana" or "Ana" is surely not the message.
+                let is_plain = slots.len() == 1
+                    || !name.contains(' ') && name.chars().count() <= 3
+                    || name.split(' ').all(|word| word.starts_with(char::is_uppercase))
+                    || !text.trim_start().starts_with(name);
+                (is_plain && self.is_name(name)).then_some(name)?
+            }
+        };
+        (!value.is_empty()).then(|| (slot, self.unquoted(value).into()))
     }
-    match rest[..] {
-        [] => {}
-        [piece] => given.push(read_text(form, &texts, piece, request, toolbox)?),
-        _ => return None,
-    }
-    Some(given)
 }
 
 /// The best offer for each slot, in the sentence's order, unless something is in doubt.
 fn assign(mut offers: Vec<Offer>) -> Option<Vec<Offer>> {
-    offers.sort_by_key(|offer| (std::cmp::Reverse(offer.span.len()), offer.fit));
+    offers.sort_by_key(rank);
     let mut taken: Vec<Offer> = Vec::new();
     for offer in &offers {
-        let is_free = |offer: &Offer, taken: &[Offer]| {
+        let is_free = |offer: &Offer| {
             taken.iter().all(|one| one.slot != offer.slot && !overlap(&one.span, &offer.span))
         };
-        if !is_free(offer, &taken) {
+        if !is_free(offer) {
             continue;
         }
         let is_rival = |other: &Offer| {
-            other != offer
-                && other.span == offer.span
-                && other.fit == offer.fit
-                && is_free(other, &taken)
+            other != offer && other.span == offer.span && other.fit == offer.fit && is_free(other)
         };
         if offer.fit == Fit::Ambiguous || offers.iter().any(is_rival) {
             return None;
@@ -160,43 +163,12 @@ fn assign(mut offers: Vec<Offer>) -> Option<Vec<Offer>> {
     Some(taken)
 }
 
-/// Of several slots that take text, a name goes to the only one that takes a name.
-fn read_text(
-    form: &Form,
-    slots: &[usize],
-    text: &str,
-    request: &Request,
-    toolbox: &Toolbox,
-) -> Option<(usize, Value)> {
-    let kind = |slot: usize| TextKind::of(form.tool(), form.slots(), slot);
-    let names: Vec<usize> =
-        slots.iter().copied().filter(|slot| kind(*slot) == TextKind::Name).collect();
-    let ((&[slot], _) | (_, &[slot])) = (slots, &names[..]) else { return None };
-    let name = bare(text);
-    let value = match kind(slot) {
-        TextKind::Message => text.trim(),
-        TextKind::Title => name,
-        TextKind::Query | TextKind::Name => {
-            // With a message missing too, only "to Ana" or "Ana" is surely not the message.
-            let is_plain = slots.len() == 1
-                || !name.contains(' ') && name.chars().count() <= 3
-                || name.split(' ').all(|word| word.starts_with(char::is_uppercase))
-                || !text.trim_start().starts_with(name);
-            (is_plain && is_name(name, form.tool(), request, toolbox)).then_some(name)?
-        }
-    };
-    (!value.is_empty()).then(|| (slot, unquoted(value, request).into()))
-}
-
 /// "Start a timer when I get home" does not lose its condition by being given a length.
 fn review_order(request: &Request, turns: &[Decision], forms: &[Form]) -> Verdict {
     let is_same_order = |turn: &Decision| {
+        let methods = turn.guess.iter().map(|call| &call.method);
         turn.reason == Some(Reason::MissingParam)
-            && turn
-                .guess
-                .iter()
-                .map(|call| &call.method)
-                .eq(forms.iter().map(|form| &form.tool().name))
+            && methods.eq(forms.iter().map(|form| &form.tool().name))
     };
     // An order that was said again starts afresh, and lacks no less than the turn before it.
     let mut first = turns.len() - 1;
@@ -207,17 +179,13 @@ fn review_order(request: &Request, turns: &[Decision], forms: &[Form]) -> Verdic
         first -= 1;
     }
     let order = &turns[first];
-    let sentence = mentions::Sentence::read(&order.input, &request.clock());
-    let aligned = forms
-        .iter()
-        .zip(&order.guess)
-        .map(|(form, call)| Aligned::new(form, &sentence, &call.params));
+    let sentence = Sentence::read(&order.input, &request.clock());
+    let calls = forms.iter().zip(&order.guess);
+    let aligned = calls.map(|(form, call)| Aligned::new(form, &sentence, &call.params));
     let verdict = decided_before(&sentence, &aligned.collect::<Vec<_>>());
     // The tier that asked knows best which words it could not explain.
-    if verdict.stands()
-        && !order.unexplained.is_empty()
-        && forms.iter().any(|form| changes(form.tool()))
-    {
+    let is_a_change = || forms.iter().any(|form| changes(form.tool()));
+    if verdict.stands() && !order.unexplained.is_empty() && is_a_change() {
         return Verdict { rule: Some(Rule::UnknownWord), unexplained: order.unexplained.clone() };
     }
     verdict

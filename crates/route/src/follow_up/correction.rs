@@ -1,12 +1,12 @@
 //! "No, I meant …": one value of the last command is replaced.
 
-use errand_command::{Cause, Command, Decision, Request};
+use errand_command::{Call, Cause, Command, Decision, Request};
 use errand_language::lexicon::follow_ups::{CORRECTIONS, HESITATIONS};
 use errand_language::{Cursor, Tokens};
-use errand_mentions::{self as mentions, Fit, Form, Kind, Takes};
+use errand_mentions::{Fit, Form, Kind, Mention, Takes};
 use serde_json::Value;
 
-use super::value::{bare, for_slot, is_filler, is_literal, is_name, unquoted};
+use super::value::{Given, ValueReader, bare, is_filler, rank};
 use crate::normalised::Normalised;
 use crate::toolbox::Toolbox;
 
@@ -37,7 +37,6 @@ pub(super) fn replacement(text: &str) -> Option<&str> {
 
 pub(super) fn read(request: &Request, last: &Decision, toolbox: &Toolbox) -> Option<Decision> {
     let [call] = last.calls() else { return None };
-    Normalised::new(&request.input)?;
     let text = replacement(&request.input)?;
     let tool = toolbox.in_scene(&call.method, request)?;
     let form = Form::new(tool);
@@ -48,79 +47,65 @@ pub(super) fn read(request: &Request, last: &Decision, toolbox: &Toolbox) -> Opt
         .filter(|(_, value)| value.as_array().is_none_or(|items| items.len() == 1))
         .filter_map(|(name, value)| Some((form.slot_at(&[name])?, value.get(0).unwrap_or(value))))
         .collect();
-    let mut found = typed(&form, &held, text, request, &last.input);
+    let reader = ValueReader { form: &form, request, toolbox };
+    let mut found = reader.typed(&held, text, &last.input);
     if found.is_empty() {
-        found = worded(&form, &held, text, request, &last.input, toolbox);
+        found = reader.worded(&held, text, &last.input);
     }
     let [(slot, value)] = <[_; 1]>::try_from(found).ok()?;
-    let value = for_slot(&form, slot, value);
-    if params.insert(form.slots()[slot].path[0].clone(), value.clone()) == Some(value) {
+    if !reader.set(&mut params, slot, value) {
         return None;
     }
 
     let params = Value::Object(params);
     let Ok(command) = Command::validate(tool, params.clone()) else {
-        let cause = Cause::OutOfRange;
-        let mut decision = Decision::declined(cause.reason()).decline_for(cause);
-        decision.guess = vec![errand_command::Call::new(&call.method, params)];
+        let mut decision = Decision::default().decline_for(Cause::OutOfRange);
+        decision.guess = vec![Call::new(&call.method, params)];
         decision.private = tool.private;
         return Some(decision);
     };
     Some(Decision::ok(&[command]))
 }
 
-/// The slots for which the text is a typed value, of those that it suits best. It may repeat the
-/// words that stood after the old value: "no, the hall light".
-fn typed(
-    form: &Form,
-    held: &[(usize, &Value)],
-    text: &str,
-    request: &Request,
-    earlier: &str,
-) -> Vec<(usize, Value)> {
-    let mut offers = form.offers(&mentions::Sentence::read(text, &request.clock()));
-    let earlier = earlier.to_lowercase();
-    offers.retain(|offer| {
-        let after = bare(&text[offer.span.end..]);
-        let is_free_text = form.slots()[offer.slot].takes == [Takes::Text];
-        held.iter().any(|(slot, _)| *slot == offer.slot)
-            && (!is_free_text || offer.fit == Fit::Meant)
-            && is_filler(&text[..offer.span.start])
-            && (is_filler(after) || earlier.contains(&after.to_lowercase()))
-    });
-    let rank = |offer: &mentions::Offer| (std::cmp::Reverse(offer.span.len()), offer.fit);
-    let best = offers.iter().map(rank).min();
-    offers.retain(|offer| Some(rank(offer)) == best);
-    if offers.iter().any(|offer| offer.fit == Fit::Ambiguous) {
-        return Vec::new();
+impl ValueReader<'_> {
+    /// The slots for which the text is a typed value, of those that it suits best. It may repeat the
+    /// words that stood after the old value: "no, the hall light".
+    fn typed(&self, held: &[(usize, &Value)], text: &str, earlier: &str) -> Given {
+        let mut offers = self.form.offers(&self.sentence(text));
+        let earlier = earlier.to_lowercase();
+        offers.retain(|offer| {
+            let after = bare(&text[offer.span.end..]);
+            let is_free_text = self.form.slots()[offer.slot].takes == [Takes::Text];
+            held.iter().any(|(slot, _)| *slot == offer.slot)
+                && (!is_free_text || offer.fit == Fit::Meant)
+                && is_filler(&text[..offer.span.start])
+                && (is_filler(after) || earlier.contains(&after.to_lowercase()))
+        });
+        let best = offers.iter().map(rank).min();
+        offers.retain(|offer| Some(rank(offer)) == best);
+        if offers.iter().any(|offer| offer.fit == Fit::Ambiguous) {
+            return Vec::new();
+        }
+        offers.into_iter().map(|offer| (offer.slot, offer.value)).collect()
     }
-    offers.into_iter().map(|offer| (offer.slot, offer.value)).collect()
-}
 
-/// The slots for which the text is a name. A path replaces only a path, and a number no name.
-fn worded(
-    form: &Form,
-    held: &[(usize, &Value)],
-    text: &str,
-    request: &Request,
-    earlier: &str,
-    toolbox: &Toolbox,
-) -> Vec<(usize, Value)> {
-    let said = bare(text);
-    let sentence = mentions::Sentence::read(said, &request.clock());
-    let is_typed = |one: &mentions::Mention| {
-        !one.is_weak && !matches!(one.kind, Kind::Literal | Kind::Quotation)
-    };
-    if sentence.mentions().iter().any(is_typed) || !is_name(said, form.tool(), request, toolbox) {
-        return Vec::new();
+    /// The slots for which the text is a name. A path replaces only a path, and a number no name.
+    fn worded(&self, held: &[(usize, &Value)], text: &str, earlier: &str) -> Given {
+        let said = bare(text);
+        let is_typed =
+            |one: &Mention| !one.is_weak && !matches!(one.kind, Kind::Literal | Kind::Quotation);
+        if self.sentence(said).mentions().iter().any(is_typed) || !self.is_name(said) {
+            return Vec::new();
+        }
+        let texts =
+            held.iter().filter(|(slot, _)| self.form.slots()[*slot].takes.contains(&Takes::Text));
+        let replace = |(slot, old): &(usize, &Value)| {
+            let old = old.as_str()?;
+            let new = self.unquoted(without_echo(said, old, earlier));
+            (self.is_literal(old) == self.is_literal(new)).then(|| (*slot, new.into()))
+        };
+        texts.filter_map(replace).collect()
     }
-    let texts = held.iter().filter(|(slot, _)| form.slots()[*slot].takes.contains(&Takes::Text));
-    let replace = |(slot, old): &(usize, &Value)| {
-        let old = old.as_str()?;
-        let new = unquoted(without_echo(said, old, earlier), request);
-        (is_literal(old, request) == is_literal(new, request)).then(|| (*slot, new.into()))
-    };
-    texts.filter_map(replace).collect()
 }
 
 /// The text without an ending that repeats what followed the old value in the earlier sentence.

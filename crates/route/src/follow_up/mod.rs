@@ -8,6 +8,7 @@ mod value;
 
 use errand_command::{Corrected, Decision, OutcomeStatus, Permission, Request, Status};
 
+use crate::normalised::Normalised;
 use crate::routing::Routing;
 use crate::toolbox::Toolbox;
 
@@ -44,6 +45,8 @@ impl Routing {
 /// `out_of_range`. Only the last turn counts, so a question waits for one turn.
 fn follow_up(request: &Request, turns: &[Decision], toolbox: &Toolbox) -> Option<Decision> {
     let last = turns.last()?;
+    // Longer text is left to the models.
+    Normalised::new(&request.input)?;
     let mut decision = match last.status {
         Status::Declined => answer::read(request, turns, toolbox)?,
         Status::Ok => correction::read(request, last, toolbox)?,

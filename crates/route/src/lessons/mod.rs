@@ -18,7 +18,7 @@ use crate::dependence::{
     may_have_new_verb, may_point_back, unstated,
 };
 use crate::normalised::{Normalised, key};
-use crate::review::{decided_before, with_aligned};
+use crate::review::{decided_before, validate_all, with_aligned};
 use crate::router::Router;
 use crate::routing::Routing;
 use crate::sets::ToolSet;
@@ -64,6 +64,11 @@ pub fn calls_of(lesson: &Lesson) -> Vec<Call> {
     serde_json::from_str(&lesson.commands).unwrap_or_default()
 }
 
+/// A scene is the same in any letter case.
+pub(crate) fn stored_scene(request: &Request) -> Option<String> {
+    request.scene.as_deref().map(str::to_ascii_lowercase)
+}
+
 fn request_of(lesson: &Lesson) -> Request {
     let mut request = Request::new(&lesson.input);
     request.now.clone_from(&lesson.now);
@@ -75,18 +80,16 @@ fn request_of(lesson: &Lesson) -> Request {
 pub fn is_current(lesson: &Lesson, set: &ToolSet) -> bool {
     let calls = calls_of(lesson);
     let is_outdated = calls.is_empty() && !lesson.is_correction && lesson.choice != set.choice();
-    !is_outdated && calls.into_iter().all(|call| set.catalogue.validate(call).is_ok())
+    !is_outdated && validate_all(&calls, &set.catalogue).is_ok()
 }
 
 /// Why commands that a model wrote for a sentence are not to be believed. Only a choice may be implied.
 pub fn doubt(request: &Request, commands: &[Command]) -> Option<Cause> {
-    let is_made_up = || has_unstated_value(request, commands);
-    let fault = || {
-        with_aligned(request, commands, decided_before)
-            .cause()
-            .or(is_made_up().then_some(Cause::Unstated))
-    };
-    (!commands.is_empty()).then(fault).flatten()
+    if commands.is_empty() {
+        return None;
+    }
+    let cause = with_aligned(request, commands, decided_before).cause();
+    cause.or_else(|| has_unstated_value(request, commands).then_some(Cause::Unstated))
 }
 
 fn has_context(request: &Request) -> bool {
@@ -134,8 +137,7 @@ impl Router {
         calls: &[Call],
         author: Author,
     ) -> Result<Lesson, NotKept> {
-        let validate = |call: &Call| set.catalogue.validate(call.clone());
-        let commands: Vec<Command> = calls.iter().map(validate).collect::<Result<_, _>>()?;
+        let commands = validate_all(calls, &set.catalogue)?;
         let mut calls: Vec<Call> = commands.iter().map(Command::to_call).collect();
         calls.iter_mut().for_each(|call| set.catalogue.hide_bound(call));
         let written = json!(calls).to_string();
@@ -152,7 +154,7 @@ impl Router {
         Ok(Lesson {
             set: set.id.clone(),
             sentence: sentence.key(),
-            scene: request.scene.as_deref().map(str::to_ascii_lowercase),
+            scene: stored_scene(request),
             input: request.input.clone(),
             now: is_timely.then(|| request.clock().strftime("%FT%T%:z").to_string()),
             commands: written,
@@ -193,13 +195,13 @@ impl Router {
     ) -> Result<bool, NotKept> {
         let routing = Routing::new(request.clone(), caller, self.setup(), self.watch.for_models());
         let set = self.set_of(&routing);
-        let kept =
-            self.lesson(&set, &routing.request, calls, Author::Person).and_then(|mut lesson| {
-                lesson.session.clone_from(&caller.session);
-                lesson.wording = wording_of(&lesson, &set);
-                self.keep_lessons(&[&set], std::slice::from_ref(&lesson))?;
-                Ok(holds_at_once(&lesson, &set))
-            });
+        let lesson = self.lesson(&set, &routing.request, calls, Author::Person);
+        let kept = lesson.and_then(|mut lesson| {
+            lesson.session.clone_from(&caller.session);
+            lesson.wording = wording_of(&lesson, &set);
+            self.keep_lessons(&[&set], std::slice::from_ref(&lesson))?;
+            Ok(holds_at_once(&lesson, &set))
+        });
         if kept.is_err() {
             // Whatever else, the wrong answer must not be served again.
             self.scratch.forget(&key(&request.input))?;
@@ -233,12 +235,12 @@ impl Router {
         {
             return;
         }
-        let kept =
-            self.lesson(&set, request, decision.calls(), Author::Model).and_then(|mut lesson| {
-                lesson.is_private |= decision.private;
-                lesson.session.clone_from(&routing.caller.session);
-                self.keep_lessons(&[&set], &[lesson])
-            });
+        let lesson = self.lesson(&set, request, decision.calls(), Author::Model);
+        let kept = lesson.and_then(|mut lesson| {
+            lesson.is_private |= decision.private;
+            lesson.session.clone_from(&routing.caller.session);
+            self.keep_lessons(&[&set], &[lesson])
+        });
         match kept {
             Err(NotKept::Store(error)) => errand_pipe::warn_once(&error.to_string()),
             Err(other) => tracing::debug!("no lesson was kept: {other}"),

@@ -27,25 +27,15 @@ pub fn read_calls(text: &str, catalogue: &Catalogue) -> Result<Vec<Call>, String
     })?;
     let rest = rest.trim();
     if rest.starts_with('{') {
-        return serde_json::from_str(rest)
-            .map(|params| vec![Call::new(method, params)])
-            .map_err(not_json);
+        return Ok(vec![Call::new(method, serde_json::from_str(rest).map_err(not_json)?)]);
     }
+    let unnamed = || tr!("give each param as NAME=VALUE", "请以 名称=值 的形式给出每个参数");
     let mut written: Vec<(&str, String)> = Vec::new();
     for word in rest.split_inclusive(char::is_whitespace) {
         let named = word.split_once('=');
-        match (named, written.last_mut()) {
-            (Some((name, value)), None) => written.push((name, value.into())),
-            (Some((name, value)), _) if tool.property(name).is_some() => {
-                written.push((name, value.into()))
-            }
-            (_, Some((_, value))) => value.push_str(word),
-            (None, None) => {
-                return Err(tr!(
-                    "give each param as NAME=VALUE",
-                    "请以 名称=值 的形式给出每个参数"
-                ));
-            }
+        match named.filter(|(name, _)| written.is_empty() || tool.property(name).is_some()) {
+            Some((name, value)) => written.push((name, value.into())),
+            None => written.last_mut().ok_or_else(unnamed)?.1.push_str(word),
         }
     }
     let mut params = Map::new();

@@ -23,7 +23,7 @@ impl<'a> FreeText<'a, '_> {
     /// With none, the phrase is laid over the sentence wrongly, and another way may be right.
     pub fn value(&self) -> Option<&'a str> {
         let text = self.input.sentence.text;
-        let kind = TextKind::of(self.form.tool(), self.form.slots(), self.slot);
+        let kind = TextKind::of(self.form, self.slot);
         let span = self.input.sentence.span(self.range.clone());
         let mentions = self.input.whole().mentions();
         for quotation in mentions.iter().filter(|mention| mention.kind == Kind::Quotation) {
@@ -45,20 +45,15 @@ impl<'a> FreeText<'a, '_> {
         let is_no_path = self.form.slots()[self.slot].is_path()
             && text[span.clone()].contains(' ')
             && !is_literal;
-        (!is_no_path && self.may_shed(kind, &text[span.end..]))
-            .then(|| &text[span.start..span.end + self.closing_marks(kind, &text[span.end..])])
-    }
-
-    /// The length of the marks that end a message: "coming?" is not "coming".
-    fn closing_marks(&self, kind: TextKind, rest: &str) -> usize {
-        let is_kept = kind == TextKind::Message
+        let rest = &text[span.end..];
+        // A message keeps the marks that end it: "coming?" is not "coming".
+        let keeps_marks = kind == TextKind::Message
             && self.range.end == self.input.sentence.characters.len()
             && self.layout.start == 0;
-        if is_kept {
-            rest.len() - rest.trim_start_matches(['?', '!', '？', '！']).len()
-        } else {
-            0
-        }
+        let left_out =
+            if keeps_marks { rest.trim_start_matches(['?', '!', '？', '！']) } else { rest };
+        (!is_no_path && self.may_shed(kind, rest))
+            .then(|| &text[span.start..text.len() - left_out.len()])
     }
 
     /// Whether the courtesies that were left out beside the slot cannot be part of its text.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use errand_command::{Command, Request};
-use errand_mentions::Form;
+use errand_mentions::{Form, contains, overlap};
 use serde_json::{Map, Value};
 
 use super::phrase::escape;
@@ -24,17 +24,12 @@ pub(crate) fn phrase_for(
     let tool = command.tool();
     let form = Form::new(tool);
     let (mut slots, mut fixed) = (Vec::new(), Map::new());
-    for (name, value) in
-        command.params().iter().filter(|(name, _)| !tool.bound().contains_key(*name))
-    {
+    let unbound = command.params().iter().filter(|(name, _)| !tool.bound().contains_key(*name));
+    for (name, value) in unbound {
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         let place = |item| Some((place(&input, &form, form.slot_at(&[name])?, item)?, Some(name)));
-        match items
-            .iter()
-            .map(place)
-            .collect::<Option<Vec<_>>>()
-            .filter(|places| !places.is_empty())
-        {
+        let places = items.iter().map(place).collect::<Option<Vec<_>>>();
+        match places.filter(|places| !places.is_empty()) {
             Some(places) => slots.extend(places),
             None => drop(fixed.insert(name.clone(), value.clone())),
         }
@@ -79,15 +74,13 @@ fn place(input: &Input, form: &Form, slot: usize, value: &Value) -> Option<Range
         .flat_map(|start| edges().filter(move |end| *end > start).map(move |end| start..end));
     let states_it = |range: &Range<usize>| {
         let span = sentence.span(range.clone());
-        let is_offered =
-            offers.iter().any(|offer| offer.span.start <= span.start && span.end <= offer.span.end);
+        let is_offered = offers.iter().any(|offer| contains(&offer.span, &span));
         let typed = is_offered.then(|| input.typed(form, slot, range.clone())).flatten();
         is_same(&typed.unwrap_or_else(|| sentence.original(range.clone()).into()), value)
     };
     let places: Vec<Range<usize>> = ranges.filter(states_it).collect();
     let shortest = places.iter().min_by_key(|place| place.len())?;
-    let overlaps = |other: &Range<usize>| other.start < shortest.end && shortest.start < other.end;
-    places.iter().all(overlaps).then(|| shortest.clone())
+    places.iter().all(|other| overlap(other, shortest)).then(|| shortest.clone())
 }
 
 /// Text is the same in any letter case, and a number whether or not it has a decimal point.

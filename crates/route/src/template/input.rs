@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use errand_command::{Request, Tool, schema};
 use errand_language::lexicon::templates::{BEFORE_A_STEP, CLOSINGS, OPENINGS};
-use errand_mentions::{self as mentions, Fit, Form, Takes};
+use errand_mentions::{Fit, Form, Offer, Sentence, Takes};
 use serde_json::Value;
 
 use crate::normalised::{Normalised, key};
@@ -16,8 +16,10 @@ const MAX_TYPED_CHARACTERS: usize = 120;
 pub(crate) struct Input<'a> {
     pub sentence: &'a Normalised<'a>,
     request: &'a Request,
+    /// The sentence less its spaces and pauses.
+    letters: String,
     clock: OnceCell<jiff::ZonedDateTime>,
-    whole: OnceCell<mentions::Sentence>,
+    whole: OnceCell<Sentence>,
     starts: OnceCell<Vec<usize>>,
     ends: OnceCell<Vec<usize>>,
 }
@@ -27,11 +29,18 @@ impl<'a> Input<'a> {
         Self {
             sentence,
             request,
+            letters: sentence.without_spaces(),
             clock: OnceCell::new(),
             whole: OnceCell::new(),
             starts: OnceCell::new(),
             ends: OnceCell::new(),
         }
+    }
+
+    /// Whether the sentence holds all the [`clues`](super::Templates::clues) of some phrase.
+    pub fn has_clues(&self, clues: &str) -> bool {
+        let is_held = |clue: &str| clue.split('\t').any(|text| self.letters.contains(text));
+        clues.lines().any(|phrase| phrase.split(' ').all(is_held))
     }
 
     /// Where a phrase may start: at once, or after a courtesy.
@@ -44,11 +53,11 @@ impl<'a> Input<'a> {
         self.ends.get_or_init(|| self.sentence.ends(CLOSINGS))
     }
 
-    fn read(&self, text: &str) -> mentions::Sentence {
-        mentions::Sentence::read(text, self.clock.get_or_init(|| self.request.clock()))
+    fn read(&self, text: &str) -> Sentence {
+        Sentence::read(text, self.clock.get_or_init(|| self.request.clock()))
     }
 
-    pub fn whole(&self) -> &mentions::Sentence {
+    pub fn whole(&self) -> &Sentence {
         self.whole.get_or_init(|| self.read(self.sentence.text))
     }
 
@@ -70,14 +79,12 @@ impl<'a> Input<'a> {
         }
         let words = self.read(self.sentence.original(range.clone()));
         // Validation refuses such a value, and can say why.
-        let out_of_range = || {
-            let offer = form.offers(&words).into_iter().find(|offer| {
-                offer.slot == slot
-                    && offer.fit == Fit::OutOfRange
-                    && offer.span.len() == words.text().len()
-            });
-            offer.map(|offer| offer.value)
+        let is_out_of_range = |offer: &Offer| {
+            offer.slot == slot
+                && offer.fit == Fit::OutOfRange
+                && offer.span.len() == words.text().len()
         };
+        let out_of_range = || Some(form.offers(&words).into_iter().find(is_out_of_range)?.value);
         let value = form.read_whole(slot, &words).or_else(out_of_range)?;
         let has_preposition =
             BEFORE_A_STEP.split('|').any(|word| self.sentence.holds(range.start, word));

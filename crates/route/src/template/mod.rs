@@ -167,21 +167,13 @@ fn has_param(tool: &Tool, name: &str) -> bool {
     schema::facets(root, root).iter().any(|facet| facet["properties"].get(name).is_some())
 }
 
-/// Whether a sentence, less its spaces, holds all the [`Templates::clues`] of some phrase.
-pub(crate) fn has_a_chance(clues: &str, letters: &str) -> bool {
-    let is_held = |clue: &str| clue.split('\t').any(|text| letters.contains(text));
-    clues.lines().any(|phrase| phrase.split(' ').all(is_held))
-}
-
 fn no_param(tool: &Tool, name: &str) -> String {
     let params = tool.parameters()["properties"].as_object().into_iter().flat_map(Map::keys);
     match closest(name, params.map(String::as_str)) {
-        Some(meant) => {
-            tr!(
-                "no param is named `{name}`; did you mean `{meant}`?",
-                "没有名为 `{name}` 的参数；是否想写 `{meant}`？"
-            )
-        }
+        Some(meant) => tr!(
+            "no param is named `{name}`; did you mean `{meant}`?",
+            "没有名为 `{name}` 的参数；是否想写 `{meant}`？"
+        ),
         None => tr!(
             "no param is named `{name}`; add it to `parameters`",
             "没有名为 `{name}` 的参数；请把它加入 `parameters`"

@@ -180,9 +180,8 @@ impl Phrase {
                 }
                 Part::Slot(name) => {
                     let mut tries = 0;
-                    for layout in
-                        std::mem::take(&mut layouts).iter().filter(|one| sentence.is_edge(one.end))
-                    {
+                    let before = std::mem::take(&mut layouts);
+                    for layout in before.iter().filter(|one| sentence.is_edge(one.end)) {
                         let start = sentence.after_gap(layout.end);
                         let is_end =
                             |end: &usize| characters[end - 1] != ' ' && sentence.is_edge(*end);

@@ -1,9 +1,8 @@
 //! What kind of free text a param takes, which says how much of a sentence may be taken for it.
 
-use errand_command::Tool;
 use errand_language::lexicon::templates::{MESSAGES, NAMES, QUERIES, TITLES};
 use errand_language::{Tokens, words_of_name};
-use errand_mentions::{Slot, Takes};
+use errand_mentions::{Form, Takes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TextKind {
@@ -19,11 +18,11 @@ pub(crate) enum TextKind {
 
 impl TextKind {
     /// By the param's name, then by how its description begins, then by the tool's name.
-    pub fn of(tool: &Tool, slots: &[Slot], index: usize) -> Self {
-        let slot = &slots[index];
+    pub fn of(form: &Form, slot: usize) -> Self {
+        let slot = &form.slots()[slot];
         let opening: String = slot.description.chars().take(24).collect();
-        let texts = slots.iter().filter(|slot| slot.takes.contains(&Takes::Text));
-        let tool_name = if texts.count() == 1 { tool.name.as_str() } else { "" };
+        let texts = form.slots().iter().filter(|slot| slot.takes.contains(&Takes::Text));
+        let tool_name = if texts.count() == 1 { form.tool().name.as_str() } else { "" };
         let name = slot.path.last().map_or("", String::as_str);
         [name, &opening, tool_name].into_iter().find_map(Self::named_in).unwrap_or(Self::Name)
     }
