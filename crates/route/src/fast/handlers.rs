@@ -13,13 +13,8 @@ use crate::decider::Side;
 use crate::names::{Named, find, local_models, remote_models};
 
 impl Query<'_> {
-    fn mode(&self) -> Mode {
-        self.setup.config.settings.route.mode
-    }
-
     fn fast_model(&self) -> &str {
-        let settings = &self.setup.config.settings;
-        settings.route.fast_model.as_ref().unwrap_or(&settings.local.model)
+        self.settings.route.fast_model.as_ref().unwrap_or(&self.settings.local.model)
     }
 
     pub(super) fn ago(&self, unix_seconds: i64) -> String {
@@ -37,7 +32,7 @@ impl Query<'_> {
         Query { letters: &rest, ..*self }.mentions(words)
     }
 
-    fn which_of(&self, candidates: &[&str]) -> Option<Decision> {
+    fn which_of(&self, candidates: &[&str]) -> Decision {
         let name = excerpt(self.name, 60);
         let list = candidates.join(", ");
         self.reply(&say!(
@@ -53,9 +48,9 @@ fn mode_named(name: &str) -> Option<Mode> {
     serde_json::from_value(json!(mode)).ok()
 }
 
-pub(super) fn backend(query: &Query) -> Option<Decision> {
-    let settings = &query.setup.config.settings;
-    let mode = query.mode().as_str();
+pub(super) fn backend(query: &Query) -> String {
+    let settings = query.settings;
+    let mode = settings.route.mode.as_str();
     let provider = match (&settings.remote.provider, query.setup.endpoint_name()) {
         (Some(provider), Some(address)) => format!("{provider} ({address})"),
         (None, Some(address)) => address,
@@ -64,11 +59,11 @@ pub(super) fn backend(query: &Query) -> Option<Decision> {
         }
         _ => say!(query, "none configured", "未配置"),
     };
-    query.reply(&say!(
+    say!(
         query,
         "Mode: {mode}. Remote provider: {provider}.",
         "模式：{mode}。远程服务商：{provider}。"
-    ))
+    )
 }
 
 pub(super) fn switch_to_known_backend(query: &Query) -> Option<Decision> {
@@ -78,42 +73,37 @@ pub(super) fn switch_to_known_backend(query: &Query) -> Option<Decision> {
     if let Some(mode) = mode_named(query.name).filter(|_| is_ours) {
         return query.command(SWITCH_BACKEND, json!({ "mode": mode }));
     }
-    match find(query.name, &query.setup.config.settings.remote.provider_names()) {
+    match find(query.name, &query.settings.remote.provider_names()) {
         Named::One(provider) => query.command(SWITCH_BACKEND, json!({ "provider": provider })),
         Named::Candidates(_) => None,
     }
 }
 
 pub(super) fn switch_backend(query: &Query) -> Option<Decision> {
-    switch_to_known_backend(query).or_else(|| {
-        if !query.says(BACKEND_WORDS) {
-            return None;
-        }
-        let modes = [Mode::Auto, Mode::Local, Mode::Remote].map(|mode| mode.as_str().to_owned());
-        match find(
-            query.name,
-            &[&modes[..], &query.setup.config.settings.remote.provider_names()].concat(),
-        ) {
-            Named::One(_) => None,
-            Named::Candidates(candidates) => query.which_of(&candidates),
-        }
-    })
+    let known = switch_to_known_backend(query);
+    if known.is_some() || !query.says(BACKEND_WORDS) {
+        return known;
+    }
+    let modes = [Mode::Auto, Mode::Local, Mode::Remote].map(|mode| mode.as_str().to_owned());
+    match find(query.name, &[&modes[..], &query.settings.remote.provider_names()].concat()) {
+        Named::One(_) => None,
+        Named::Candidates(candidates) => Some(query.which_of(&candidates)),
+    }
 }
 
 pub(super) fn set_takeover(query: &Query, on: bool) -> Option<Decision> {
     // "接管开启了吗" and "takeover on?" have the words of an order, and are questions.
     let text = fold(&query.routing.request.input);
-    let ends_as_question = QUESTION_ENDINGS
-        .split('|')
-        .any(|ending| text.trim_end_matches(['。', '.', ' ']).ends_with(ending));
+    let text = text.trim_end_matches(['。', '.', ' ']);
+    let ends_as_question = QUESTION_ENDINGS.split('|').any(|ending| text.ends_with(ending));
     if ends_as_question && !query.mentions(ORDER_WORDS) {
-        return takeover(query);
+        return Some(query.reply(&takeover(query)));
     }
     query.command(SET_TAKEOVER, json!({ "on": on }))
 }
 
-pub(super) fn takeover(query: &Query) -> Option<Decision> {
-    query.reply(&if query.setup.config.settings.route.takeover {
+pub(super) fn takeover(query: &Query) -> String {
+    if query.settings.route.takeover {
         say!(
             query,
             "Takeover is on: chat and Feishu run commands, with the usual approval.",
@@ -125,25 +115,25 @@ pub(super) fn takeover(query: &Query) -> Option<Decision> {
             "Takeover is off: chat and Feishu only propose commands.",
             "全局接管已关闭：聊天和飞书只提议命令，不运行。"
         )
-    })
+    }
 }
 
-pub(super) fn execution_mode(query: &Query) -> Option<Decision> {
+pub(super) fn execution_mode(query: &Query) -> String {
     let front_end = &query.caller.front_end;
-    let mode = query.mode().as_str();
+    let mode = query.settings.route.mode.as_str();
     let running = if query.caller.runs_commands {
         say!(query, "runs commands, with the usual approval", "会运行命令，按常规审批")
     } else {
         say!(query, "decides commands and does not run them", "只决定命令，不运行")
     };
-    query.reply(&say!(
+    say!(
         query,
         "CLI, through {front_end}, which {running}. The routing mode is {mode}.",
         "当前走 CLI，前端是 {front_end}，{running}。路由模式为 {mode}。"
-    ))
+    )
 }
 
-pub(super) fn health(query: &Query) -> Option<Decision> {
+pub(super) fn health(query: &Query) -> String {
     let mut names = vec![Side::Local.binary().to_owned()];
     names.extend(query.setup.remote.as_ref().map(|_| Side::Remote.binary().to_owned()));
     names.extend(query.setup.endpoint_name());
@@ -158,37 +148,35 @@ pub(super) fn health(query: &Query) -> Option<Decision> {
                 "{name} was up when last seen, {ago}.",
                 "{name} 上次使用时（{ago}）在线。"
             ),
-            Some(code) => {
-                say!(
-                    query,
-                    "{name} was down ({code}) when last seen, {ago}.",
-                    "{name} 上次使用时（{ago}）离线：{code}。"
-                )
-            }
+            Some(code) => say!(
+                query,
+                "{name} was down ({code}) when last seen, {ago}.",
+                "{name} 上次使用时（{ago}）离线：{code}。"
+            ),
         }
     };
     let mut lines: Vec<String> = names.iter().map(state).collect();
     if query.setup.remote.is_none() {
         lines.push(say!(query, "No remote endpoint is configured.", "尚未配置远程端点。"));
     }
-    query.reply(&lines.join("\n"))
+    lines.join("\n")
 }
 
-pub(super) fn models(query: &Query) -> Option<Decision> {
+pub(super) fn models(query: &Query) -> String {
     let config = &query.setup.config;
     let local = local_models(config).join(", ");
     let remote = remote_models(config).join(", ");
-    query.reply(&say!(
+    say!(
         query,
         "Local models: {local}.\nRemote models, each through its own provider: {remote}.",
         "本地模型：{local}。\n远程模型（各需对应的服务商）：{remote}。"
-    ))
+    )
 }
 
-pub(super) fn fast_model(query: &Query) -> Option<Decision> {
+pub(super) fn fast_model(query: &Query) -> String {
     let model = query.fast_model();
-    let local = &query.setup.config.settings.local.model;
-    query.reply(&if model == local {
+    let local = &query.settings.local.model;
+    if model == local {
         say!(query, "The fast (local) model is {model}.", "快模型（本地）是 {model}。")
     } else {
         say!(
@@ -196,11 +184,11 @@ pub(super) fn fast_model(query: &Query) -> Option<Decision> {
             "The fast model is {model}, at the remote endpoint. What cannot go there gets the local {local}.",
             "快模型是远程端点上的 {model}。无法发往那里的请求由本地的 {local} 处理。"
         )
-    })
+    }
 }
 
-pub(super) fn strong_model(query: &Query) -> Option<Decision> {
-    query.reply(&match query.setup.strong_model() {
+pub(super) fn strong_model(query: &Query) -> String {
+    match query.setup.strong_model() {
         Some(model) if query.setup.remote.is_some() => {
             say!(query, "The strong (remote) model is {model}.", "强模型（远程）是 {model}。")
         }
@@ -210,23 +198,20 @@ pub(super) fn strong_model(query: &Query) -> Option<Decision> {
             "强模型（远程）是 {model}，但尚未为它配置端点。"
         ),
         None => say!(query, "No strong (remote) model is configured.", "尚未配置强模型（远程）。"),
-    })
+    }
 }
 
-pub(super) fn current_model(query: &Query) -> Option<Decision> {
-    let mode = query.mode();
-    let fast = query.fast_model();
-    query.reply(&match query.setup.current_model() {
-        Some(model) if mode == Mode::Auto && model != query.setup.config.settings.local.model => {
-            say!(
-                query,
-                "The current model is {model}, for whatever the fast model, {fast}, is unsure of.",
-                "当前模型是 {model}，负责快模型 {fast} 没有把握的请求。"
-            )
-        }
+pub(super) fn current_model(query: &Query) -> String {
+    let (settings, fast) = (query.settings, query.fast_model());
+    match query.setup.current_model() {
+        Some(model) if settings.route.mode == Mode::Auto && model != settings.local.model => say!(
+            query,
+            "The current model is {model}, for whatever the fast model, {fast}, is unsure of.",
+            "当前模型是 {model}，负责快模型 {fast} 没有把握的请求。"
+        ),
         Some(model) => say!(query, "The current model is {model}.", "当前模型是 {model}。"),
         None => say!(query, "No remote model is configured.", "尚未配置远程模型。"),
-    })
+    }
 }
 
 pub(super) fn switch_to_known_model(query: &Query) -> Option<Decision> {
@@ -250,6 +235,6 @@ pub(super) fn switch_model(query: &Query) -> Option<Decision> {
             query.command(SWITCH_MODEL, json!({"role": role, "model": model}))
         }
         Named::Candidates(_) if mode_named(query.name).is_some() => switch_to_known_backend(query),
-        Named::Candidates(candidates) => query.which_of(&candidates),
+        Named::Candidates(candidates) => Some(query.which_of(&candidates)),
     }
 }

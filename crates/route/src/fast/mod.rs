@@ -11,9 +11,11 @@ mod tools;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use errand_command::{Command, Decision};
+use errand_command::{Command, Decision, Failure};
+use errand_config::Settings;
 use errand_language::Tokens;
 use errand_language::lexicon::fast_path::{NOT_IN_A_NAME, TOPICS, WAS_IT_DONE, en, zh};
+use errand_store::StoreError;
 use errand_text::{Language, is_han};
 use serde_json::Value;
 
@@ -23,7 +25,7 @@ use crate::normalised::Normalised;
 use crate::router::Router;
 use crate::routing::Routing;
 use crate::setup::Setup;
-use crate::template::phrase::Phrase;
+use crate::template::phrase::{Layout, Phrase};
 
 /// No question about errand is longer, in characters.
 const MAX_CHARACTERS: usize = 160;
@@ -31,12 +33,18 @@ const MAX_CHARACTERS: usize = 160;
 /// An intent's answer. It may still pass, as when a name is unknown and the sentence does not say what
 /// kind of thing it names.
 fn handle(intent: &str, query: &Query) -> Option<Decision> {
-    match intent {
+    let failed = |error: StoreError| Decision::error(Failure::new(error.code(), error.to_string()));
+    let text = match intent {
+        "switch_backend" => return handlers::switch_backend(query),
+        "switch_to_known_backend" => return handlers::switch_to_known_backend(query),
+        "switch_model" => return handlers::switch_model(query),
+        "switch_to_known_model" => return handlers::switch_to_known_model(query),
+        "takeover_on" => return handlers::set_takeover(query, true),
+        "takeover_off" => return handlers::set_takeover(query, false),
+        "this_session" => return Some(sessions::this_session(query).unwrap_or_else(failed)),
+        "recent_sessions" => return Some(sessions::recent_sessions(query).unwrap_or_else(failed)),
+        "tools" => return Some(tools::list(query)),
         "backend" => handlers::backend(query),
-        "switch_backend" => handlers::switch_backend(query),
-        "switch_to_known_backend" => handlers::switch_to_known_backend(query),
-        "takeover_on" => handlers::set_takeover(query, true),
-        "takeover_off" => handlers::set_takeover(query, false),
         "takeover" => handlers::takeover(query),
         "execution_mode" => handlers::execution_mode(query),
         "health" => handlers::health(query),
@@ -44,13 +52,9 @@ fn handle(intent: &str, query: &Query) -> Option<Decision> {
         "fast_model" => handlers::fast_model(query),
         "strong_model" => handlers::strong_model(query),
         "current_model" => handlers::current_model(query),
-        "switch_model" => handlers::switch_model(query),
-        "switch_to_known_model" => handlers::switch_to_known_model(query),
-        "this_session" => sessions::this_session(query),
-        "recent_sessions" => sessions::recent_sessions(query),
-        "tools" => tools::list(query),
-        _ => None,
-    }
+        _ => return None,
+    };
+    Some(query.reply(&text))
 }
 
 /// What a handler has to go on.
@@ -58,6 +62,7 @@ struct Query<'a> {
     router: &'a Router,
     routing: &'a Routing,
     setup: &'a Setup,
+    settings: &'a Settings,
     caller: &'a Caller,
     /// The text in the phrase's slot, if it has one.
     name: &'a str,
@@ -79,20 +84,21 @@ impl Query<'_> {
         words.split('|').any(|word| self.letters.contains(word))
     }
 
-    fn reply(&self, text: &str) -> Option<Decision> {
+    fn reply(&self, text: &str) -> Decision {
         let model = self.setup.current_model().map(|model| format!("·{model}")).unwrap_or_default();
         let label = say!(self, "Agent{model}", "主Agent{model}");
         let mut decision = Decision::reply(say!(self, "{label}: {text}", "{label}：{text}"));
         decision.label = Some(label);
-        Some(decision)
+        decision
     }
 
     fn command(&self, method: &str, params: Value) -> Option<Decision> {
-        if self.mentions(WAS_IT_DONE) {
-            return None;
-        }
-        Some(Decision::ok(&[Command::validate(&control_tool(method)?, params).ok()?]))
+        if self.mentions(WAS_IT_DONE) { None } else { control(method, params) }
     }
+}
+
+fn control(method: &str, params: Value) -> Option<Decision> {
+    Some(Decision::ok(&[Command::validate(&control_tool(method)?, params).ok()?]))
 }
 
 type Table = &'static [(&'static str, &'static str)];
@@ -140,7 +146,7 @@ fn remember(text: &str) -> Option<Decision> {
     if fact.is_for_session {
         params["layer"] = "session".into();
     }
-    Some(Decision::ok(&[Command::validate(&control_tool(REMEMBER)?, params).ok()?]))
+    control(REMEMBER, params)
 }
 
 /// The answer to a sentence that is wholly one of the intents, apart from politeness.
@@ -150,18 +156,19 @@ pub(crate) fn answer(
     sentence: &Normalised,
 ) -> Option<Decision> {
     let (setup, caller) = (&*routing.setup, &routing.caller);
+    let settings = &setup.config.settings;
     if let Some(decision) = remember(sentence.text) {
         return Some(decision);
     }
-    let letters = sentence.without_spaces();
+    let letters = &sentence.without_spaces();
     if sentence.characters.len() > MAX_CHARACTERS
         || !TOPICS.split('|').any(|topic| letters.contains(topic))
     {
         return None;
     }
     let has_han = letters.contains(is_han);
-    let is_chinese = errand_text::language() == Language::Chinese
-        || (has_han && setup.config.settings.language.is_none());
+    let is_chinese =
+        errand_text::language() == Language::Chinese || (has_han && settings.language.is_none());
     let grammar = grammar(has_han);
     let frames = grammar.frame.layouts(sentence, &|_, _| true);
     let mut cores: Vec<Range<usize>> =
@@ -174,15 +181,12 @@ pub(crate) fn answer(
         let phrase = phrase.get_or_init(|| parse(text, grammar.terms));
         let names = cores.iter().flat_map(|core| {
             let layouts = phrase.layouts(core, &|_, range| could_be_name(core.original(range)));
-            layouts
-                .into_iter()
-                .map(|one| one.slots().next().map_or("", |slot| core.original(slot.1)))
+            let name = |one: Layout| one.slots().next().map_or("", |slot| core.original(slot.1));
+            layouts.into_iter().map(name)
         });
         // The shortest name is the one that has taken none of the phrase's optional words.
         let name = names.min_by_key(|name| name.len())?;
-        handle(
-            intent,
-            &Query { router, routing, setup, caller, name, letters: &letters, is_chinese },
-        )
+        let query = Query { router, routing, setup, settings, caller, name, letters, is_chinese };
+        handle(intent, &query)
     })
 }

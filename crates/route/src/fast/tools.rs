@@ -17,14 +17,11 @@ fn example(tool: &Tool) -> String {
         let slots = required.filter_map(|name| Some(format!(" <{}>", name.as_str()?)));
         words_of_name(&tool.name) + &slots.collect::<String>()
     };
-    tool.examples
-        .first()
-        .map(|example| example.input.clone())
-        .or_else(phrase)
-        .unwrap_or_else(outline)
+    let example = tool.examples.first().map(|example| example.input.clone());
+    example.or_else(phrase).unwrap_or_else(outline)
 }
 
-pub(super) fn list(query: &Query) -> Option<Decision> {
+pub(super) fn list(query: &Query) -> Decision {
     let offered =
         query.routing.tools().filter(|tool| !(tool.private && query.caller.is_off_machine()));
     let (listed, more) = offered.tools().split_at(offered.tools().len().min(MOST_LISTED));
@@ -49,7 +46,7 @@ pub(super) fn list(query: &Query) -> Option<Decision> {
             "`agent-route tools` 可列出其余 {count} 个。"
         ));
     }
-    let mut decision = query.reply(&lines.join("\n"))?;
+    let mut decision = query.reply(&lines.join("\n"));
     decision.private = listed.iter().any(|tool| tool.private);
-    Some(decision)
+    decision
 }
