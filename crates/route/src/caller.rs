@@ -16,22 +16,10 @@ pub trait Relayed: Send + Sync {
     /// Whether the gate lets the whole request go to the hosted model.
     fn may_leave(&self) -> bool;
     /// The model that will be asked, if that may not be the configured one.
-    fn model(&self) -> Option<String> {
-        None
-    }
+    fn model(&self) -> Option<String>;
     /// Sends it, and gives what the model decided once the client has had the reply. If an audit
     /// fails, the client has had nothing, and is still waiting.
     fn ask(&self, is_audit: bool) -> Decision;
-}
-
-impl<F: Fn() -> Decision + Send + Sync> Relayed for F {
-    fn may_leave(&self) -> bool {
-        true
-    }
-
-    fn ask(&self, _: bool) -> Decision {
-        self()
-    }
 }
 
 pub type Relay = Arc<dyn Relayed>;

@@ -2,7 +2,6 @@
 //!
 //! A tier can be asked ahead of its turn and heard later, which is how many requests overlap.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use errand_command::{Decision, Failure, Reason, Request, Status, Tier};
@@ -146,16 +145,12 @@ impl Router {
             return Asked::Passed(tr!("not about errand itself", "与 errand 自身无关"));
         };
         let has_phrase = || {
-            routing
-                .toolbox
-                .match_phrases(sentence, &routing.request)
-                .is_ok_and(|line| line.status == Status::Ok)
+            let line = routing.toolbox.match_phrases(sentence, &routing.request);
+            line.is_ok_and(|line| line.status == Status::Ok)
         };
         if routing.uses(Tier::Template) && has_phrase() {
-            return Asked::Passed(tr!(
-                "a phrase of the catalogue comes first",
-                "工具目录中的短语优先"
-            ));
+            let why = tr!("a phrase of the catalogue comes first", "工具目录中的短语优先");
+            return Asked::Passed(why);
         }
         // A follow-up that fails the review is only a guess, which the hosted model may better.
         if line.rule.is_some() {
@@ -226,10 +221,8 @@ impl Router {
 
 /// Lets a line stand, or else keeps it in case no later tier does better.
 fn take(routing: &mut Routing, mut line: Decision, is_settled: bool) {
-    let setup = Arc::clone(&routing.setup);
-    let reserved = |method: &&String| line.calls().iter().any(|call| call.method == **method);
     if let Some(tier) = line.tier.filter(|tier| *tier != Tier::Remote)
-        && let Some(method) = setup.config.settings.route.remote_only.iter().find(reserved)
+        && let Some(method) = routing.reserved_tool(&line)
     {
         let why =
             tr!("`{method}` is in `route.remote_only`", "`{method}` 已列入 `route.remote_only`");
@@ -260,6 +253,7 @@ fn unsettled(routing: &mut Routing) -> Decision {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
     use std::sync::atomic::Ordering;
 
     use errand_config::{Config, Flags};

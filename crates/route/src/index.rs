@@ -86,14 +86,10 @@ impl Index {
         let (digest, contents): (String, Contents) =
             serde_json::from_str(&text[self.heading.len()..]).ok()?;
         let definitions = Definitions { file: reader.into_inner(), start: text.len() as u64 };
-        let length = contents
-            .iter()
-            .try_fold(definitions.start, |sum, (.., length)| sum.checked_add(*length))?;
-        (definitions.file.metadata().ok()?.len() == length).then_some((
-            digest,
-            contents,
-            definitions,
-        ))
+        let mut lengths = contents.iter().map(|(.., length)| *length);
+        let end = lengths.try_fold(definitions.start, u64::checked_add)?;
+        let is_whole = definitions.file.metadata().ok()?.len() == end;
+        is_whole.then_some((digest, contents, definitions))
     }
 
     /// Each tool comes with the clues of its phrases.

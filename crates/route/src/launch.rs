@@ -1,12 +1,13 @@
 //! The command line of each worker.
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use errand_command::Failure;
-use errand_config::{Config, ConfigError, Flags, Origin};
+use errand_config::{Config, ConfigError, Flags, Origin, Settings};
 use errand_privacy::Place;
 use errand_text::tr;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
@@ -39,9 +40,7 @@ pub struct Launch {
 
 impl Launch {
     pub fn new(config: &Config, side: Side) -> Result<Self, ConfigError> {
-        let route = &config.settings.route;
-        let local = &config.settings.local;
-        let remote = &config.settings.remote;
+        let Settings { route, local, remote, run, .. } = &config.settings;
         let mut launch = Self {
             side,
             custom: None,
@@ -72,46 +71,35 @@ impl Launch {
         if config.file.exists() {
             launch.arguments.extend(["--config".into(), config.file.clone().into()]);
         }
-        let settings = match side {
-            Side::Local => vec![
-                ("local.model", "model", Some(local.model.clone())),
-                ("local.threads", "threads", local.threads.map(|threads| threads.to_string())),
-            ],
-            Side::Remote => {
-                launch.place = Place::new(
-                    config.remote_endpoint()?.is_some_and(|endpoint| endpoint.on_machine),
-                );
-                launch.marked_by =
-                    (launch.place == Place::OnMachine).then(|| Box::new(config.clone()));
-                launch.arguments.extend(["--no-progress".into(), "--unordered".into()]);
-                let privacy = serde_json::json!(route.privacy).as_str().map(str::to_owned);
-                let most = config.settings.run.max_corrections;
-                launch.arguments.extend(
-                    (most < u32::from(remote.corrections))
-                        .then(|| format!("--corrections={most}").into()),
-                );
-                vec![
-                    ("route.privacy", "privacy", privacy),
-                    ("remote.provider", "provider", remote.provider.clone()),
-                    ("remote.base_url", "base-url", remote.base_url.clone()),
-                    ("remote.model", "model", remote.model.clone()),
-                    ("remote.jobs", "jobs", Some(remote.jobs.to_string())),
-                    (
-                        "remote.rate_limit",
-                        "rate-limit",
-                        remote.rate_limit.map(|rate| rate.to_string()),
-                    ),
-                    ("remote.max_cost", "max-cost", remote.max_cost.map(|cost| cost.to_string())),
-                ]
-            }
-        };
-        // The worker reads the file and the environment itself, so each setting keeps its rank.
-        let from_flags =
-            settings.into_iter().filter(|(key, ..)| config.origin(key) == Origin::Flag);
-        launch.arguments.extend(
-            from_flags.filter_map(|(_, flag, value)| Some(format!("--{flag}={}", value?).into())),
-        );
+        if side == Side::Local {
+            launch.pass_on(config, "local.model", Some(&local.model));
+            launch.pass_on(config, "local.threads", local.threads);
+            return Ok(launch);
+        }
+        let is_on_machine = config.remote_endpoint()?.is_some_and(|endpoint| endpoint.on_machine);
+        launch.place = Place::new(is_on_machine);
+        launch.marked_by = is_on_machine.then(|| Box::new(config.clone()));
+        launch.arguments.extend(["--no-progress".into(), "--unordered".into()]);
+        if run.max_corrections < u32::from(remote.corrections) {
+            launch.arguments.push(format!("--corrections={}", run.max_corrections).into());
+        }
+        launch.pass_on(config, "route.privacy", serde_json::json!(route.privacy).as_str());
+        launch.pass_on(config, "remote.provider", remote.provider.as_ref());
+        launch.pass_on(config, "remote.base_url", remote.base_url.as_ref());
+        launch.pass_on(config, "remote.model", remote.model.as_ref());
+        launch.pass_on(config, "remote.jobs", Some(remote.jobs));
+        launch.pass_on(config, "remote.rate_limit", remote.rate_limit);
+        launch.pass_on(config, "remote.max_cost", remote.max_cost);
         Ok(launch)
+    }
+
+    /// Passes on a setting that a flag gave, as the flag of the same name. The worker reads the file and
+    /// the environment itself, so each setting keeps its rank.
+    fn pass_on(&mut self, config: &Config, key: &str, value: Option<impl Display>) {
+        if let Some(value) = value.filter(|_| config.origin(key) == Origin::Flag) {
+            let flag = key.rsplit('.').next().unwrap_or(key).replace('_', "-");
+            self.arguments.push(format!("--{flag}={value}").into());
+        }
     }
 
     /// `agent-local` itself, even where the user has a local worker of their own.

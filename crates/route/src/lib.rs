@@ -42,6 +42,7 @@ mod router;
 mod routing;
 mod sets;
 mod setup;
+mod shadows;
 mod shortlist;
 mod student_workers;
 mod students;
@@ -56,12 +57,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use caller::{Additions, Caller, OnText, Relay, Relayed};
 pub use control::{CLEAN_UP, FORGET, REMEMBER, control_tool};
-pub use decider::{Decider, Deciders, Heard, InProcess, Side, StudentInProcess, Wait, too_late};
+pub use decider::{Decider, Deciders, Heard, Side, Wait, too_late};
 pub use launch::Launch;
 pub use router::{Options, Router, StartError};
 pub use sets::{Definition, ToolSet};
 pub use students::{Course, Draft, Students};
-pub use watch::Complete;
 
 /// No value behind these locks is left half-changed by a panic.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

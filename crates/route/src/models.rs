@@ -9,8 +9,7 @@ use errand_context::Reader;
 use errand_privacy::{Kind, Kinds, Place, Terms};
 use errand_text::{Language, tr};
 
-use crate::decider::Heard;
-use crate::decider::{Decider, Side};
+use crate::decider::{Decider, Heard, Side};
 use crate::escalation::{calls_for_words, explained, validated};
 use crate::router::Router;
 use crate::routing::{Asked, Routing, Sent};
@@ -100,10 +99,8 @@ impl Routing {
 
     /// The hosted model that `route.fast_model` puts in the small one's place, if this request gets it.
     pub(crate) fn hosted_fast(&self) -> Option<&Model> {
-        self.setup
-            .hosted_fast
-            .as_ref()
-            .filter(|_| self.caller.relay.is_none() && self.can_escalate())
+        let model = self.setup.hosted_fast.as_ref();
+        model.filter(|_| self.caller.relay.is_none() && self.can_escalate())
     }
 
     fn ask_remote(&self, model: &Model) -> Asked {
@@ -112,11 +109,8 @@ impl Routing {
         };
         if !self.can_escalate() {
             let kinds = self.setup.gate.in_request(&self.request);
-            return Asked::HeldBack(if kinds.is_empty() {
-                Kinds::from([Kind::Strict])
-            } else {
-                kinds
-            });
+            let kinds = if kinds.is_empty() { Kinds::from([Kind::Strict]) } else { kinds };
+            return Asked::HeldBack(kinds);
         }
         let is_audit = self.audited.is_some();
         let is_private = self.request.history.iter().any(|turn| turn.private);
@@ -231,13 +225,11 @@ impl Router {
         if tier == Tier::Taught {
             let said = said.map_err(|failure| routing.go_without_student(failure, time)).ok()?;
             let is_private = said.private;
-            return Some((
-                routing.hear_student(validated(said, tier, &terms), is_private, time)?,
-                time,
-            ));
+            let line = routing.hear_student(validated(said, tier, &terms), is_private, time)?;
+            return Some((line, time));
         }
         let side = if tier == Tier::Local { Side::Local } else { Side::Remote };
-        self.stored(self.health.note(&*self.scratch, &routing.setup, side, &said));
+        self.stored(self.note_health(&routing.setup, side, &said));
         let mut line = validated(said.unwrap_or_else(Decision::error), tier, &terms);
         routing.offered = Some(terms.offered);
         let time = time.max(Duration::from_millis(line.usage.map_or(0, |usage| usage.ms)));
@@ -285,10 +277,7 @@ impl Router {
         line.held_back = held_back;
         line.private |= is_private;
         routing.fallback = Some(line);
-        routing.note(
-            Tier::Local,
-            time,
-            tr!("asked again, for words alone", "再次询问，只要文字回答"),
-        );
+        let why = tr!("asked again, for words alone", "再次询问，只要文字回答");
+        routing.note(Tier::Local, time, why);
     }
 }

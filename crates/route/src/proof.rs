@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use errand_command::{Cause, Command, Decision, Status, Tier};
+use errand_command::{Cause, Decision, Status, Tier};
 use errand_config::Origin;
 use errand_config::route::Trust;
 use errand_text::tr;
@@ -116,10 +116,8 @@ impl Router {
             }
         }
         if routing.uses(Tier::Local) && routing.hosted_fast().is_none() {
-            candidates.push(Candidate {
-                id: format!("local:{}", routing.setup.local_name()),
-                student: None,
-            });
+            let id = format!("local:{}", routing.setup.local_name());
+            candidates.push(Candidate { id, student: None });
         }
         candidates
     }
@@ -169,9 +167,7 @@ impl Router {
     pub(crate) fn judge(&self, routing: &mut Routing, mut line: Decision) -> (Decision, String) {
         let tier = line.tier.unwrap_or(Tier::Local);
         let proposed = proposed(&line, &routing.tools());
-        let calls = |commands: &[Command]| commands.iter().map(Command::to_call).collect();
-        routing.local_commands =
-            proposed.as_ref().map(|(commands, chance)| (calls(commands), *chance));
+        routing.local_commands.clone_from(&proposed);
         // A student's worker has applied the student's own.
         let cut = (tier == Tier::Local && line.status == Status::Ok).then(|| routing.cut());
         if tier == Tier::Local {
@@ -192,9 +188,7 @@ impl Router {
             Standing::Unproven(_) => (line, why),
             Standing::Audit if routing.can_escalate() && routing.hosted.is_none() => {
                 let line = line.accept(&commands);
-                let reserved = &routing.setup.config.settings.route.remote_only;
-                let may_stand = line.calls().iter().all(|call| !reserved.contains(&call.method));
-                routing.audited = may_stand.then(|| line.clone());
+                routing.audited = routing.reserved_tool(&line).is_none().then(|| line.clone());
                 routing.skip_to_remote();
                 let why = tr!("proven, and drawn for an audit", "已通过验证，本次被抽中复核");
                 (line.decline_for(Cause::Unproven), why)
@@ -220,6 +214,6 @@ impl Router {
             let trial = Arc::clone(trial);
             (model.student.is_some(), Box::new(move || copy.check(&trial, &model)) as Box<_>)
         };
-        self.shadows.start(trial.to_shadow().into_iter().map(check));
+        self.shadows.start(trial.to_shadow().into_iter().map(check).collect());
     }
 }

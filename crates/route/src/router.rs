@@ -1,5 +1,6 @@
 //! The router: what lasts from one request to the next.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -7,20 +8,18 @@ use errand_command::{Catalogue, CatalogueError, Request};
 use errand_config::{Config, ConfigError};
 use errand_pipe::Fatal;
 use errand_privacy::{Gate, Place};
-use errand_store::{Sqlite, Store, StoreError};
-
+use errand_store::{Sighting, Sqlite, Store, StoreError};
 use errand_trust::Ledger;
 use tempfile::NamedTempFile;
 
 use crate::caller::Caller;
 use crate::decider::Deciders;
-use crate::health::Health;
 use crate::routing::Routing;
 use crate::sets::{self, ToolSet};
 use crate::setup::Setup;
+use crate::shadows::Shadows;
 use crate::students::Students;
-use crate::trial::Shadows;
-use crate::watch::{Complete, Watch};
+use crate::watch::{Complete, Loader, Watch};
 use crate::{lock, names};
 
 /// How a front end wants its router made.
@@ -64,7 +63,8 @@ pub struct Router {
     pub(crate) watch: Watch,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) scratch: Arc<dyn Store>,
-    pub(crate) health: Health,
+    /// What this process last wrote of each worker and endpoint.
+    pub(crate) health: Mutex<HashMap<String, Sighting>>,
     pub(crate) ledger: Ledger,
     pub(crate) shadows: Shadows,
     pub(crate) students: Students,
@@ -77,42 +77,40 @@ pub struct Router {
 
 impl Router {
     pub fn new(config: Config, options: Options) -> Result<Self, StartError> {
-        let Options {
-            runs,
-            deciders,
-            catalogue,
-            complete,
-            complete_for_models,
-            store,
-            scratch,
-            files,
-        } = options;
+        let configured = options.catalogue.is_none().then(|| config.settings.tools.clone());
+        let loader = Loader {
+            given: options.catalogue,
+            files: configured.clone().unwrap_or_default(),
+            cache: config.folders.cache.clone(),
+            runs: options.runs,
+            complete: options.complete,
+            complete_for_models: options.complete_for_models,
+        };
+        let watch = Watch::new(loader).map_err(StartError::Catalogue)?;
         let full_name = |file: &PathBuf| file.canonicalize().unwrap_or_else(|_| file.clone());
-        let files = if catalogue.is_some() { files } else { Some(config.settings.tools.clone()) };
-        let files = files.map(|files| files.iter().map(full_name).collect::<Vec<_>>());
-        let store = store.unwrap_or_else(|| Arc::new(Sqlite::in_folder(&config.folders.state)));
-        let watch = Watch::new(&config, runs, catalogue, complete, complete_for_models);
+        let files =
+            configured.or(options.files).map(|files| Vec::from_iter(files.iter().map(full_name)));
+        let store =
+            options.store.unwrap_or_else(|| Arc::new(Sqlite::in_folder(&config.folders.state)));
         let remote = &config.settings.remote;
         let has_limits = remote.max_cost.is_some() || remote.rate_limit.is_some();
-        let watch = watch.map_err(StartError::Catalogue)?;
-        let meter = has_limits.then(NamedTempFile::new).transpose();
-        let meter = meter.map_err(|error| {
+        let meter = has_limits.then(NamedTempFile::new).transpose().map_err(|error| {
             StartError::Config(config.fault("remote.max_cost", &error.to_string()))
         })?;
         let students = Students::of(&config);
-        let setup = Setup::new(config, deciders, meter.as_ref().map(NamedTempFile::path));
+        let setup = Setup::new(config, options.deciders, meter.as_ref().map(NamedTempFile::path));
         Ok(Self {
             meter,
             watch,
             ledger: Ledger::new(Arc::clone(&store)),
-            scratch: scratch.unwrap_or_else(|| Arc::clone(&store)),
+            scratch: options.scratch.unwrap_or_else(|| Arc::clone(&store)),
             store,
-            health: Health::default(),
+            health: Mutex::default(),
             shadows: Shadows::default(),
             students,
             files: files.map(|files| (sets::id_of_files(&files), files)),
             setup: Mutex::new(Arc::new(setup.map_err(StartError::Config)?)),
-            deciders,
+            deciders: options.deciders,
         })
     }
 
@@ -171,10 +169,9 @@ impl Router {
     /// The request's own tools, or else the configured ones, of every scene.
     pub(crate) fn set_of(&self, routing: &Routing) -> ToolSet {
         let catalogue = routing.toolbox.catalogue().clone();
-        if routing.request.tools.is_some() {
-            ToolSet::sent(catalogue)
-        } else {
-            self.as_configured(catalogue)
+        match routing.request.tools {
+            Some(_) => ToolSet::sent(catalogue),
+            None => self.as_configured(catalogue),
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use errand_command::{Attempt, Call, Catalogue, Decision, Failure, Reason, Request, Tier};
+use errand_command::{Attempt, Catalogue, Command, Decision, Failure, Reason, Request, Tier};
 use errand_context::{Reader, Sources};
 use errand_privacy::{Kind, Kinds, Outbound, Place, Surroundings, Terms};
 use errand_text::tr;
@@ -45,7 +45,7 @@ pub(crate) struct Routing {
     /// The tiers that were passed over for want of proof.
     pub shadowed: Vec<Tier>,
     /// The last local model's commands and confidence, whether or not they stood.
-    pub local_commands: Option<(Vec<Call>, f64)>,
+    pub local_commands: Option<(Vec<Command>, f64)>,
     /// The tools that the last model to answer was told of.
     pub offered: Option<Catalogue>,
     pub attempts: Vec<Attempt>,
@@ -159,6 +159,12 @@ impl Routing {
 
     pub fn system_prompt(&self) -> Option<&str> {
         self.request.system.as_deref().filter(|prompt| !prompt.trim().is_empty())
+    }
+
+    /// A tool of the line that `route.remote_only` keeps for the remote side.
+    pub fn reserved_tool(&self, line: &Decision) -> Option<&String> {
+        let is_called = |method: &&String| line.calls().iter().any(|call| call.method == **method);
+        self.setup.config.settings.route.remote_only.iter().find(is_called)
     }
 
     /// The latest turns: the session's as they were stored, or else the request's own.

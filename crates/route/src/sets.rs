@@ -83,10 +83,8 @@ impl ToolSet {
     pub fn stored(&self) -> StoredSet {
         let tools = self.files.is_none().then(|| self.described());
         let definition = Definition { names: self.names(), files: self.files.clone(), tools };
-        StoredSet {
-            id: self.id.clone(),
-            definition: serde_json::to_string(&definition).unwrap_or_default(),
-        }
+        let definition = serde_json::to_string(&definition).unwrap_or_default();
+        StoredSet { id: self.id.clone(), definition }
     }
 
     /// The tools as a model is told of them, and their phrases: all that teaching needs.

@@ -96,12 +96,11 @@ impl Setup {
             let config = config.under(Flags::default().with("remote.model", Some(model)))?;
             Model::new(&config, Side::Remote, Deciders { stream: false, ..deciders }, meter)
         });
+        let remote = || Model::new(&config, Side::Remote, deciders, meter);
         Ok(Self {
             gate: Arc::new(Gate::new(&config)?),
             local: Model::new(&config, Side::Local, deciders, None)?,
-            remote: has_remote
-                .then(|| Model::new(&config, Side::Remote, deciders, meter))
-                .transpose()?,
+            remote: has_remote.then(remote).transpose()?,
             hosted_fast: hosted_fast.transpose()?,
             named_student: named_student(&config)?,
             student_workers: StudentWorkers::new(deciders),
@@ -143,9 +142,7 @@ impl Setup {
 
     /// The remote endpoint's address, without any secret.
     pub fn endpoint_name(&self) -> Option<String> {
-        let endpoint = self.config.remote_endpoint().ok().flatten();
-        endpoint
-            .filter(|_| self.config.settings.route.remote_worker.is_none())
-            .map(|endpoint| endpoint.shown())
+        let endpoint = self.config.remote_endpoint().ok()??;
+        self.config.settings.route.remote_worker.is_none().then(|| endpoint.shown())
     }
 }

@@ -88,29 +88,25 @@ impl Students {
     }
 
     /// Tells a student from any other, by the checksum that ends its file.
-    pub fn identity(file: &Path) -> Option<String> {
+    pub(crate) fn identity(file: &Path) -> Option<String> {
         let (mut file, mut start) = (File::open(file).ok()?, [0; 8]);
         file.seek(SeekFrom::End(-32)).and_then(|_| file.read_exact(&mut start)).ok()?;
         Some(format!("{:016x}", u64::from_be_bytes(start)))
     }
 
     /// The last student to have earned trust, which serves while a newer one is on trial.
-    pub fn proven(&self, set: &str) -> Option<PathBuf> {
+    pub(crate) fn proven(&self, set: &str) -> Option<PathBuf> {
         Some(self.file(set, PROVEN)).filter(|file| file.exists())
     }
 
     /// Keeps a student through later teachings, unless `file` no longer has this `identity`.
-    pub fn keep_proven(&self, set: &str, file: &Path, identity: &str) -> io::Result<()> {
+    pub(crate) fn keep_proven(&self, set: &str, file: &Path, identity: &str) -> io::Result<()> {
         let folder = tempfile::tempdir_in(&self.folder)?;
         let kept = folder.path().join(PROVEN);
         if link(file, &kept)? && Self::identity(&kept).as_deref() == Some(identity) {
             fs::rename(kept, self.file(set, PROVEN))?;
         }
         Ok(())
-    }
-
-    pub fn forget_proven(&self, set: &str) -> io::Result<()> {
-        remove(&self.file(set, PROVEN))
     }
 
     fn record(&self, set: &str) -> Record {
@@ -189,7 +185,7 @@ impl Draft {
         let Self { students, set, .. } = self;
         let returning = self.folder.join("returning");
         let exists = link(&students.file(set, FORMER), &returning)?;
-        students.forget_proven(set)?;
+        remove(&students.file(set, PROVEN))?;
         self.replace(exists.then_some(&returning), students.record(set).former)
     }
 

@@ -24,12 +24,8 @@ impl Router {
     /// Carries out an approved control, for this router at once and in the config file for later ones.
     pub fn switch(&self, command: &Command) -> Result<String, ConfigError> {
         let config = &self.setup().config;
-        let mut switch = Switch {
-            config,
-            draft: Draft::open(&config.file)?,
-            flags: Flags::default(),
-            said: Vec::new(),
-        };
+        let draft = Draft::open(&config.file)?;
+        let mut switch = Switch { config, draft, flags: Flags::default(), said: Vec::new() };
         let text = |name: &str| command.params().get(name).and_then(Value::as_str);
         if let Some(provider) = text("provider") {
             switch.provider(provider)?;
@@ -53,11 +49,8 @@ impl Router {
 
 impl Switch<'_> {
     fn set(&mut self, key: &'static str, value: toml::Value) -> Result<(), ConfigError> {
-        self.said.push(tr!(
-            "{key} = {value}, saved in {}",
-            "{key} = {value}，已保存到 {}",
-            self.config.file.display()
-        ));
+        let file = self.config.file.display();
+        self.said.push(tr!("{key} = {value}, saved in {file}", "{key} = {value}，已保存到 {file}"));
         self.draft.set(key, &value)?;
         self.hold(key, Some(value));
         Ok(())
@@ -108,13 +101,11 @@ impl Switch<'_> {
         }
         // The old endpoint's address, key and mark are kept as a provider, to which the user can switch back.
         let old = old.map(str::to_owned).or_else(|| {
-            let mut names =
-                (1..).map(
-                    |number| if number == 1 { "custom".into() } else { format!("custom{number}") },
-                );
-            names
-                .find(|name| remote.find_provider(name).is_none())
-                .filter(|_| remote.is_configured())
+            let numbered = (2..).map(|number| format!("custom{number}"));
+            let mut names = std::iter::once("custom".to_owned()).chain(numbered);
+            remote
+                .is_configured()
+                .then(|| names.find(|name| remote.find_provider(name).is_none()))?
         });
         for key in ENDPOINT_KEYS {
             // With no endpoint of their own, a model and a key were meant for the first one. A mark never is.

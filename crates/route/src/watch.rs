@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use errand_command::{Catalogue, CatalogueError};
-use errand_config::Config;
 use errand_pipe::warned;
 use errand_text::tr;
 
@@ -26,39 +25,20 @@ pub(crate) struct Watch {
     completed_for_models: Mutex<Option<Instant>>,
 }
 
-struct Loader {
+pub(crate) struct Loader {
     /// A catalogue that a program made, in the place of any files.
-    given: Option<Catalogue>,
-    files: Vec<PathBuf>,
-    index_folder: PathBuf,
-    /// The runtime renews this file whenever an MCP server's tools turn out to have changed.
-    servers_changed: PathBuf,
-    runs: bool,
-    complete: Option<Complete>,
-    complete_for_models: Option<Complete>,
+    pub given: Option<Catalogue>,
+    pub files: Vec<PathBuf>,
+    pub cache: PathBuf,
+    pub runs: bool,
+    pub complete: Option<Complete>,
+    pub complete_for_models: Option<Complete>,
 }
 
 impl Watch {
-    pub fn new(
-        config: &Config,
-        runs: bool,
-        given: Option<Catalogue>,
-        complete: Option<Complete>,
-        complete_for_models: Option<Complete>,
-    ) -> Result<Self, CatalogueError> {
-        let index_folder = config.folders.cache.join("catalogues");
-        let loader = Loader {
-            files: if given.is_some() { Vec::new() } else { config.settings.tools.clone() },
-            given,
-            index_folder,
-            servers_changed: config.folders.cache.join("mcp/changed"),
-            runs,
-            complete,
-            complete_for_models,
-        };
-        let current =
-            Mutex::new((loader.versions(), Arc::new(loader.load(loader.complete.as_ref())?)));
-        Ok(Self { current, loader, completed_for_models: Mutex::default() })
+    pub fn new(loader: Loader) -> Result<Self, CatalogueError> {
+        let current = (loader.versions(), Arc::new(loader.load(loader.complete.as_ref())?));
+        Ok(Self { current: Mutex::new(current), loader, completed_for_models: Mutex::default() })
     }
 
     pub fn current(&self) -> Arc<Toolbox> {
@@ -104,15 +84,14 @@ impl Watch {
 
 impl Loader {
     fn versions(&self) -> Vec<Option<Version>> {
-        self.files.iter().chain([&self.servers_changed]).map(|file| Version::of(file)).collect()
+        // The runtime renews this file whenever an MCP server's tools turn out to have changed.
+        let servers_changed = self.cache.join("mcp/changed");
+        self.files.iter().chain([&servers_changed]).map(|file| Version::of(file)).collect()
     }
 
     fn index(&self) -> Option<Index> {
-        Index::of(
-            &self.files,
-            if self.complete.is_some() { "completed" } else { "plain" },
-            &self.index_folder,
-        )
+        let checks = if self.complete.is_some() { "completed" } else { "plain" };
+        Index::of(&self.files, checks, &self.cache.join("catalogues"))
     }
 
     fn load(&self, complete: Option<&Complete>) -> Result<Toolbox, CatalogueError> {
@@ -126,15 +105,12 @@ impl Loader {
             return Toolbox::new(Catalogue::builtin());
         }
         let index = self.index();
-        match index.as_ref().and_then(Index::read) {
+        if let Some((digest, contents, definitions)) = index.as_ref().and_then(Index::read) {
             // What may run is read from the user's own files. The index only vouches that they were checked.
-            Some(_) if self.runs => {
+            if self.runs {
                 return Toolbox::new(warned(Catalogue::load_unchecked(&self.files)?));
             }
-            Some((digest, contents, definitions)) => {
-                return Ok(Toolbox::indexed(digest, contents, definitions));
-            }
-            None => {}
+            return Ok(Toolbox::indexed(digest, contents, definitions));
         }
         let catalogue = warned(Catalogue::load(&self.files)?);
 

@@ -11,11 +11,11 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use errand_command::{Catalogue, Decision, Event, Failure, Request, Tool};
+use errand_command::{Catalogue, Decision, Event, Failure, Id, Request, Tool};
 use errand_pipe::Lines;
 use errand_privacy::Outbound;
 use errand_text::tr;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::caller::Caller;
 use crate::decider::{Decider, Heard, Wait, cancelled, too_late};
@@ -93,8 +93,7 @@ fn tools_line(tools: &Catalogue) -> String {
         }
         described
     };
-    serde_json::to_string(&Vec::from_iter(tools.tools().iter().map(describe))).unwrap_or_default()
-        + "\n"
+    format!("{}\n", Value::from_iter(tools.tools().iter().map(describe)))
 }
 
 impl Decider for Worker {
@@ -178,7 +177,34 @@ impl Process {
     }
 }
 
+impl Waiting {
+    /// A line with no id is for the oldest request.
+    fn is_meant_by(&self, id: &Option<Id>) -> bool {
+        id.as_ref().is_none_or(|id| *id == self.id.into())
+    }
+}
+
 impl State {
+    /// Hands a line to the request that it is for, or gives `None` if it breaks the protocol.
+    fn deliver(&mut self, text: &str, is_unordered: bool) -> Option<()> {
+        let value: Value = serde_json::from_str(text).ok()?;
+        if value.get("event").is_some() && value.get("status").is_none() {
+            if let Ok(Event::Text { id, text }) = serde_json::from_value(value)
+                && let Some(waiting) = self.waiting.iter().find(|one| one.is_meant_by(&id))
+            {
+                waiting.messages.send(Received::Text(text)).ok();
+            }
+            return Some(());
+        }
+        let decision: Decision = serde_json::from_value(value).ok()?;
+        let at = self.waiting.iter().position(|one| one.is_meant_by(&decision.id));
+        let at = at.filter(|at| *at == 0 || is_unordered)?;
+        // A model that failed to load may yet have to be downloaded.
+        self.has_answered |= decision.error.is_none();
+        self.answer(at, Ok(decision));
+        Some(())
+    }
+
     /// Answers the request at this place in the queue.
     fn answer(&mut self, at: usize, said: Result<Decision, Failure>) {
         if let Some(Waiting { messages, since, .. }) = self.waiting.remove(at) {
@@ -254,12 +280,8 @@ impl Shared {
                     Failure::new("worker_died", message)
                 });
             };
-            if line
-                .text
-                .ok()
-                .and_then(|text| deliver(&mut state, &text, self.launch.is_unordered()))
-                .is_none()
-            {
+            let is_unordered = self.launch.is_unordered();
+            if line.text.ok().and_then(|text| state.deliver(&text, is_unordered)).is_none() {
                 let message = tr!(
                     "{name} wrote a line that is not the next decision; it must write one for each request, with its id",
                     "{name} 输出了一行并非下一条决策的内容；它必须为每个请求输出一条带有其 id 的决策"
@@ -272,42 +294,18 @@ impl Shared {
     }
 }
 
-/// Hands a line to the request that it is for, or gives `None` if it breaks the protocol.
-fn deliver(state: &mut State, text: &str, is_unordered: bool) -> Option<()> {
-    let value: serde_json::Value = serde_json::from_str(text).ok()?;
-    if value.get("event").is_some() && value.get("status").is_none() {
-        if let Ok(Event::Text { id, text }) = serde_json::from_value(value) {
-            let waiting = state
-                .waiting
-                .iter()
-                .find(|waiting| id.as_ref().is_none_or(|id| *id == waiting.id.into()));
-            waiting.map(|waiting| waiting.messages.send(Received::Text(text)));
-        }
-        return Some(());
-    }
-    let decision: Decision = serde_json::from_value(value).ok()?;
-    let is_its_own =
-        |waiting: &Waiting| decision.id.as_ref().is_none_or(|id| *id == waiting.id.into());
-    let at = state.waiting.iter().position(is_its_own).filter(|at| *at == 0 || is_unordered)?;
-    // A model that failed to load may yet have to be downloaded.
-    state.has_answered |= decision.error.is_none();
-    state.answer(at, Ok(decision));
-    Some(())
-}
-
 impl Pending {
     /// Waits for the answer. It is an error only if the caller or the request's deadline gave up on it.
     fn wait(&self, request: &Request, caller: &Caller) -> Result<Heard, Failure> {
         loop {
-            let is_idle = match (self.messages.recv_timeout(TICK), &caller.on_text) {
-                (Ok(Received::Answer(answer)), _) => return Ok(*answer),
-                (Ok(Received::Text(text)), Some(on_text)) => {
-                    on_text(request, &text);
+            let is_idle = match self.messages.recv_timeout(TICK) {
+                Ok(Received::Answer(answer)) => return Ok(*answer),
+                Ok(Received::Text(text)) => {
+                    caller.on_text.iter().for_each(|on_text| on_text(request, &text));
                     false
                 }
-                (Ok(Received::Text(_)), None) => false,
-                (Err(RecvTimeoutError::Timeout), _) => true,
-                (Err(RecvTimeoutError::Disconnected), _) => return Err(cancelled()),
+                Err(RecvTimeoutError::Timeout) => true,
+                Err(RecvTimeoutError::Disconnected) => return Err(cancelled()),
             };
             if caller.cancelled.load(Ordering::Relaxed) {
                 self.give_up();

@@ -4,8 +4,8 @@ mod params;
 
 use std::collections::BTreeMap;
 
-use errand_command::{Call, Decision, Request, Status, Tier};
-pub use errand_pipe::{Case, Compare, Expected};
+use errand_command::{Call, Command, Decision, Request, Status, Tier};
+pub use errand_pipe::{Case, Compare};
 pub use params::ParamFigures;
 use serde::Serialize;
 
@@ -41,7 +41,8 @@ impl Router {
             unbound.iter_mut().for_each(|call| tools.hide_bound(call));
             case.is_met_by_calls(calls, compare) || case.is_met_by_calls(&unbound, compare)
         };
-        let local = local.map(|(calls, chance)| (*chance, is_met_by(calls)));
+        let calls = |commands: &[Command]| Vec::from_iter(commands.iter().map(Command::to_call));
+        let local = local.map(|(commands, chance)| (*chance, is_met_by(&calls(commands))));
         let decision = self.finish(routing).1;
         let is_right = decision.status != Status::Error && is_met_by(decision.calls());
         let params = params::score(&case, decision.calls(), &tools, compare);
@@ -102,13 +103,8 @@ fn figures_by<K: Ord>(all: &[Scored], key: impl Fn(&Scored) -> Option<K>) -> BTr
         let mut times: Vec<u64> =
             part.iter().map(|one| one.decision.usage.unwrap_or_default().ms).collect();
         times.sort_unstable();
-        Figures {
-            cases,
-            share: ratio(cases, all.len()),
-            right,
-            accuracy: ratio(right, cases),
-            median_ms: times[cases / 2],
-        }
+        let (share, accuracy) = (ratio(cases, all.len()), ratio(right, cases));
+        Figures { cases, share, right, accuracy, median_ms: times[cases / 2] }
     };
     parts.into_iter().map(|(key, part)| (key, figures(part))).collect()
 }
@@ -118,22 +114,15 @@ fn at_cut(all: &[Scored], cut: f64) -> Cut {
         || all.iter().filter_map(|one| one.local).filter(|(confidence, _)| *confidence >= cut);
     let (served, right) =
         (standing().count(), standing().filter(|(_, is_right)| *is_right).count());
-    Cut {
-        cut,
-        served,
-        local_share: ratio(served, all.len()),
-        precision: (served > 0).then(|| ratio(right, served)),
-    }
+    let precision = (served > 0).then(|| ratio(right, served));
+    Cut { cut, served, local_share: ratio(served, all.len()), precision }
 }
 
 /// The cut that serves the most cases rightly at this precision or better, if any reaches it.
 pub fn fit_cut(all: &[Scored], precision: f64) -> Option<Cut> {
     // Only a right command's confidence is worth trying: any lower cut adds nothing but a wrong one.
-    let cuts = all
-        .iter()
-        .filter_map(|one| one.local)
-        .filter(|(_, is_right)| *is_right)
-        .map(|(cut, _)| at_cut(all, cut));
+    let right = all.iter().filter_map(|one| one.local).filter(|(_, is_right)| *is_right);
+    let cuts = right.map(|(cut, _)| at_cut(all, cut));
     cuts.filter(|cut| cut.precision >= Some(precision)).max_by_key(|cut| cut.served)
 }
 
