@@ -88,9 +88,8 @@ fn find(param: &str, value: &Value, found: &mut Vec<(String, f64)>) {
     let amount = match value {
         Value::Array(items) => return items.iter().for_each(|item| find(param, item, found)),
         Value::Object(fields) => {
-            return fields
-                .iter()
-                .for_each(|(name, one)| find(&format!("{param}.{name}"), one, found));
+            let find_in = |(name, one)| find(&format!("{param}.{name}"), one, found);
+            return fields.iter().for_each(find_in);
         }
         Value::String(text) => written_amount(text),
         other => other.as_f64(),

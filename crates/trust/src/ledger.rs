@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use crate::prompt::Prompts;
 use crate::proof::{Proof, Subject};
 use crate::teacher::Timetable;
-use crate::ticket::{Entry, Plan, Ticket};
+use crate::ticket::{Plan, Ticket};
 use crate::writer::Queue;
 use crate::{digest, lock};
 
@@ -79,7 +79,7 @@ impl<T: DeserializeOwned + Default> Cache<T> {
 }
 
 /// What a ledger shares with the thread that writes for it.
-pub(crate) struct Books {
+pub(crate) struct Shared {
     pub store: Arc<dyn Store>,
     pub proofs: Cache<Proof>,
     pub prompts: Cache<Prompts>,
@@ -92,11 +92,11 @@ pub(crate) struct Books {
 
 /// The counts of every scope. Making one does no I/O, and its clones are the same ledger.
 #[derive(Clone)]
-pub struct Ledger(pub(crate) Arc<Books>);
+pub struct Ledger(pub(crate) Arc<Shared>);
 
 impl Ledger {
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self(Arc::new(Books {
+        Self(Arc::new(Shared {
             store,
             proofs: Cache::default(),
             prompts: Cache::default(),
@@ -109,7 +109,7 @@ impl Ledger {
 
     /// Opens a ticket for a request. `models` are the ids of the local models that could be asked.
     pub fn open(&self, scope: &Scope, models: &[&str]) -> Ticket {
-        let Books { store, proofs, prompts, is_unwritable, open_tickets, .. } = &*self.0;
+        let Shared { store, proofs, prompts, is_unwritable, open_tickets, .. } = &*self.0;
         let prompt = scope.prompt.filter(|prompt| !prompt.trim().is_empty());
         let known =
             |prompt| prompts.get(&**store, &format!("{PROMPTS}{}", scope.set)).recognise(prompt);
@@ -137,24 +137,16 @@ impl Ledger {
         }
     }
 
-    pub(crate) fn enter(&self, entry: Entry) {
-        crate::writer::enqueue(&self.0, entry);
-    }
-
     pub(crate) fn ticket_closed(&self) {
         self.0.open_tickets.fetch_sub(1, Ordering::SeqCst);
-    }
-
-    /// Returns once all that was counted so far is in the store.
-    pub fn flush(&self) {
-        crate::writer::write_queued(&self.0);
     }
 
     /// Tickets that are open, checks that are not yet stored, and teachings that are due or under way.
     pub fn background_work(&self) -> usize {
         // In the order in which work moves, so that none is missed between two of them.
-        let checks = self.0.open_tickets.load(Ordering::SeqCst) + self.0.queue.unwritten_checks();
+        let open = self.0.open_tickets.load(Ordering::SeqCst);
+        let unwritten = self.0.queue.unwritten_checks.load(Ordering::SeqCst);
         let timetable = lock(&self.0.timetable).upgrade();
-        checks + timetable.map_or(0, |timetable| timetable.work())
+        open + unwritten + timetable.map_or(0, |timetable| timetable.work())
     }
 }

@@ -59,11 +59,8 @@ pub(crate) fn chosen(tool: &Tool, params: &Map<String, Value>) -> Map<String, Va
 
 fn is_same_call(command: &Command, call: &Call) -> bool {
     let chosen = |params| Value::Object(chosen(command.tool(), params));
-    command.method() == call.method
-        && call
-            .params
-            .as_object()
-            .is_some_and(|own| is_same(&chosen(own), &chosen(command.params())))
+    let is_alike = |own| is_same(&chosen(own), &chosen(command.params()));
+    command.method() == call.method && call.params.as_object().is_some_and(is_alike)
 }
 
 /// Words mean the same with a full stop after them. A single one may be a name or a path.

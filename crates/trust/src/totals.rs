@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use errand_command::Usage;
 use serde::{Deserialize, Serialize};
 
 use crate::bound::Tally;
@@ -95,11 +96,9 @@ impl Totals {
                 new.checks.count(proposal.agrees_with(&hosted.calls));
                 new.audits = if audit.is_some() { new.checks } else { Tally::default() };
             }
-            let usage = hosted.usage;
-            self.cost.add(usage.cost);
-            self.tokens.add(
-                usage.input_tokens.map(|n| n as f64 + usage.output_tokens.unwrap_or(0) as f64),
-            );
+            let Usage { cost, input_tokens, output_tokens, .. } = hosted.usage;
+            self.cost.add(cost);
+            self.tokens.add(input_tokens.map(|n| n as f64 + output_tokens.unwrap_or(0) as f64));
             tools.extend(hosted.calls.iter().map(|call| &call.method));
             tools.sort();
             tools.dedup();
@@ -122,13 +121,13 @@ impl Totals {
     fn append(&mut self, new: Period) {
         let size =
             self.periods.first().map_or(0, |first| first.requests).max(FIRST_PERIOD_REQUESTS);
-        if self.periods.len() == MOST_PERIODS && self.periods[MOST_PERIODS - 1].requests >= size {
+        if let Some(last) = self.periods.last_mut().filter(|last| last.requests < size) {
+            *last = *last + new;
+            return;
+        }
+        if self.periods.len() == MOST_PERIODS {
             self.periods = self.periods.chunks(2).map(|pair| pair[0] + pair[1]).collect();
-            return self.periods.push(new);
         }
-        match self.periods.last_mut() {
-            Some(last) if last.requests < size => *last = *last + new,
-            _ => self.periods.push(new),
-        }
+        self.periods.push(new);
     }
 }

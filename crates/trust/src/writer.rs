@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use errand_store::Proof as Stored;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::ledger::{Books, PROMPTS, PROOF, TOTALS, parse};
+use crate::ledger::{Ledger, PROMPTS, PROOF, Shared, TOTALS, parse};
 use crate::lock;
 use crate::prompt::Prompts;
 use crate::proof::Proof;
@@ -28,7 +28,7 @@ const MOST_UNPLACED: usize = 4;
 pub(crate) struct Queue {
     waiting: Mutex<Waiting>,
     has_check: Condvar,
-    unwritten_checks: AtomicUsize,
+    pub unwritten_checks: AtomicUsize,
     /// Disagreements whose lessons were not there yet. Whoever holds this is the one writer.
     unplaced: Mutex<VecDeque<Disagreement>>,
 }
@@ -45,62 +45,60 @@ struct Disagreement {
     proposal: String,
 }
 
-impl Queue {
-    pub fn unwritten_checks(&self) -> usize {
-        self.unwritten_checks.load(Ordering::SeqCst)
-    }
-}
-
-pub(crate) fn enqueue(books: &Arc<Books>, entry: Entry) {
-    let queue = &books.queue;
-    let mut waiting = lock(&queue.waiting);
-    let is_check = entry.hosted.is_some();
-    let is_audit = is_check && entry.checks.iter().any(|check| check.is_audit);
-    if waiting.entries.len() >= MOST_QUEUED && !is_audit {
-        return;
-    }
-    waiting.entries.push(entry);
-    if is_check {
-        queue.unwritten_checks.fetch_add(1, Ordering::SeqCst);
-        queue.has_check.notify_one();
-    }
-    if !std::mem::replace(&mut waiting.has_thread, true) {
-        let books = Arc::clone(books);
-        std::thread::spawn(move || write_until_idle(&books));
-    }
-}
-
-fn write_until_idle(books: &Books) {
-    let queue = &books.queue;
-    loop {
-        let has_no_check = |_: &mut Waiting| queue.unwritten_checks() == 0;
-        let waited = queue.has_check.wait_timeout_while(lock(&queue.waiting), LINGER, has_no_check);
-        let (mut waiting, _) = waited.unwrap_or_else(std::sync::PoisonError::into_inner);
-        if waiting.entries.is_empty() {
-            waiting.has_thread = false;
+impl Ledger {
+    pub(crate) fn enter(&self, entry: Entry) {
+        let queue = &self.0.queue;
+        let mut waiting = lock(&queue.waiting);
+        let is_check = entry.hosted.is_some();
+        let is_audit = is_check && entry.checks.iter().any(|check| check.is_audit);
+        if waiting.entries.len() >= MOST_QUEUED && !is_audit {
             return;
         }
-        drop(waiting);
-        write_queued(books);
+        waiting.entries.push(entry);
+        if is_check {
+            queue.unwritten_checks.fetch_add(1, Ordering::SeqCst);
+            queue.has_check.notify_one();
+        }
+        if !std::mem::replace(&mut waiting.has_thread, true) {
+            let ledger = self.clone();
+            std::thread::spawn(move || ledger.write_until_idle());
+        }
     }
-}
 
-pub(crate) fn write_queued(books: &Books) {
-    let queue = &books.queue;
-    let mut unplaced = lock(&queue.unplaced);
-    let entries = std::mem::take(&mut lock(&queue.waiting).entries);
-    if !entries.is_empty() {
-        write(books, &entries);
+    fn write_until_idle(&self) {
+        let queue = &self.0.queue;
+        loop {
+            let has_no_check = |_: &mut Waiting| queue.unwritten_checks.load(Ordering::SeqCst) == 0;
+            let waited =
+                queue.has_check.wait_timeout_while(lock(&queue.waiting), LINGER, has_no_check);
+            let (mut waiting, _) = waited.unwrap_or_else(std::sync::PoisonError::into_inner);
+            if waiting.entries.is_empty() {
+                waiting.has_thread = false;
+                return;
+            }
+            drop(waiting);
+            self.flush();
+        }
     }
-    unplaced.extend(entries.iter().filter_map(disagreement));
-    // The sentence is kept only where its lesson is, and goes when that does. The lesson of
-    // commands that run comes after their check.
-    unplaced
-        .retain(|one| books.store.note_proposal(&one.set, &one.input, &one.proposal) == Ok(false));
-    let excess = unplaced.len().saturating_sub(MOST_UNPLACED);
-    unplaced.drain(..excess);
-    let checks = entries.iter().filter(|entry| entry.hosted.is_some()).count();
-    queue.unwritten_checks.fetch_sub(checks, Ordering::SeqCst);
+
+    /// Returns once all that was counted so far is in the store.
+    pub fn flush(&self) {
+        let Shared { store, queue, .. } = &*self.0;
+        let mut unplaced = lock(&queue.unplaced);
+        let entries = std::mem::take(&mut lock(&queue.waiting).entries);
+        if !entries.is_empty() {
+            write(&self.0, &entries);
+        }
+        unplaced.extend(entries.iter().filter_map(disagreement));
+        // The sentence is kept only where its lesson is, and goes when that does. The lesson of
+        // commands that run comes after their check.
+        unplaced
+            .retain(|one| store.note_proposal(&one.set, &one.input, &one.proposal) == Ok(false));
+        let excess = unplaced.len().saturating_sub(MOST_UNPLACED);
+        unplaced.drain(..excess);
+        let checks = entries.iter().filter(|entry| entry.hosted.is_some()).count();
+        queue.unwritten_checks.fetch_sub(checks, Ordering::SeqCst);
+    }
 }
 
 fn disagreement(entry: &Entry) -> Option<Disagreement> {
@@ -121,7 +119,7 @@ fn stored(record: &impl Serialize, is_established: bool) -> Stored {
 }
 
 /// Each record is read again inside the transaction, so processes that share a store lose no count.
-fn write(books: &Books, entries: &[Entry]) {
+fn write(ledger: &Shared, entries: &[Entry]) {
     let mut by_key = BTreeMap::<String, Vec<&Entry>>::new();
     for entry in entries {
         let set = &entry.subject.set;
@@ -142,13 +140,13 @@ fn write(books: &Books, entries: &[Entry]) {
                 proof.count(&entry.checks, hosted, entry.is_sampled);
             }
             let record = stored(&proof, proof.requests >= ESTABLISHED_REQUESTS);
-            books.proofs.put(key, Instant::now(), proof);
+            ledger.proofs.put(key, Instant::now(), proof);
             record
         } else if key.starts_with(PROMPTS) {
             let mut prompts: Prompts = parse(old);
             entries.iter().flat_map(|entry| &entry.new_prompt).for_each(|new| prompts.learn(new));
             let record = stored(&prompts, prompts.has_templates());
-            books.prompts.put(key, Instant::now(), prompts);
+            ledger.prompts.put(key, Instant::now(), prompts);
             record
         } else {
             let mut totals: Totals = parse(old);
@@ -157,8 +155,8 @@ fn write(books: &Books, entries: &[Entry]) {
         }
     };
     let keys: Vec<&str> = by_key.keys().map(String::as_str).collect();
-    let result = books.store.change_proofs(&keys, &mut change);
-    books.is_unwritable.store(result.is_err(), Ordering::Relaxed);
+    let result = ledger.store.change_proofs(&keys, &mut change);
+    ledger.is_unwritable.store(result.is_err(), Ordering::Relaxed);
     if let Err(error) = result {
         errand_pipe::warn_once(&error.to_string());
     }

@@ -1,7 +1,7 @@
 //! A prompt with gaps, where an app's prompts differ from one another.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,9 +16,10 @@ pub(super) struct Gap {
 }
 
 impl Gap {
-    pub fn takes(self, tokens: &[Token]) -> bool {
-        (1..=self.longest).contains(&tokens.len())
-            && tokens.iter().all(|token| token.kind & self.kinds != 0)
+    /// Each place at which it could end.
+    fn ends(self, tokens: &[Token], start: usize) -> RangeInclusive<usize> {
+        let taken = tokens[start..].iter().take(self.longest);
+        start + 1..=start + taken.take_while(|token| token.kind & self.kinds != 0).count()
     }
 }
 
@@ -74,14 +75,7 @@ impl Template {
             let ends = places.into_iter().filter(is_here).map(|at| at + piece.length);
             places = match piece.gap {
                 None => ends.collect(),
-                Some(gap) => ends
-                    .flat_map(|start| {
-                        let fills = move |end: &usize| {
-                            tokens.get(start..*end).is_some_and(|own| gap.takes(own))
-                        };
-                        (start + 1..).take_while(fills)
-                    })
-                    .collect(),
+                Some(gap) => ends.flat_map(|start| gap.ends(tokens, start)).collect(),
             };
         }
         places.contains(&tokens.len())

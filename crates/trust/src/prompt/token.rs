@@ -56,16 +56,13 @@ fn token(kind: u8, text: &str) -> Token {
 
 /// Whether a written date is today's, in some time zone.
 fn is_today(written: &str, today: Date) -> bool {
-    let numbers: Vec<i16> = written
-        .split(|sign: char| !sign.is_ascii_digit())
-        .filter_map(|one| one.parse().ok())
-        .collect();
+    let runs = written.split(|sign: char| !sign.is_ascii_digit());
+    let numbers: Vec<i16> = runs.filter_map(|one| one.parse().ok()).collect();
     [today.yesterday(), Ok(today), today.tomorrow()].into_iter().flatten().any(|date| {
         let (year, month, day) = (date.year(), i16::from(date.month()), i16::from(date.day()));
         let name = MONTHS.split('|').nth(month as usize - 1).unwrap_or_default();
-        [[year, month, day], [day, month, year], [month, day, year]]
-            .iter()
-            .any(|one| *one == *numbers)
+        let orders = [[year, month, day], [day, month, year], [month, day, year]];
+        orders.iter().any(|one| *one == *numbers)
             || (numbers == [day, year] && written.contains(name))
     })
 }
@@ -75,10 +72,8 @@ pub(super) fn tokens(prompt: &str, today: Date) -> Vec<Token> {
     let prompt = prompt.trim();
     let (mut all, mut read) = (Vec::new(), 0);
     // Compiling the pattern takes longer than all the rest.
-    let has_year = prompt
-        .as_bytes()
-        .windows(4)
-        .any(|four| four.starts_with(b"20") && four.iter().all(u8::is_ascii_digit));
+    let is_year = |four: &[u8]| four.starts_with(b"20") && four.iter().all(u8::is_ascii_digit);
+    let has_year = prompt.as_bytes().windows(4).any(is_year);
     for found in has_year.then(|| DATE.captures_iter(prompt)).into_iter().flatten() {
         let whole = found.get_match();
         split(&prompt[read..whole.start()], &mut all);

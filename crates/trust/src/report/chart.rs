@@ -1,5 +1,7 @@
 //! The share answered locally and the agreement, over a stream of requests, as SVG.
 
+use errand_text::tr;
+
 use super::html::escaped;
 
 const WIDTH: f64 = 760.0;
@@ -112,36 +114,21 @@ impl Chart {
         }
         let sizes = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_u64.pow(power)));
         let step = sizes.into_iter().find(|size| self.requests / size <= 8).unwrap_or(u64::MAX);
+        let middle = "text-anchor='middle'";
         for tick in (0..=self.requests / step).map(|count| count * step) {
-            parts.push(text(
-                self.x(tick),
-                lower.bottom + 18.0,
-                "text-anchor='middle'",
-                &tick.to_string(),
-            ));
+            parts.push(text(self.x(tick), lower.bottom + 18.0, middle, &tick.to_string()));
         }
-        parts.push(text(
-            f64::midpoint(LEFT, RIGHT),
-            HEIGHT - 10.0,
-            "text-anchor='middle'",
-            &self.caption,
-        ));
+        parts.push(text(f64::midpoint(LEFT, RIGHT), HEIGHT - 10.0, middle, &self.caption));
+        let Panel { top, bottom, .. } = upper;
         for (row, (requests, what)) in self.events.iter().enumerate() {
-            let x = self.x(*requests);
+            let (x, y) = (self.x(*requests), top + 14.0 * (1 + row % 2) as f64);
             parts.push(format!(
-                "<path d='M{x:.1} {}V{}' stroke='#8c959f' stroke-dasharray='2 3'/>",
-                upper.top, upper.bottom
+                "<path d='M{x:.1} {top}V{bottom}' stroke='#8c959f' stroke-dasharray='2 3'/>"
             ));
-            parts.push(text(
-                x + 4.0,
-                upper.top + 14.0 * (1 + row % 2) as f64,
-                "font-size='11' fill='#57606a'",
-                what,
-            ));
+            parts.push(text(x + 4.0, y, "font-size='11' fill='#57606a'", what));
         }
-        parts.extend(
-            self.target.map(|target| lower.rule(target, "stroke='#c2571a' stroke-dasharray='5 4'")),
-        );
+        let dashed = "stroke='#c2571a' stroke-dasharray='5 4'";
+        parts.extend(self.target.map(|target| lower.rule(target, dashed)));
         let legend = |colour: &str, words: &str| {
             format!("<tspan fill='{colour}'>{}\u{2003}</tspan>", escaped(words))
         };
@@ -149,14 +136,11 @@ impl Chart {
             format!("<text x='{LEFT}' y='{}' font-weight='bold'>{spans}</text>", panel.top - 12.0)
         };
         let lines = || self.agreement.iter().zip(AGREEMENT_COLOURS);
-        let target = self
-            .target
-            .map(|target| legend("#c2571a", &errand_text::tr!("target {target}", "目标 {target}")));
+        let target =
+            self.target.map(|target| legend("#c2571a", &tr!("target {target}", "目标 {target}")));
+        let legends = lines().map(|(one, colour)| legend(colour, &one.name)).chain(target);
         parts.push(heading(&upper, legend(GREEN, &self.share.name)));
-        parts.push(heading(
-            &lower,
-            lines().map(|(one, colour)| legend(colour, &one.name)).chain(target).collect(),
-        ));
+        parts.push(heading(&lower, legends.collect()));
         parts.push(self.line(&upper, &self.share, GREEN));
         parts.extend(lines().rev().map(|(series, colour)| self.line(&lower, series, colour)));
         parts.join("\n") + "\n</svg>\n"

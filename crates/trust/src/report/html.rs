@@ -4,7 +4,7 @@ use errand_text::{tr, visible_line};
 
 use super::chart::{Chart, Series};
 use super::layout::Block;
-use super::{Report, SetReport};
+use super::{Report, SetReport, Stretch};
 
 const HEAD: &str = r#"<meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -42,14 +42,12 @@ fn table(rows: &[Vec<String>], numbers: &std::ops::Range<usize>) -> String {
 }
 
 fn chart(set: &SetReport) -> String {
-    let series = |name: String, of: fn(&super::Stretch) -> (u64, u64)| {
+    let series = |name: String, of: fn(&Stretch) -> (u64, u64)| {
         Series::smoothed(name, set.history.iter().map(|one| (one.requests, of(one))))
     };
-    let day = |stretch: Option<&super::Stretch>| {
-        stretch.map(|one| one.until.replace('T', " ").chars().take(16).collect::<String>())
-    };
+    let minute = |one: &Stretch| String::from_iter(one.until.replace('T', " ").chars().take(16));
     let [from, to] =
-        [set.history.first(), set.history.last()].map(|one| day(one).unwrap_or_default());
+        [set.history.first(), set.history.last()].map(|one| one.map(minute).unwrap_or_default());
     let chart = Chart {
         share: series(tr!("Answered locally", "本地回答的比例"), |one| {
             (one.local, one.requests)

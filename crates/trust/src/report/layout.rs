@@ -90,13 +90,8 @@ fn tool_row(tool: &ToolReport) -> Vec<String> {
     let ranges = || Vec::from_iter(tool.amounts.iter().map(range)).join(", ");
     let answers = [tool.saved.local.to_string(), percent(tool.saved.local_share)];
     let remark = tool.waiting_for.clone().unwrap_or_else(ranges);
-    [
-        &[excerpt(&tool.tool, 60), tool.state.in_words()][..],
-        &figures(&tool.checks),
-        &answers,
-        &[remark],
-    ]
-    .concat()
+    let heading = [excerpt(&tool.tool, 60), tool.state.in_words()];
+    [&heading[..], &figures(&tool.checks), &answers, &[remark]].concat()
 }
 
 fn proof_blocks<'a>(set: &SetReport, proof: &ProofReport) -> Vec<Block<'a>> {
@@ -139,12 +134,8 @@ impl Report {
     pub(super) fn blocks(&self) -> Vec<Block<'_>> {
         let mut blocks = Vec::new();
         for set in &self.sets {
-            blocks.push(Block::Heading(tr!(
-                "Set {}: {}",
-                "工具集 {}：{}",
-                set.set,
-                set.state.in_words()
-            )));
+            let (id, state) = (&set.set, set.state.in_words());
+            blocks.push(Block::Heading(tr!("Set {id}: {state}", "工具集 {id}：{state}")));
             blocks.extend(summary(set).into_iter().map(Block::Line));
             blocks.push(Block::Chart(set));
             blocks.extend(set.proofs.iter().flat_map(|proof| proof_blocks(set, proof)));
@@ -190,7 +181,7 @@ fn padded(cell: &str, width: usize, is_number: bool) -> String {
 }
 
 fn as_table(rows: &[Vec<String>], numbers: &std::ops::Range<usize>) -> String {
-    let cell = |row: &Vec<String>, at: usize| visible_line(&row[at]).to_string();
+    let cell = |row: &Vec<String>, at: usize| visible_line(&row[at]);
     let width = |at| rows.iter().map(|row| cell(row, at).width()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..rows[0].len()).map(width).collect();
     let line = |row| {
@@ -207,8 +198,6 @@ fn as_list(rows: &[Vec<String>]) -> String {
     let line = |(name, cell): (&String, &String)| {
         format!("  {}  {}\n", padded(name, width, false), visible_line(cell))
     };
-    rows[1..]
-        .iter()
-        .map(|row| String::from_iter(rows[0].iter().zip(row).map(line)) + "\n")
-        .collect()
+    let item = |row: &Vec<String>| String::from_iter(rows[0].iter().zip(row).map(line)) + "\n";
+    rows[1..].iter().map(item).collect()
 }
