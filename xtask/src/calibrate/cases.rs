@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use errand_command::{Call, Catalogue};
-use errand_pipe::Lines;
-use errand_route::replay::{Case, Compare};
-use serde_json::{Value, json};
+use errand_pipe::{Case, Compare, Expected, Lines};
+use serde_json::Value;
 
 use crate::Result;
 use crate::workspace::root;
@@ -17,7 +16,8 @@ pub struct Labelled {
     pub set: String,
     pub case: Case,
     pub catalogue: Arc<Catalogue>,
-    line: Value,
+    /// The params for which it lacks a value, if that is all that keeps it from a command.
+    missing: Option<Vec<Value>>,
 }
 
 fn folder() -> PathBuf {
@@ -36,7 +36,7 @@ pub fn load() -> Result<Vec<Labelled>> {
         let tools = path.with_extension("tools.json");
         let shared = tools.exists().then(|| Catalogue::load(&[tools])).transpose()?.map(Arc::new);
         for line in Lines::new(File::open(&path)?) {
-            let fields = serde_json::from_str(line.text.as_deref().unwrap_or_default())?;
+            let fields: Value = serde_json::from_str(line.text.as_deref().unwrap_or_default())?;
             let mut case = Case::from_line(line)?;
             case.request.now.get_or_insert_with(|| "2026-05-13T09:30:00+08:00".into());
             let catalogue = match (&case.request.tools, &shared) {
@@ -45,37 +45,30 @@ pub fn load() -> Result<Vec<Labelled>> {
                     shared.clone().ok_or(format!("{set} has a case with no tools"))?
                 }
             };
-            all.push(Labelled { set: set.clone(), case, catalogue, line: fields });
+            let missing = fields["missing"].as_array().cloned();
+            all.push(Labelled { set: set.clone(), case, catalogue, missing });
         }
     }
     Ok(all)
 }
 
 impl Labelled {
-    fn expected(&self) -> &[Value] {
-        self.line["expect"].as_array().map_or(&[], Vec::as_slice)
-    }
-
     pub fn is_answerable(&self) -> bool {
-        !self.expected().is_empty()
+        !self.case.expect.is_empty()
     }
 
     /// Whether a tool fits, though the request may lack a value for it.
     pub fn fits(&self) -> bool {
-        self.is_answerable() || self.line["missing"].is_array()
+        self.is_answerable() || self.missing.is_some()
     }
 
     /// A case that lacks a value is for the tool that requires it.
     pub fn expects(&self, method: &str) -> bool {
-        let requires = |name: &Value| {
-            let required = self
-                .catalogue
-                .get(method)
-                .and_then(|tool| tool.parameters()["required"].as_array());
-            required.is_some_and(|names| names.contains(name))
-        };
-        self.expected().iter().any(|call| call["method"] == method)
-            || self.line["missing"].as_array().is_some_and(|names| names.iter().all(requires))
+        let required =
+            self.catalogue.get(method).and_then(|tool| tool.parameters()["required"].as_array());
+        let requires = |name: &Value| required.is_some_and(|names| names.contains(name));
+        self.case.expect.iter().any(|call| call.method == method)
+            || self.missing.as_ref().is_some_and(|names| names.iter().all(requires))
     }
 
     pub fn is_met_by(&self, calls: &[Call]) -> bool {
@@ -90,23 +83,21 @@ impl Labelled {
         param: &str,
         value: Option<&Value>,
     ) -> Option<(bool, bool)> {
-        if self.line["missing"].as_array().is_some_and(|missing| missing.contains(&json!(param))) {
+        if self.missing.iter().flatten().any(|name| name == param) {
             return Some((false, true));
         }
-        let allows = |expected: &Value, name: &str, value: &Value| {
-            let mut allowed = expected["params"][name].as_array().into_iter().flatten();
-            allowed.any(|one| Compare::Loosely.is_same(one, value))
+        let allows = |expected: &Expected, name: &str, value: &Value| {
+            let allowed = expected.params.as_ref().and_then(|params| params.get(name)?.as_array());
+            allowed.into_iter().flatten().any(|one| Compare::Loosely.is_same(one, value))
         };
-        let agreement = |expected: &&Value| {
+        let agreement = |expected: &&Expected| {
             let given = call.params.as_object().into_iter().flatten();
             given.filter(|(name, value)| allows(expected, name, value)).count()
         };
-        let alike = self.expected().iter().filter(|expected| expected["method"] == call.method);
-        let expected =
-            alike.max_by_key(agreement).filter(|expected| expected["params"].is_object())?;
-        let is_optional =
-            expected["optional"].as_array().is_some_and(|names| names.contains(&json!(param)));
-        let may_be_left_out = is_optional || expected["params"].get(param).is_none();
+        let alike = self.case.expect.iter().filter(|expected| expected.method == call.method);
+        let expected = alike.max_by_key(agreement)?;
+        let may_be_left_out = !expected.params.as_ref()?.contains_key(param)
+            || expected.optional.iter().any(|name| name == param);
         Some((value.is_some_and(|value| allows(expected, param, value)), may_be_left_out))
     }
 }

@@ -50,10 +50,8 @@ fn sample(evidence: Evidence, is_right: bool) -> Alternative {
 /// The direct path has nothing to weigh, so its confidence is how often it is right.
 fn fit_direct(fitting: &mut Fitting, cases: &[Labelled]) -> Linear {
     let direct = |one: &Labelled| {
-        Some(sample(
-            Vec::new(),
-            one.is_met_by(&[fitting.direct(&one.case.request, &one.catalogue)?]),
-        ))
+        let call = fitting.direct(&one.case.request, &one.catalogue)?;
+        Some(sample(Vec::new(), one.is_met_by(&[call])))
     };
     logistic(cases.iter().filter_map(direct), SIGNED)
 }
@@ -67,21 +65,16 @@ fn fit_ranking(fitting: &mut Fitting, scorer: &mut Scorer, cases: &[Labelled]) -
     };
     let fit = |ranked: &[(Vec<Rival>, Evidence)], evidence: fn(&Rival) -> &Evidence| {
         let options = |((rivals, _), case): (&(Vec<Rival>, Evidence), &Labelled)| {
-            rivals
-                .iter()
-                .map(|rival| sample(evidence(rival).clone(), case.expects(&rival.name)))
-                .collect()
+            let option = |rival: &Rival| sample(evidence(rival).clone(), case.expects(&rival.name));
+            rivals.iter().map(option).collect()
         };
         softmax(&ranked.iter().zip(cases).map(options).collect::<Vec<_>>(), RANKING)
     };
     let ranked = rank(scorer)?;
     scorer.closeness = fit(&ranked, |rival| &rival.closeness);
     scorer.ranking = fit(&ranked, |rival| &rival.ranking);
-    let near = rank(scorer)?
-        .into_iter()
-        .zip(cases)
-        .map(|((_, evidence), case)| sample(evidence, case.fits()));
-    scorer.near = logistic(near, SIGNED);
+    let near = rank(scorer)?.into_iter().zip(cases);
+    scorer.near = logistic(near.map(|((_, evidence), case)| sample(evidence, case.fits())), SIGNED);
     Ok(())
 }
 
@@ -118,16 +111,12 @@ fn judge<'a>(
 }
 
 fn fit_params(scorer: &mut Scorer, judged: &[Judged]) {
-    let mut keep = Vec::new();
-    let mut omit = Vec::new();
+    let (mut keep, mut omit) = (Vec::new(), Vec::new());
     for (case, judgement) in judged {
         for (call, params) in judgement.calls.iter().zip(&judgement.params) {
             for param in params {
-                let Some((with, without)) =
-                    case.verdict_on(call, &param.name, param.value.as_ref())
-                else {
-                    continue;
-                };
+                let verdict = case.verdict_on(call, &param.name, param.value.as_ref());
+                let Some((with, without)) = verdict else { continue };
                 keep.extend(param.value.as_ref().map(|_| sample(param.evidence.clone(), with)));
                 omit.push(sample(param.evidence.clone(), without));
             }
@@ -144,10 +133,9 @@ fn stands(judgement: &Judgement) -> bool {
 
 fn fit_right<'a>(judged: impl Iterator<Item = &'a Judged<'a>>) -> Linear {
     let standing = judged.filter(|(_, judgement)| stands(judgement));
-    logistic(
-        standing.map(|(case, one)| sample(one.evidence.clone(), case.is_met_by(&one.calls))),
-        SIGNED,
-    )
+    let samples =
+        standing.map(|(case, one)| sample(one.evidence.clone(), case.is_met_by(&one.calls)));
+    logistic(samples, SIGNED)
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {

@@ -46,13 +46,10 @@ pub fn softmax(samples: &[Vec<Alternative>], penalty: Penalty) -> Linear {
 
     // For each coefficient, the samples in which it matters, with its feature's value for each option.
     let column = |value: &dyn Fn(&Alternative) -> f32| -> Vec<(usize, Vec<f64>)> {
-        let values = samples
-            .iter()
-            .map(|options| options.iter().map(|one| f64::from(value(one))).collect::<Vec<_>>());
-        values
-            .enumerate()
-            .filter(|(_, values)| values.iter().any(|value| *value != values[0]))
-            .collect()
+        let values =
+            |options: &&Vec<Alternative>| options.iter().map(value).map(f64::from).collect();
+        let varies = |(_, values): &(_, Vec<f64>)| values.iter().any(|value| *value != values[0]);
+        samples.iter().map(values).enumerate().filter(varies).collect()
     };
     let mut coefficients = Vec::new();
     for name in &names {
@@ -74,12 +71,8 @@ pub fn softmax(samples: &[Vec<Alternative>], penalty: Penalty) -> Linear {
             for (sample, values) in column {
                 let total: f64 = odds[*sample].iter().sum();
                 let moment = |power| {
-                    values
-                        .iter()
-                        .zip(&odds[*sample])
-                        .map(|(value, odds)| value.powi(power) * odds)
-                        .sum::<f64>()
-                        / total
+                    let weighted = values.iter().zip(&odds[*sample]);
+                    weighted.map(|(value, odds)| value.powi(power) * odds).sum::<f64>() / total
                 };
                 let right = samples[*sample].iter().position(|one| one.is_right).unwrap_or(0);
                 slope += moment(1) - values[right];
@@ -90,10 +83,9 @@ pub fn softmax(samples: &[Vec<Alternative>], penalty: Penalty) -> Linear {
             *weight += step;
             largest = largest.max(step.abs());
             for (sample, values) in column.iter().filter(|_| step != 0.0) {
-                odds[*sample]
-                    .iter_mut()
-                    .zip(values)
-                    .for_each(|(odds, value)| *odds *= (step * value).exp());
+                for (odds, value) in odds[*sample].iter_mut().zip(values) {
+                    *odds *= (step * value).exp();
+                }
             }
         }
         if largest < SETTLED {

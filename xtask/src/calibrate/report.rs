@@ -1,6 +1,7 @@
 //! How the confidence does on each file of cases when it is fitted on the others.
 
 use errand_config::local::DEFAULT_CUT;
+use errand_pipe::Case;
 use serde_json::json;
 
 use super::cases::Labelled;
@@ -17,11 +18,8 @@ fn row(name: &str, scored: &[&Scored], answerable: usize, cut: f64) {
     let right = passed.iter().filter(|one| one.is_right).count() as f64;
     let count = passed.len().max(1) as f64;
     let mean = passed.iter().map(|one| one.chance).sum::<f64>() / count;
-    println!(
-        "{name:10}{cut:.2}  {:.2}    {:.2}       {mean:.2}",
-        right / answerable as f64,
-        right / count
-    );
+    let (served, precision) = (right / answerable as f64, right / count);
+    println!("{name:10}{cut:.2}  {served:.2}    {precision:.2}       {mean:.2}");
 }
 
 pub fn print(cases: &[Labelled], judged: &[Judged], shows_misses: bool) {
@@ -37,18 +35,11 @@ pub fn print(cases: &[Labelled], judged: &[Judged], shows_misses: bool) {
             let is_miss = if chance >= DEFAULT_CUT { !is_right } else { case.is_answerable() };
             if shows_misses && is_miss {
                 let cause = (judgement.verdict.rule, &judgement.verdict.unexplained);
-                let input = &case.case.request.input;
+                let Case { request, expect, .. } = &case.case;
+                let (percent, calls) = ((chance * 100.0).round(), &judgement.calls);
                 println!(
                     "{}",
-                    json!([
-                        set,
-                        is_right,
-                        (chance * 100.0).round(),
-                        cause,
-                        input,
-                        judgement.calls,
-                        case.case.expect
-                    ])
+                    json!([set, is_right, percent, cause, request.input, calls, expect])
                 );
             }
             scored.push(Scored { set, chance, is_right });

@@ -32,8 +32,7 @@ fn fastest(work: impl Fn()) -> f64 {
 fn step_seconds(ours: &Ours) -> Result<f64> {
     let story = json!({"input": "Write a long story about the sea.", "tools": []}).to_string();
     let time_of = |tokens: &str| -> Result<f64> {
-        let mut command = ours.program("agent-local", None);
-        command.args(["--max-tokens", tokens]);
+        let command = ours.program("agent-local", None, &["--max-tokens", tokens]);
         let run = run(command, &vec![story.clone(); 5], Pace::OneByOne)?;
         let is_capped = run.decisions.iter().all(|decision| decision.error.is_some());
         is_capped.then(|| run.median()).ok_or("the story was too short to time".into())
@@ -73,8 +72,7 @@ fn hertz() -> f64 {
 
 /// Multiply-adds a second, for a prompt's pass over the default model's widest matrix.
 fn product_rate(threads: usize) -> Result<f64> {
-    const SHAPE: (usize, usize, usize) = (4096, 1024, 120);
-    let (rows, columns, tokens) = SHAPE;
+    let (rows, columns, tokens): (usize, usize, usize) = (4096, 1024, 120);
     let values: Vec<f32> = (0..rows * columns).map(|index| (index % 97) as f32 - 48.0).collect();
     let blocks = quantize(&values, columns);
     let projection = Projection::new(Matrix::new(&blocks, rows, columns).ok_or("no matrix")?);

@@ -4,7 +4,7 @@ mod behaviour;
 mod chart;
 mod machine;
 mod ours;
-mod peer;
+pub mod peer;
 mod set;
 mod speed;
 mod teaching;
@@ -105,16 +105,10 @@ pub fn bench(arguments: &Arguments) -> Result<()> {
         if wants(Part::Untaught) {
             let first = run(ours.uncut(set), &set.lines(), Pace::OneByOne)?;
             println!("  untaught, with no cut: {}", set.figures(&first.decisions, 0.0));
-            println!(
-                "  untaught, at the default cut: {}",
-                set.figures(&first.decisions, DEFAULT_CUT)
-            );
+            let at_its_cut = set.figures(&first.decisions, DEFAULT_CUT);
+            println!("  untaught, at the default cut: {at_its_cut}");
             speed::untaught(&ours, set, &sample, &first, theirs.as_ref())?;
-            curves.push((
-                "Untaught",
-                set.curve(&first.decisions),
-                set.figures(&first.decisions, DEFAULT_CUT),
-            ));
+            curves.push(("Untaught", set.curve(&first.decisions), at_its_cut));
         }
         if wants(Part::Taught) && can_teach {
             let (curve, at_its_cut) = teaching::taught(&ours, set, &sample, theirs.as_ref())?;

@@ -57,30 +57,28 @@ impl Ours {
     pub fn new(binaries: PathBuf) -> Result<Self> {
         let home = tempfile::tempdir()?;
         let mut ours = Self { binaries, home, threads: 0, kernels: String::new() };
-        let mut pull = ours.program("agent-local", None);
+        let mut pull = ours.program("agent-local", None, &["pull"]);
         let status: Value =
-            serde_json::from_slice(&pull.arg("pull").stderr(Stdio::inherit()).output()?.stdout)?;
+            serde_json::from_slice(&pull.stderr(Stdio::inherit()).output()?.stdout)?;
         ours.kernels = status["kernels"].as_str().unwrap_or_default().to_owned();
         ours.threads = status["threads"].as_u64().unwrap_or(1) as usize;
         Ok(ours)
     }
 
-    pub fn program(&self, name: &str, tools: Option<&Path>) -> Command {
+    pub fn program(&self, name: &str, tools: Option<&Path>, arguments: &[&str]) -> Command {
         let mut command = Command::new(self.binaries.join(name));
-        command.env("ERRAND_HOME", self.home.path());
         command.args(tools.into_iter().flat_map(|tools| ["--tools".as_ref(), tools]));
+        command.args(arguments).env("ERRAND_HOME", self.home.path());
         command
     }
 
     /// `agent-local`, giving each command that passes the review.
     pub fn uncut(&self, set: &Set) -> Command {
-        let mut command = self.local(set);
-        command.args(["--min-confidence", "0"]);
-        command
+        self.program("agent-local", set.tools.as_deref(), &["--min-confidence", "0"])
     }
 
     pub fn local(&self, set: &Set) -> Command {
-        self.program("agent-local", set.tools.as_deref())
+        self.program("agent-local", set.tools.as_deref(), &[])
     }
 }
 

@@ -59,20 +59,22 @@ impl Peer {
             let reply = self.post(&case.request.input, &tools);
             run.milliseconds.push(start.elapsed().as_secs_f64() * 1e3);
             let failed = || Decision::error(Failure::new("bad_response", ""));
-            run.decisions
-                .push(reply.ok().and_then(|reply| decision(&reply)).unwrap_or_else(failed));
+            run.decisions.push(reply.ok().and_then(decision).unwrap_or_else(failed));
         }
         Ok(run)
     }
 }
 
-fn decision(reply: &Value) -> Option<Decision> {
-    let call = |call: &Value| {
-        let function = &call["function"];
-        let params = serde_json::from_str(function["arguments"].as_str()?).ok()?;
-        Some(Call::new(function["name"].as_str()?, params))
-    };
+/// The calls of a chat completion. One that cannot be read is `None`.
+pub fn calls_in(reply: &Value) -> impl Iterator<Item = Option<Call>> {
     let calls = reply["choices"][0]["message"]["tool_calls"].as_array().into_iter().flatten();
-    let calls: Vec<Call> = calls.map(call).collect::<Option<_>>()?;
+    calls.map(|call| {
+        let params = serde_json::from_str(call["function"]["arguments"].as_str()?).ok()?;
+        Some(Call::new(call["function"]["name"].as_str()?, params))
+    })
+}
+
+fn decision(reply: Value) -> Option<Decision> {
+    let calls: Vec<Call> = calls_in(&reply).collect::<Option<_>>()?;
     serde_json::from_value(json!({"status": "ok", "commands": calls})).ok()
 }

@@ -23,24 +23,21 @@ pub fn untaught(
     first: &Run,
     peer: Option<&Run>,
 ) -> Result<()> {
+    let theirs = peer.map(Run::median);
     compare("the first request", first.milliseconds[0], None);
     compare("mean, the first time through", first.mean(), None);
     let warm = run(ours.local(set), &sample.lines(), Pace::OneByOne)?;
-    compare("median, a running process", warm.median(), peer.map(Run::median));
+    compare("median, a running process", warm.median(), theirs);
     if set.tools.is_none() {
         return Ok(());
     }
     let fresh = one_shots(|| ours.local(set), &sample.lines())?;
-    compare("median, a new process each time", median(fresh), peer.map(Run::median));
+    compare("median, a new process each time", median(fresh), theirs);
     let stands = |index: usize| first.decisions[index].confidence >= Some(DEFAULT_CUT);
-    let mut route = ours.program("agent-route", set.tools.as_deref());
-    route.args(["--mode", "local", "--no-cache"]);
+    let route =
+        ours.program("agent-route", set.tools.as_deref(), &["--mode", "local", "--no-cache"]);
     let standing = run(route, &set.only(stands).lines(), Pace::OneByOne)?;
-    compare(
-        "median of the commands that stand, through agent-route",
-        standing.median(),
-        peer.map(Run::median),
-    );
+    compare("median of the commands that stand, through agent-route", standing.median(), theirs);
     let whole = run(ours.uncut(set), &set.lines(), Pace::AllAtOnce)?;
     compare("mean, the whole file on stdin", whole.mean(), peer.map(Run::mean));
     println!("    the same answers as one by one: {}", whole.agrees_with(first));

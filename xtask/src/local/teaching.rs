@@ -70,8 +70,8 @@ pub fn taught(
     println!("  the student, with no cut: {}", set.figures(&uncut, 0.0));
     println!("  the student, at its cut: {figures}");
     let route = |tiers: &str| -> Command {
-        let mut command = ours.program("agent-route", set.tools.as_deref());
-        command.args(["--no-cache", "--tiers", tiers, "--student"]).arg(&student);
+        let mut command = ours.program("agent-route", set.tools.as_deref(), &["--no-cache"]);
+        command.args(["--tiers", tiers, "--student"]).arg(&student);
         command
     };
     let both = run(route("taught,local"), &set.lines(), Pace::AllAtOnce)?;
@@ -89,20 +89,15 @@ pub fn taught(
     let warm = run(route("taught,local"), &few, Pace::OneByOne)?;
     compare("median, a running process", warm.median(), peer.map(Run::median));
     let fresh = median(one_shots(|| route("taught,local"), &few)?);
-    let version = || {
-        let mut command = ours.program("agent-route", None);
-        command.arg("--version");
-        command
-    };
+    let version = || ours.program("agent-route", None, &["--version"]);
     let version = median(one_shots(version, &few)?);
     println!(
         "    median, a new process each time: {fresh:.1} ms, {:.1}x the {version:.1} ms of --version, in {:.0} MiB",
         fresh / version,
         warm.peak_memory
     );
-    let [apart, together] =
-        [Pace::OneByOne, Pace::AllAtOnce].map(|pace| run(route("taught,local"), &all, pace));
-    let (apart, together) = (apart?, together?);
+    let apart = run(route("taught,local"), &all, Pace::OneByOne)?;
+    let together = run(route("taught,local"), &all, Pace::AllAtOnce)?;
     println!(
         "    a file on stdin: {:.0} a second, {:.2}x the rate of one by one; the same answers: {}",
         1e3 / together.mean(),

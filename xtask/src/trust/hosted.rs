@@ -1,12 +1,14 @@
 //! A stand-in for a hosted model, on loopback, which answers each sentence with its label.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use errand_command::Call;
 use serde_json::{Value, json};
+
+use crate::measure::read_http_body;
 
 pub struct StandIn {
     pub url: String,
@@ -39,12 +41,7 @@ fn converse(mut stream: &TcpStream, labels: &Mutex<HashMap<String, Vec<Call>>>) 
     stream.set_nodelay(true)?;
     let mut reader = BufReader::new(stream);
     loop {
-        let head =
-            reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-        let length =
-            |line: String| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok();
-        let mut body = vec![0; head.filter_map(length).last().ok_or(io::ErrorKind::UnexpectedEof)?];
-        reader.read_exact(&mut body)?;
+        let body = read_http_body(&mut reader)?;
         let request: Value = serde_json::from_slice(&body)?;
         let last = request["messages"].as_array().and_then(|all| all.last()?["content"].as_str());
         let calls = labels.lock().expect("no holder panics").get(last.unwrap_or_default()).cloned();

@@ -186,11 +186,8 @@ pub fn demo(arguments: &Stream) -> Result<()> {
     let report = stage.report()?;
     let page = workspace::target_folder().join("trust.html");
     std::fs::write(&page, report.html())?;
-    println!(
-        "\n$ agent-route report\n{}\n\nThe same with a chart: {}",
-        report.text(),
-        page.display()
-    );
+    println!("\n$ agent-route report\n{}\n", report.text());
+    println!("The same with a chart: {}", page.display());
     Ok(())
 }
 
@@ -199,9 +196,8 @@ pub fn bench(arguments: &Arguments) -> Result<()> {
     let refused = arguments.refuse.clone().or_else(|| stage.fifth_most_used_tool());
     let refused = refused.ok_or("the stream has no calls")?;
     let all = stage.stream.iter_mut().map(|(_, calls)| calls);
-    all.filter(|calls| calls.iter().any(|call| call.method == refused))
-        .step_by(4)
-        .for_each(Vec::clear);
+    let calling = all.filter(|calls| calls.iter().any(|call| call.method == refused));
+    calling.step_by(4).for_each(Vec::clear);
 
     let played =
         stage.play(&stage.errand.serve(&["--keep-lessons"], &stage.tools)?, &stage.stream, "")?;
@@ -220,10 +216,8 @@ pub fn bench(arguments: &Arguments) -> Result<()> {
     eprintln!("a new instruction in the system prompt");
     let instructed = tally(&stage.play(&app, &stage.unanswered(200), NEW_INSTRUCTION)?.answers).0;
     eprintln!("the former prompt again");
-    let again = tally(
-        &stage.play(&app, &stage.stream[stage.stream.len().saturating_sub(100)..], "")?.answers,
-    )
-    .0;
+    let latest = &stage.stream[stage.stream.len().saturating_sub(100)..];
+    let again = tally(&stage.play(&app, latest, "")?.answers).0;
     eprintln!("the stand-in calls no tool");
     let silent = stage.play(&app, &stage.unanswered(600), "")?.answers;
     let last_wrong = silent.iter().rposition(Option::is_some).map_or(0, |at| at + 1);
