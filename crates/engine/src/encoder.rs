@@ -2,21 +2,18 @@
 
 use std::sync::Arc;
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 use errand_kernels::{Activation, Adapter, Heads, Kernels, Matrix, PAGE, Projection, Run};
-use errand_text::tr;
 use half::f16;
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::{Files, Safetensors, floats};
-use crate::hub::progress;
-use crate::operations::{Project, row_wise};
 use crate::prepared::{Prepared, Section, Writer};
+use crate::progress::preparing;
 use crate::tokenizer::Vocabulary;
+use crate::vectors::Norm;
 use crate::{Error, Result, Tokenizer};
 
-/// The length that the encoder was trained on. It reads no further into a text.
-const MAX_TOKENS: usize = 128;
 /// Texts share a pass up to about this many tokens.
 const PASS_TOKENS: usize = 40;
 
@@ -33,8 +30,8 @@ pub type States = Vec<(u32, Vec<f32>)>;
 
 pub struct Encoder {
     file: Arc<Prepared>,
-    kernels: Arc<Kernels>,
-    shape: Shape,
+    pub(crate) kernels: Arc<Kernels>,
+    pub(crate) shape: Shape,
     tokenizer: Tokenizer,
     words: Section,
 }
@@ -47,14 +44,10 @@ pub(crate) fn prepare(
 ) -> Result<()> {
     let shape: Shape =
         serde_json::from_value(files.json("config.json")?).map_err(Error::unsupported)?;
-    let (vocabulary, tensors) =
-        (Vocabulary::from_json(files.json("tokenizer.json")?)?, Safetensors::open(files)?);
+    let vocabulary = Vocabulary::from_json(files.json("tokenizer.json")?)?;
+    let tensors = Safetensors::open(files)?;
     let (layers, width) = (shape.num_hidden_layers, shape.hidden_size);
-    let bar = progress(
-        tr!("Preparing {name}, once", "正在准备 {name}（仅一次）"),
-        layers as u64 + 1,
-        "{percent}%",
-    );
+    let bar = preparing(name, layers);
     // Joins the published parts, which are matrices or norms, into one weight and one bias.
     let mut put = |name: String, parts: &[String], dimensions: &[usize]| -> Result<()> {
         let join = |ending: &str, dimensions: &[usize]| {
@@ -71,12 +64,9 @@ pub(crate) fn prepare(
     };
     put("first_norm".into(), &["embeddings.LayerNorm".into()], &[width])?;
     for index in 0..layers {
+        let mixing = ["attention.self.query", "attention.self.key", "attention.self.value"];
         let parts: [(&str, &[&str], &[usize]); 6] = [
-            (
-                "mixing",
-                &["attention.self.query", "attention.self.key", "attention.self.value"],
-                &[width, width],
-            ),
+            ("mixing", &mixing, &[width, width]),
             ("output", &["attention.output.dense"], &[width, width]),
             ("output_norm", &["attention.output.LayerNorm"], &[width]),
             ("up", &["intermediate.dense"], &[0, width]),
@@ -92,9 +82,8 @@ pub(crate) fn prepare(
     }
     let table =
         |name: &str| tensors.required(&format!("embeddings.{name}_embeddings.weight"), &[0, width]);
-    let positions = table("position")?
-        .narrow(0, 0, MAX_TOKENS)?
-        .broadcast_add(&table("token_type")?.get(0)?)?;
+    let positions = table("position")?.narrow(0, 0, Encoder::MAX_TOKENS)?;
+    let positions = positions.broadcast_add(&table("token_type")?.get(0)?)?;
     writer.slice("positions", &floats(&positions)?)?;
     let words = table("word")?;
     vocabulary.write(writer, words.dim(0)?)?;
@@ -105,7 +94,8 @@ pub(crate) fn prepare(
 }
 
 impl Encoder {
-    pub const MAX_TOKENS: usize = MAX_TOKENS;
+    /// The length that the encoder was trained on. It reads no further into a text.
+    pub const MAX_TOKENS: usize = 128;
 
     pub(crate) fn new(file: Arc<Prepared>, kernels: Arc<Kernels>) -> Result<Self> {
         Ok(Self {
@@ -119,19 +109,15 @@ impl Encoder {
 
     /// Names all that an embedding depends on but the text.
     pub fn identity(&self) -> String {
-        format!("{}-{}", self.file.identity(), self.kernels.level().name())
+        self.file.identity(self.kernels.level())
     }
 
     /// The tokens that the encoder reads of a text.
     pub fn tokens(&self, text: &str) -> Vec<u32> {
-        let mut tokens = self.tokenizer.encode(&text[..text.floor_char_boundary(16 * MAX_TOKENS)]);
-        tokens.truncate(MAX_TOKENS - 2);
-        self.tokenizer
-            .added("<s>")
-            .into_iter()
-            .chain(tokens)
-            .chain(self.tokenizer.added("</s>"))
-            .collect()
+        let start = &text[..text.floor_char_boundary(16 * Self::MAX_TOKENS)];
+        let tokens = self.tokenizer.encode(start).into_iter().take(Self::MAX_TOKENS - 2);
+        let [opening, closing] = ["<s>", "</s>"].map(|mark| self.tokenizer.added(mark));
+        opening.into_iter().chain(tokens).chain(closing).collect()
     }
 
     pub fn tokenizer(&self) -> &Tokenizer {
@@ -164,22 +150,14 @@ impl Encoder {
             tokens >= PASS_TOKENS
         });
         let passes: Vec<_> = passes.collect();
-        let pass = |texts: &&[Vec<u32>]| Some(self.forward(texts, adapters));
+        let pass = |texts| self.forward(texts, adapters);
         // A thread with passes of its own never waits for another.
         let states = if passes.len() >= 2 * self.kernels.threads() {
-            self.kernels.map(&passes, pass)
+            self.kernels.map(passes, pass)
         } else {
-            passes.iter().map(pass).collect()
+            passes.into_iter().map(pass).collect()
         };
-        Ok(states.into_iter().flatten().collect::<Result<Vec<_>>>()?.concat())
-    }
-
-    pub(crate) fn shape(&self) -> &Shape {
-        &self.shape
-    }
-
-    pub(crate) fn kernels(&self) -> &Kernels {
-        &self.kernels
+        Ok(states.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// A matrix and its bias.
@@ -187,141 +165,72 @@ impl Encoder {
         Ok((self.file.matrix(&self.file.section(name)?)?, self.vector(&format!("{name}.bias"))?))
     }
 
-    pub(crate) fn vector(&self, name: &str) -> Result<&[f32]> {
+    fn vector(&self, name: &str) -> Result<&[f32]> {
         Ok(self.file.slice(&self.file.section(name)?))
     }
 
-    /// It takes its own from the start of the `adapters`.
-    fn linear<'a>(
-        &'a self,
-        name: &str,
-        activation: Activation,
-        adapters: Option<&mut &'a [f16]>,
-    ) -> Result<Project<'a>> {
-        let (matrix, bias) = self.matrix(name)?;
-        let take = |all: &mut &'a [f16]| {
-            Adapter::take(all, matrix).ok_or_else(|| Error::unsupported("adapters"))
-        };
-        let adapter = adapters.map(take).transpose()?;
-        Ok(Project(
-            &self.kernels,
-            Projection { adapter, bias: Some(bias), activation, ..Projection::new(matrix) },
-        ))
-    }
-
-    fn layer_norm(&self, name: &str, input: &Tensor) -> Result<Tensor> {
+    pub(crate) fn norm(&self, name: &str) -> Result<Norm<'_>> {
         let (weights, biases) = (self.vector(name)?, self.vector(&format!("{name}.bias"))?);
-        let normalize = |rows: &[f32]| {
-            let mut normed = Vec::with_capacity(rows.len());
-            for row in rows.chunks(weights.len()) {
-                let center = mean(row, |value| value);
-                let factor = 1.0
-                    / (mean(row, |value| (value - center).powi(2)) + self.shape.layer_norm_eps)
-                        .sqrt();
-                normed.extend(
-                    row.iter()
-                        .zip(weights)
-                        .zip(biases)
-                        .map(|((value, weight), bias)| (value - center) * factor * weight + bias),
-                );
-            }
-            normed
-        };
-        Ok(row_wise("errand-layer-norm", input, normalize)?)
+        Ok(Norm { weights, biases, epsilon: self.shape.layer_norm_eps })
     }
 
     /// What the first layer reads.
-    pub(crate) fn embed(&self, texts: &[impl AsRef<[u32]>]) -> Result<Tensor> {
-        let width = self.shape.hidden_size;
+    pub(crate) fn embed(&self, texts: &[impl AsRef<[u32]>]) -> Result<Vec<f32>> {
+        let positions = self.vector("positions")?;
         let mut embedded = Vec::new();
         for tokens in texts {
-            for (token, position) in
-                tokens.as_ref().iter().zip(self.vector("positions")?.chunks(width))
-            {
+            for (token, position) in tokens.as_ref().iter().zip(positions.chunks(self.width())) {
                 let word = self.file.read_row(&self.words, *token as usize)?;
                 embedded.extend(word.iter().zip(position).map(|(word, position)| word + position));
             }
         }
-        let shape = (embedded.len() / width, width);
-        self.layer_norm("first_norm", &Tensor::from_vec(embedded, shape, &Device::Cpu)?)
+        self.norm("first_norm")?.apply(&mut embedded);
+        Ok(embedded)
     }
 
-    fn forward<'a>(
-        &'a self,
-        texts: &[Vec<u32>],
-        mut adapters: Option<&'a [f16]>,
-    ) -> Result<Vec<f32>> {
+    fn forward(&self, texts: &[Vec<u32>], mut adapters: Option<&[f16]>) -> Result<Vec<f32>> {
         let Shape { hidden_size: width, num_attention_heads: count, .. } = self.shape;
         let size = width / count;
-        let heads = Heads {
-            queries: count,
-            keys: count,
-            size,
-            scale: (size as f32).powf(-0.5),
-            is_causal: false,
-        };
-        let mut hidden = self.embed(texts)?;
-        let mut pages: Vec<Vec<u16>> = texts
-            .iter()
-            .map(|tokens| vec![0; tokens.len().div_ceil(PAGE) * heads.page_length()])
-            .collect();
+        let scale = (size as f32).powf(-0.5);
+        let heads = Heads { queries: count, keys: count, size, scale, is_causal: false };
+        let page_length = heads.page_length();
+        let empty_pages = |tokens: &Vec<u32>| vec![0; tokens.len().div_ceil(PAGE) * page_length];
+        let mut pages: Vec<Vec<u16>> = texts.iter().map(empty_pages).collect();
         let mut attend = |mixed: &[f32]| {
-            let mut rows = mixed.chunks(3 * width);
+            let (mut rows, mut runs) = (mixed.chunks(3 * width), Vec::new());
             for (tokens, pages) in texts.iter().zip(&mut pages) {
                 for (position, row) in rows.by_ref().take(tokens.len()).enumerate() {
-                    let page =
-                        &mut pages[position / PAGE * heads.page_length()..][..heads.page_length()];
+                    let page = &mut pages[position / PAGE * page_length..][..page_length];
                     heads.store(page, position % PAGE, &row[width..], &row[2 * width..]);
                 }
+                let pages: Vec<&[u16]> = pages.chunks(page_length).collect();
+                runs.push(Run::new(&pages, 0..tokens.len(), tokens.len()));
             }
-            let runs = texts.iter().zip(&pages).map(|(tokens, pages)| {
-                Run::new(
-                    &pages.chunks(heads.page_length()).collect::<Vec<_>>(),
-                    0..tokens.len(),
-                    tokens.len(),
-                )
-            });
-            self.kernels.attend(&heads, &runs.collect::<Vec<_>>(), mixed, 3 * width)
+            self.kernels.attend(&heads, &runs, mixed, 3 * width)
         };
-        for index in 0..self.shape.num_hidden_layers {
+        let mut hidden = self.embed(texts)?;
+        for index in 0..self.layers() {
             if adapters.is_some_and(<[f16]>::is_empty) {
                 break;
             }
-            let mut linear = |name: &str, activation| {
-                self.linear(&format!("{index}.{name}"), activation, adapters.as_mut())
+            // Each matrix takes its adapter from the start of those that are left.
+            let mut project = |name: &str, input: &[f32], activation, residual: Option<&[f32]>| {
+                let (matrix, bias) = self.matrix(&format!("{index}.{name}"))?;
+                let take =
+                    |all| Adapter::take(all, matrix).ok_or_else(|| Error::unsupported("adapters"));
+                let adapter = adapters.as_mut().map(take).transpose()?;
+                let bare = Projection::new(matrix);
+                let projection =
+                    Projection { adapter, bias: Some(bias), activation, residual, ..bare };
+                Ok::<_, Error>(self.kernels.project(&projection, input))
             };
-            let attended = row_wise(
-                "errand-attend",
-                &linear("mixing", Activation::None)?.apply(&hidden)?,
-                &mut attend,
-            )?;
-            hidden = linear("output", Activation::None)?.add_to(&hidden, &attended)?;
-            hidden = self.layer_norm(&format!("{index}.output_norm"), &hidden)?;
-            let wide = linear("up", Activation::Gelu)?.apply(&hidden)?;
-            hidden = linear("down", Activation::None)?.add_to(&hidden, &wide)?;
-            hidden = self.layer_norm(&format!("{index}.down_norm"), &hidden)?;
+            let attended = attend(&project("mixing", &hidden, Activation::None, None)?);
+            hidden = project("output", &attended, Activation::None, Some(&hidden))?;
+            self.norm(&format!("{index}.output_norm"))?.apply(&mut hidden);
+            let wide = project("up", &hidden, Activation::Gelu, None)?;
+            hidden = project("down", &wide, Activation::None, Some(&hidden))?;
+            self.norm(&format!("{index}.down_norm"))?.apply(&mut hidden);
         }
-        Ok(hidden.flatten_all()?.to_vec1()?)
+        Ok(hidden)
     }
-}
-
-/// Sums in eight lanes, which the compiler can keep in vectors.
-pub(crate) fn mean(values: &[f32], function: impl Fn(f32) -> f32) -> f32 {
-    let (chunks, rest) = values.as_chunks::<8>();
-    let sums = chunks.iter().fold([0.0; 8], |sums, chunk| {
-        std::array::from_fn(|lane| sums[lane] + function(chunk[lane]))
-    });
-    sums.into_iter().chain(rest.iter().map(|value| function(*value))).sum::<f32>()
-        / values.len() as f32
-}
-
-/// The dot product, summed in lanes as `mean` is.
-pub fn dot(left: &[f32], right: &[f32]) -> f32 {
-    let (left, left_rest) = left.as_chunks::<16>();
-    let (right, right_rest) = right.as_chunks::<16>();
-    let sums = left.iter().zip(right).fold([0.0; 16], |sums, (left, right)| {
-        std::array::from_fn(|lane| sums[lane] + left[lane] * right[lane])
-    });
-    let rest = left_rest.iter().zip(right_rest).map(|(left, right)| left * right);
-    sums.into_iter().chain(rest).sum()
 }

@@ -4,18 +4,16 @@
 //! where it stopped.
 
 use std::fs::{self, File};
-use std::io::{self, IsTerminal, Read, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use errand_text::tr;
-use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::blocking::{ClientBuilder, RequestBuilder};
 use reqwest::{Method, StatusCode, Url, header, redirect};
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Pin, Result};
+use crate::{Error, Pin, Result, progress};
 
 const ATTEMPTS: usize = 3;
 const MAX_TOKEN_BYTES: u64 = 16 << 10;
@@ -36,32 +34,6 @@ struct Listing {
     token: Option<String>,
 }
 
-static QUIET: AtomicBool = AtomicBool::new(false);
-
-/// Ends all signs of progress, for a process whose stderr is not errand's.
-pub fn stay_quiet() {
-    QUIET.store(true, Relaxed);
-}
-
-/// Says on stderr what is taking long.
-pub(crate) fn announce(line: &str) {
-    if !QUIET.load(Relaxed) {
-        writeln!(io::stderr(), "{line}").ok();
-    }
-}
-
-/// Shows long work: a bar on a terminal, and one plain line elsewhere.
-pub fn progress(label: String, total: u64, counter: &str) -> ProgressBar {
-    if QUIET.load(Relaxed) || !io::stderr().is_terminal() {
-        announce(&label);
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {counter} {{eta}}"));
-    ProgressBar::new(total)
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-        .with_message(label)
-}
-
 pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
@@ -80,20 +52,21 @@ fn sha256(path: &Path) -> io::Result<String> {
     }
 }
 
+fn has_checksum(path: &Path, checksum: &str) -> bool {
+    sha256(path).is_ok_and(|found| found == checksum)
+}
+
 /// The token that the hub's own tools would use: from the environment, or else as `hf auth login` saved it.
 fn token() -> Option<String> {
     if is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN") {
         return None;
     }
     let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+    let path = |name: &str| variable(name).map(PathBuf::from);
     let saved = || {
-        let cache = variable("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        let home =
-            variable("HF_HOME").map(PathBuf::from).or_else(|| Some(cache?.join("huggingface")));
-        let file =
-            variable("HF_TOKEN_PATH").map(PathBuf::from).or_else(|| Some(home?.join("token")))?;
+        let cache = path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+        let home = path("HF_HOME").or_else(|| Some(cache?.join("huggingface")));
+        let file = path("HF_TOKEN_PATH").or_else(|| Some(home?.join("token")))?;
         errand_text::read_text(&file, MAX_TOKEN_BYTES).ok()
     };
     let token =
@@ -111,12 +84,8 @@ fn is_on(variable: &str) -> bool {
 impl Repository {
     pub(crate) fn new(cache: &Path, name: &str, revision: &str, pin: Option<&Pin>) -> Self {
         let folder = cache.join(format!("models--{}", name.replace('/', "--")));
-        Self {
-            name: name.to_owned(),
-            revision: revision.to_owned(),
-            folder,
-            checksums: pin.map_or(&[], |pin| pin.checksums),
-        }
+        let checksums = pin.map_or(&[][..], |pin| pin.checksums);
+        Self { name: name.to_owned(), revision: revision.to_owned(), folder, checksums }
     }
 
     /// The path of a file, downloaded if need be, or `None` if the repository has no such file.
@@ -145,26 +114,20 @@ impl Repository {
             return Ok(Some(path));
         }
         let checksum = pinned.or(Some(listing.tag.as_str()).filter(|tag| is_hash(tag, 64)));
-        let mut outcome = Ok(());
-        for _ in 0..ATTEMPTS {
-            outcome = self.download(file, &listing, &mut partial, &partial_path);
-            if outcome.is_ok()
-                && checksum
-                    .is_some_and(|checksum| sha256(&partial_path).ok().as_deref() != Some(checksum))
-            {
+        let mut attempt = || {
+            self.download(file, &listing, &mut partial, &partial_path)?;
+            if checksum.is_some_and(|checksum| !has_checksum(&partial_path, checksum)) {
                 partial.set_len(0).map_err(Error::file(&partial_path))?;
-                outcome =
-                    Err(self.unreachable(tr!("{file} fails its checksum", "{file} 未通过校验")));
+                return Err(self.unreachable(tr!("{file} fails its checksum", "{file} 未通过校验")));
             }
-            if outcome.is_ok() {
-                break;
-            }
+            Ok(())
+        };
+        // Only the last attempt's error is reported.
+        if !(1..ATTEMPTS).any(|_| attempt().is_ok()) {
+            attempt()?;
         }
-        outcome?;
-        partial
-            .sync_all()
-            .and_then(|()| fs::rename(&partial_path, &blob))
-            .map_err(Error::file(&blob))?;
+        partial.sync_all().map_err(Error::file(&blob))?;
+        fs::rename(&partial_path, &blob).map_err(Error::file(&blob))?;
         if self.revision != listing.commit {
             fs::write(&reference, &listing.commit).map_err(Error::file(&reference))?;
         }
@@ -181,10 +144,8 @@ impl Repository {
         // That blob may link on to a store that repositories share, whose names are hashes of another kind.
         let blob = fs::read_link(&path).unwrap_or_default();
         let name = blob.file_name().and_then(|name| name.to_str());
-        let is_intact = match pinned.or(name.filter(|name| is_hash(name, 64))) {
-            Some(checksum) => sha256(&path).is_ok_and(|found| found == checksum),
-            None => path.is_file(),
-        };
+        let checksum = pinned.or(name.filter(|name| is_hash(name, 64)));
+        let is_intact = path.is_file() && checksum.is_none_or(|due| has_checksum(&path, due));
         is_intact.then_some(path)
     }
 
@@ -258,13 +219,10 @@ impl Repository {
             _ => {}
         }
         let field = |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
-        let commit = field("x-repo-commit")
-            .filter(|commit| is_hash(commit, 40))
-            .unwrap_or(&self.revision)
-            .to_owned();
-        let tag = field("x-linked-etag")
-            .or(field("etag"))
-            .map(|tag| tag.trim_start_matches("W/").trim_matches('"'));
+        let commit = field("x-repo-commit").filter(|commit| is_hash(commit, 40));
+        let commit = commit.unwrap_or(&self.revision).to_owned();
+        let tag = field("x-linked-etag").or(field("etag"));
+        let tag = tag.map(|tag| tag.trim_start_matches("W/").trim_matches('"'));
         let tag = tag.filter(|tag| is_hash(tag, 64) || is_hash(tag, 40)).map(str::to_owned);
         let tag = tag.unwrap_or_else(|| hex(&Sha256::digest(format!("{commit}/{file}"))[..20]));
         let size =
@@ -280,20 +238,13 @@ impl Repository {
         path: &Path,
     ) -> Result<()> {
         let mut have = partial.seek(io::SeekFrom::End(0)).map_err(Error::file(path))?;
-        let mut request = self.request(
-            Method::GET,
-            &listing.commit,
-            file,
-            listing.token.as_deref(),
-            redirect::Policy::default(),
-        )?;
+        let (token, redirects) = (listing.token.as_deref(), redirect::Policy::default());
+        let mut request = self.request(Method::GET, &listing.commit, file, token, redirects)?;
         if listing.size.is_some_and(|size| (1..size).contains(&have)) {
             request = request.header(header::RANGE, format!("bytes={have}-"));
         }
-        let mut response = request
-            .send()
-            .and_then(|reply| reply.error_for_status())
-            .map_err(|error| self.network(error))?;
+        let response = request.send().and_then(|reply| reply.error_for_status());
+        let mut response = response.map_err(|error| self.network(error))?;
         if response.status() != StatusCode::PARTIAL_CONTENT {
             have = 0;
             partial.set_len(0).map_err(Error::file(path))?;
@@ -302,11 +253,9 @@ impl Repository {
         let label = tr!("Downloading {name}/{file}", "正在下载 {name}/{file}");
         let bar = progress(label, size, "{bytes}/{total_bytes}").with_position(have);
         let mut buffer = vec![0; 1 << 20];
-        loop {
-            let count = response.read(&mut buffer).map_err(|error| self.unreachable(error))?;
-            if count == 0 {
-                break;
-            }
+        while let count @ 1.. =
+            response.read(&mut buffer).map_err(|error| self.unreachable(error))?
+        {
             partial.write_all(&buffer[..count]).map_err(Error::file(path))?;
             have += count as u64;
             bar.set_position(have);
@@ -322,18 +271,9 @@ impl Repository {
 }
 
 /// The link is relative, so that the cache can be moved.
-#[cfg(unix)]
 fn link(blob: &Path, target: &Path) -> io::Result<()> {
-    let shared = blob
-        .components()
-        .zip(target.components())
-        .take_while(|(left, right)| left == right)
-        .count();
+    let pairs = blob.components().zip(target.components());
+    let shared = pairs.take_while(|(left, right)| left == right).count();
     let up: PathBuf = target.components().skip(shared + 1).map(|_| "..").collect();
     std::os::unix::fs::symlink(up.join(blob.components().skip(shared).collect::<PathBuf>()), target)
-}
-
-#[cfg(not(unix))]
-fn link(blob: &Path, target: &Path) -> io::Result<()> {
-    fs::hard_link(blob, target)
 }

@@ -13,13 +13,16 @@ mod hub;
 mod library;
 mod operations;
 mod prepared;
+mod progress;
 mod tokenizer;
+mod vectors;
 
 pub use adapted::{Adam, Adapted, Tape};
 pub use decoder::{Backend, Decoder, Sequence, Step};
-pub use encoder::{Encoder, States, dot};
+pub use encoder::{Encoder, States};
 pub use errand_kernels::Level;
 pub use error::{Error, Result};
-pub use hub::{progress, stay_quiet};
 pub use library::{Library, Pin, Readiness};
+pub use progress::{progress, stay_quiet};
 pub use tokenizer::Tokenizer;
+pub use vectors::dot;

@@ -8,7 +8,7 @@ use errand_kernels::{Kernels, Level};
 use errand_text::tr;
 use sha2::{Digest, Sha256};
 
-use crate::checkpoint::{Checkpoint, Files};
+use crate::checkpoint::{Checkpoint, Files, Source};
 use crate::hub::{Repository, hex};
 use crate::prepared::{self, Prepared, Writer};
 use crate::{Backend, Decoder, Encoder, Error, Result, decoder, encoder};
@@ -39,11 +39,6 @@ pub enum Readiness {
     Damaged,
 }
 
-enum Source {
-    Files(Files),
-    Gguf(PathBuf),
-}
-
 impl Library {
     /// `hub` is the Hugging Face cache, and `prepared` the folder for quantized copies.
     pub fn new(
@@ -66,15 +61,11 @@ impl Library {
 
     /// Loads a language model by hub name, folder or GGUF file. Its first use downloads and prepares it.
     pub fn decoder(&self, name: &str) -> Result<Decoder> {
-        let open = |source: &Source| match source {
-            Source::Files(files) => Checkpoint::from_files(files),
-            Source::Gguf(path) => Checkpoint::from_gguf(path),
-        };
         let file = self.prepare(name, |source, writer| {
-            decoder::prepare(&open(source)?, writer, name, &self.kernels)
+            decoder::prepare(&Checkpoint::open(source)?, writer, name, &self.kernels)
         })?;
         let reference = (self.backend == Backend::Reference)
-            .then(|| open(&self.locate(name)?.0))
+            .then(|| Checkpoint::open(&self.locate(name)?.0))
             .transpose()?;
         Decoder::new(file, reference, Arc::clone(&self.kernels))
     }
@@ -114,28 +105,19 @@ impl Library {
             Ok(path) => {
                 let label = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
                 let identity = stamp(&path);
-                (
-                    if path.is_dir() {
-                        Source::Files(Files::Folder(path))
-                    } else {
-                        Source::Gguf(path)
-                    },
-                    label,
-                    identity,
-                )
+                let source = if path.is_dir() {
+                    Source::Files(Files::Folder(path))
+                } else {
+                    Source::Gguf(path)
+                };
+                (source, label, identity)
             }
             Err(_) if is_hub_name(name) => {
                 let pin = self.pins.iter().find(|pin| pin.name.eq_ignore_ascii_case(name));
-                let (name, revision) = pin
-                    .map(|pin| (pin.name, pin.revision))
-                    .or(name.split_once('@'))
-                    .unwrap_or((name, "main"));
-                let repository = Repository::new(&self.hub, name, revision, pin);
-                (
-                    Source::Files(Files::Hub(repository)),
-                    name.replace('/', "--"),
-                    revision.to_owned(),
-                )
+                let (name, revision) =
+                    pin.map_or(split_revision(name), |pin| (pin.name, pin.revision));
+                let files = Files::Hub(Repository::new(&self.hub, name, revision, pin));
+                (Source::Files(files), name.replace('/', "--"), revision.to_owned())
             }
             Err(error) => {
                 return Err(Error::Unsupported(tr!(
@@ -172,7 +154,7 @@ impl Library {
                 "Waiting while another process prepares {name}",
                 "正在等待另一个进程准备 {name}"
             );
-            crate::hub::announce(&notice);
+            crate::progress::announce(&notice);
             lock.lock().map_err(Error::file(&lock_path))?;
         }
         if Prepared::open(&path).is_err() {
@@ -184,18 +166,18 @@ impl Library {
     }
 }
 
+fn split_revision(name: &str) -> (&str, &str) {
+    name.split_once('@').unwrap_or((name, "main"))
+}
+
 fn is_hub_name(name: &str) -> bool {
     let is_part = |part: &str| {
         part.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && part
-                .chars()
-                .all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character))
+            && part.chars().all(|one| one.is_ascii_alphanumeric() || "-_.".contains(one))
     };
-    let (name, revision) = name.split_once('@').unwrap_or((name, "main"));
-    !name.to_lowercase().ends_with(".gguf")
-        && name
-            .split_once('/')
-            .is_some_and(|(owner, model)| [owner, model, revision].into_iter().all(is_part))
+    let (name, revision) = split_revision(name);
+    let Some((owner, model)) = name.split_once('/') else { return false };
+    !model.to_lowercase().ends_with(".gguf") && [owner, model, revision].into_iter().all(is_part)
 }
 
 /// Changes when a model's files on disk do.

@@ -22,22 +22,11 @@ pub(crate) struct Project<'a>(pub &'a Kernels, pub Projection<'a>);
 
 impl Project<'_> {
     pub(crate) fn apply(&self, input: &Tensor) -> Result<Tensor> {
-        input.apply_op1_no_bwd(self)
+        row_wise("errand-project", input, |rows| self.0.project(&self.1, rows))
     }
 
     pub(crate) fn add_to(&self, residual: &Tensor, input: &Tensor) -> Result<Tensor> {
         input.apply_op2_no_bwd(residual, self)
-    }
-}
-
-impl CustomOp1 for Project<'_> {
-    fn name(&self) -> &'static str {
-        "errand-project"
-    }
-
-    fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
-        let (input, count) = rows(storage, layout)?;
-        result(self.0.project(&self.1, input), count)
     }
 }
 
@@ -55,7 +44,8 @@ impl CustomOp2 for Project<'_> {
     ) -> Result<(CpuStorage, Shape)> {
         let projection =
             Projection { residual: Some(rows(residual, residual_layout)?.0), ..self.1 };
-        CustomOp1::cpu_fwd(&Project(self.0, projection), input, layout)
+        let (input, count) = rows(input, layout)?;
+        result(self.0.project(&projection, input), count)
     }
 }
 

@@ -4,7 +4,7 @@
 //! words: the index's offset, a checksum of all before the trailer, the version and a magic number. It is only ever
 //! a copy of something else, so one that cannot be opened is made again.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::ops::Range;
@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use bytemuck::Pod;
-use errand_kernels::{Kernels, Matrix, PANEL, WeightBlock, quantize};
+use errand_kernels::{Kernels, Level, Matrix, PANEL, WeightBlock, quantize};
 use errand_text::tr;
 use memmap2::Mmap;
 use serde::de::DeserializeOwned;
@@ -101,10 +101,10 @@ impl Prepared {
         Ok(Self { file, map, path: path.to_owned(), sections, checksum, modified })
     }
 
-    /// Tells this copy from any other. The checksum says only what the file should hold, so its time
-    /// counts too: what was worked out from a damaged copy is not used with the one made after it.
-    pub(crate) fn identity(&self) -> String {
-        format!("{:016x}-{:?}", self.checksum, self.modified)
+    /// Tells this copy, run at this level, from any other. The checksum says only what the file should hold, so
+    /// its time counts too: what was worked out from a damaged copy is not used with the one made after it.
+    pub(crate) fn identity(&self, level: Level) -> String {
+        format!("{:016x}-{:?}-{}", self.checksum, self.modified, level.name())
     }
 
     pub(crate) fn is_intact(&self) -> bool {
@@ -139,12 +139,10 @@ impl Prepared {
         let mut panel =
             vec![<WeightBlock as bytemuck::Zeroable>::zeroed(); Matrix::blocks_for(PANEL, columns)];
         let offset = section.bytes.start + row / PANEL * size_of_val(panel.as_slice());
-        self.file
-            .read_exact_at(bytemuck::cast_slice_mut(&mut panel), offset as u64)
-            .map_err(Error::file(&self.path))?;
-        Matrix::new(&panel, PANEL, columns)
-            .map(|panel| panel.row(row % PANEL))
-            .ok_or_else(|| damaged(&self.path))
+        let bytes = bytemuck::cast_slice_mut(&mut panel);
+        self.file.read_exact_at(bytes, offset as u64).map_err(Error::file(&self.path))?;
+        let panel = Matrix::new(&panel, PANEL, columns).ok_or_else(|| damaged(&self.path))?;
+        Ok(panel.row(row % PANEL))
     }
 }
 
@@ -162,23 +160,20 @@ pub(crate) struct Writer {
     path: PathBuf,
     partial: PathBuf,
     length: usize,
-    sections: Vec<(String, Section)>,
+    sections: BTreeMap<String, Section>,
     checksum: Checksum,
 }
 
 impl Writer {
     pub(crate) fn create(path: &Path) -> Result<Self> {
         let partial = path.with_extension("partial");
-        let output = BufWriter::with_capacity(
-            1 << 24,
-            File::create(&partial).map_err(Error::file(&partial))?,
-        );
+        let file = File::create(&partial).map_err(Error::file(&partial))?;
         Ok(Self {
-            output,
+            output: BufWriter::with_capacity(1 << 24, file),
             path: path.to_owned(),
             partial,
             length: 0,
-            sections: Vec::new(),
+            sections: BTreeMap::new(),
             checksum: Checksum::default(),
         })
     }
@@ -187,15 +182,13 @@ impl Writer {
         let padding = &[0; ALIGNMENT][..bytes.len().next_multiple_of(ALIGNMENT) - bytes.len()];
         self.checksum.add(bytes);
         self.length += bytes.len() + padding.len();
-        self.output
-            .write_all(bytes)
-            .and_then(|()| self.output.write_all(padding))
-            .map_err(Error::file(&self.partial))
+        self.output.write_all(bytes).map_err(Error::file(&self.partial))?;
+        self.output.write_all(padding).map_err(Error::file(&self.partial))
     }
 
     pub(crate) fn slice<T: Pod>(&mut self, name: &str, items: &[T]) -> Result<()> {
         let bytes = self.length..self.length + size_of_val(items);
-        self.sections.push((name.to_owned(), Section { bytes, shape: (1, items.len()) }));
+        self.sections.insert(name.to_owned(), Section { bytes, shape: (1, items.len()) });
         self.append(bytemuck::cast_slice(items))
     }
 
@@ -220,23 +213,23 @@ impl Writer {
         }
         let section =
             Section { bytes: start..self.length, shape: (values.len() / columns, columns) };
-        self.sections.push((name.to_owned(), section));
+        self.sections.insert(name.to_owned(), section);
         Ok(())
     }
 
     pub(crate) fn finish(mut self) -> Result<()> {
         let offset = self.length as u64;
-        let sections: std::collections::BTreeMap<_, _> = self.sections.drain(..).collect();
-        let mut index = serde_json::to_vec(&sections).map_err(Error::file(&self.path))?;
+        let mut index = serde_json::to_vec(&self.sections).map_err(Error::file(&self.path))?;
         index.resize(index.len().next_multiple_of(ALIGNMENT), b' ');
         self.append(&index)?;
         let trailer = [offset, self.checksum.value(), VERSION, MAGIC].map(u64::to_le);
-        let written = self
-            .output
-            .write_all(bytemuck::cast_slice(&trailer))
-            .and_then(|()| self.output.flush());
-        let synced = written.and_then(|()| self.output.get_ref().sync_all());
-        synced.and_then(|()| fs::rename(&self.partial, &self.path)).map_err(Error::file(&self.path))
+        let mut save = || {
+            self.output.write_all(bytemuck::cast_slice(&trailer))?;
+            self.output.flush()?;
+            self.output.get_ref().sync_all()?;
+            fs::rename(&self.partial, &self.path)
+        };
+        save().map_err(Error::file(&self.path))
     }
 }
 

@@ -32,14 +32,14 @@ pub struct Heads {
     pub is_causal: bool,
 }
 
-/// The rotation that gives a head its position, or moves it by some positions.
+/// Rotary embedding: it gives a head its position, or moves it by some positions.
 #[derive(Clone, Debug)]
-pub struct Turn {
+pub struct Rotation {
     sines: Vec<f32>,
     cosines: Vec<f32>,
 }
 
-impl Turn {
+impl Rotation {
     pub fn new(frequencies: &[f32], positions: f32) -> Self {
         let (sines, cosines) = frequencies.iter().map(|one| (positions * one).sin_cos()).unzip();
         Self { sines, cosines }
@@ -61,18 +61,18 @@ struct Span<'a> {
     page: &'a [u16],
     positions: Range<usize>,
     /// For keys that were made for another position, what takes a query back there.
-    turn: Option<&'a Turn>,
+    rotation: Option<&'a Rotation>,
 }
 
 fn spans<'a>(
     pages: &[&'a [u16]],
     range: Range<usize>,
-    turn: Option<&'a Turn>,
+    rotation: Option<&'a Rotation>,
 ) -> impl Iterator<Item = Span<'a>> {
     (range.start / PAGE..range.end.div_ceil(PAGE)).map(move |page| {
         let first = page * PAGE;
         let positions = range.start.saturating_sub(first)..PAGE.min(range.end - first);
-        Span { page: pages[page], positions, turn }
+        Span { page: pages[page], positions, rotation }
     })
 }
 
@@ -90,9 +90,14 @@ impl<'a> Run<'a> {
     }
 
     /// The run with these positions of other pages before all that it sees. Its queries meet their
-    /// keys after the `turn`.
-    pub fn after(mut self, pages: &[&'a [u16]], positions: Range<usize>, turn: &'a Turn) -> Self {
-        self.spans.splice(..0, spans(pages, positions, Some(turn)));
+    /// keys after the `rotation`.
+    pub fn after(
+        mut self,
+        pages: &[&'a [u16]],
+        positions: Range<usize>,
+        rotation: &'a Rotation,
+    ) -> Self {
+        self.spans.splice(..0, spans(pages, positions, Some(rotation)));
         self
     }
 }
@@ -217,7 +222,7 @@ impl Attend<'_> {
         let span = seen.next_multiple_of(PAGE) + PAGE + LANES;
         self.scratch.resize(self.scratch.len().max(rows * (2 * size + value_width + span)), 0.0);
         let (vectors, rest) = self.scratch.split_at_mut(rows * size);
-        let (turned, rest) = rest.split_at_mut(rows * size);
+        let (rotated, rest) = rest.split_at_mut(rows * size);
         let (mixed, scores) = rest.split_at_mut(rows * value_width);
         vectors.fill(0.0);
         mixed.fill(0.0);
@@ -228,7 +233,7 @@ impl Attend<'_> {
                 .for_each(|(scaled, value)| *scaled = value * self.heads.scale);
         }
         let (mut parts, mut score) = (Vec::with_capacity(self.spans.len()), 0);
-        for Span { page, positions, turn } in self.spans {
+        for Span { page, positions, rotation } in self.spans {
             let count = positions.len().min(seen - score);
             let own = &page[self.head * self.heads.head_length()..][..self.heads.head_length()];
             let values = &own[PAGE * size + positions.start * value_width..][..count * value_width];
@@ -237,7 +242,7 @@ impl Attend<'_> {
                 values,
                 count,
                 score,
-                turn: *turn,
+                rotation: *rotation,
             }));
             score += count;
         }
@@ -245,15 +250,15 @@ impl Attend<'_> {
         for (index, part) in parts.iter().enumerate() {
             let mut ahead =
                 parts.get(index + 1).map_or(parts[0].values, |next| &next.keys[..PAGE * size]);
-            turned.copy_from_slice(vectors);
-            if let Some(turn) = part.turn {
-                turned.chunks_mut(size).for_each(|query| turn.apply(query));
+            rotated.copy_from_slice(vectors);
+            if let Some(rotation) = part.rotation {
+                rotated.chunks_mut(size).for_each(|query| rotation.apply(query));
             }
             for row in (0..rows).step_by(QUERIES) {
                 // Scores past the part's end are overwritten by the next part's, or masked.
                 for column in (0..part.count).step_by(W * LANES) {
                     let mut sums = [[simd.splat(0.0); W]; QUERIES];
-                    let scalars = Rows { values: &turned[row * size..], stride: size };
+                    let scalars = Rows { values: &rotated[row * size..], stride: size };
                     let keys = Rows { values: &part.keys[column..], stride: PAGE };
                     accumulate(simd, &mut sums, scalars, keys, size, &mut ahead);
                     store(simd, &sums, &mut scores[row * span + part.score + column..], span);
@@ -303,7 +308,7 @@ struct Part<'a> {
     count: usize,
     /// Where its first position falls in a row of scores.
     score: usize,
-    turn: Option<&'a Turn>,
+    rotation: Option<&'a Rotation>,
 }
 
 struct Rows<'a, T> {

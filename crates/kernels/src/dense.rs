@@ -142,12 +142,8 @@ impl Kernels {
     pub fn gelu(&self, values: &mut [f32]) -> Vec<f32> {
         assert!(values.len().is_multiple_of(LANES));
         let mut slopes = vec![0.0; values.len()];
-        let mut pairs: Vec<_> =
-            values.chunks_mut(TASK / 8).zip(slopes.chunks_mut(TASK / 8)).collect();
-        self.pool.for_each_chunk(&mut pairs, 1, |_, pair| {
-            let (values, slopes) = &mut pair[0];
-            self.dispatch(Gelu(values, slopes));
-        });
+        let pairs = values.chunks_mut(TASK / 8).zip(slopes.chunks_mut(TASK / 8));
+        self.map(pairs, |(values, slopes)| self.dispatch(Gelu(values, slopes)));
         slopes
     }
 }

@@ -25,7 +25,7 @@ mod simd;
 mod softmax;
 
 pub use adapter::{Adapter, RANK};
-pub use attention::{Heads, PAGE, Run, Turn};
+pub use attention::{Heads, PAGE, Rotation, Run};
 pub use dense::Strided;
 pub use level::Level;
 pub use matrix::{Matrix, PANEL, WeightBlock, interleave_gate, quantize};
@@ -59,15 +59,15 @@ impl Kernels {
     }
 
     /// Maps `items` on the pool's threads. Kernels that `function` calls stay on its own thread.
-    pub fn map<T: Sync, U: Send + Default>(
+    pub fn map<T: Send, U: Send>(
         &self,
-        items: &[T],
-        function: impl Fn(&T) -> U + Sync,
+        items: impl IntoIterator<Item = T>,
+        function: impl Fn(T) -> U + Sync,
     ) -> Vec<U> {
-        let mut results: Vec<U> = items.iter().map(|_| U::default()).collect();
+        let mut tasks: Vec<_> = items.into_iter().map(|item| (Some(item), None)).collect();
         self.pool
-            .for_each_chunk(&mut results, 1, |index, result| result[0] = function(&items[index]));
-        results
+            .for_each_chunk(&mut tasks, 1, |_, task| task[0].1 = task[0].0.take().map(&function));
+        tasks.into_iter().filter_map(|(_, result)| result).collect()
     }
 }
 

@@ -44,7 +44,7 @@ impl<'a> Projection<'a> {
     }
 
     /// The length of each row of the result.
-    pub fn width(&self) -> usize {
+    fn width(&self) -> usize {
         if self.activation == Activation::Gated { self.matrix.rows / 2 } else { self.matrix.rows }
     }
 }
@@ -90,8 +90,8 @@ impl Kernels {
 
     /// Projects each row of `input`.
     pub fn project(&self, projection: &Projection, input: &[f32]) -> Vec<f32> {
-        let prepared = self.prepare_input(projection, input);
         let (tokens, width) = (input.len() / projection.matrix.columns, projection.width());
+        let input = &self.prepare_input(projection, input);
         let step = if projection.activation == Activation::Gated { LANES } else { PANEL };
         let fill = |output: &Unfilled<f32>| {
             self.pool.run(width.div_ceil(step), &|panel| {
@@ -111,13 +111,7 @@ impl Kernels {
                         }
                     }
                 };
-                self.dispatch(Panel {
-                    projection,
-                    panel,
-                    input: &prepared,
-                    looks_ahead: true,
-                    emit,
-                });
+                self.dispatch(Panel { projection, panel, input, looks_ahead: true, emit });
             });
         };
         // SAFETY: The panels cover the width, and each emits every token.
@@ -126,14 +120,14 @@ impl Kernels {
 
     /// Only these `rows` of the projection of one token, with the same bits as in the whole.
     pub fn project_rows(&self, projection: &Projection, input: &[f32], rows: &[u32]) -> Vec<f32> {
-        let prepared = self.prepare_input(projection, input);
+        let input = &self.prepare_input(projection, input);
         let mut panels: Vec<usize> = rows.iter().map(|row| *row as usize / PANEL).collect();
         panels.sort_unstable();
         panels.dedup();
         let results = self.map(&panels, |&panel| {
             let mut result = [0.0; PANEL];
             let emit = |_, values| result = values;
-            self.dispatch(Panel { projection, panel, input: &prepared, looks_ahead: false, emit });
+            self.dispatch(Panel { projection, panel, input, looks_ahead: false, emit });
             result
         });
         let find =

@@ -171,16 +171,16 @@ fn attention() {
                 &all_values[at..],
             );
         }
-        let turn = crate::Turn::new(&random(4, size / 2), 5.0);
+        let rotation = crate::Rotation::new(&random(4, size / 2), 5.0);
         let mut exact = Vec::new();
         for (index, query) in input.chunks(size).enumerate() {
             let sees = if is_causal { length - count + index / queries + 1 } else { length };
             let at =
                 |position: usize| (position * keys + index % queries / (queries / keys)) * size;
-            let mut turned = query.to_vec();
-            turn.apply(&mut turned);
+            let mut rotated = query.to_vec();
+            rotation.apply(&mut rotated);
             let power = |position| {
-                let query = if position < HIDDEN.start { &turned } else { query };
+                let query = if position < HIDDEN.start { &rotated } else { query };
                 (0.4 * dot(query, &all_keys[at(position)..])).exp()
             };
             let powers: Vec<f32> =
@@ -195,7 +195,7 @@ fn attention() {
         let pages: Vec<&[u16]> = pages.iter().map(Vec::as_slice).collect();
         let run = |count| {
             let own = Run::new(&pages, HIDDEN.end..length - 9 + count, count);
-            [own.after(&pages, 0..HIDDEN.start, &turn)]
+            [own.after(&pages, 0..HIDDEN.start, &rotation)]
         };
         for kernels in levels() {
             let found = kernels.attend(&heads, &run(count), &input, queries * size);

@@ -85,12 +85,8 @@ impl Attention<'_> {
         for (head, shares) in shares.iter().enumerate() {
             let first = |part: usize| part * self.width + head * self.size();
             let slopes = Strided::rows(&slopes[head * self.size()..], self.width);
-            self.mix(
-                Strided::rows(shares, padded).transposed(),
-                slopes,
-                &mut output,
-                first(VALUES),
-            );
+            let given = Strided::rows(shares, padded).transposed();
+            self.mix(given, slopes, &mut output, first(VALUES));
             let mut scores = self.pairs(slopes, self.part(VALUES, head));
             for (scores, shares) in scores.chunks_mut(padded).zip(shares.chunks(padded)) {
                 let mean = dot(scores, shares);

@@ -5,8 +5,7 @@ use std::ops::Range;
 use errand_kernels::{Kernels, RANK, Strided};
 
 use super::attention::Attention;
-use crate::dot;
-use crate::encoder::mean;
+use crate::vectors::{Norm, dot, mean};
 
 // Stored adapters depend on `RANK`, and on the order of their weights: for each of these matrices of
 // each layer, `inputs` rows of `RANK`, and then `RANK` rows of `outputs`.
@@ -16,17 +15,11 @@ const UP: usize = 2;
 const DOWN: usize = 3;
 
 /// A matrix and a bias that training leaves alone.
-pub(super) trait Frozen {
+pub(super) trait Frozen: Sync {
     /// The widths of its input and of its output.
     fn shape(&self) -> (usize, usize);
     fn forward(&self, kernels: &Kernels, input: &[f32]) -> Vec<f32>;
     fn backward(&self, kernels: &Kernels, slopes: &[f32]) -> Vec<f32>;
-}
-
-pub(super) struct Norm<'a> {
-    pub weights: &'a [f32],
-    pub biases: &'a [f32],
-    pub epsilon: f32,
 }
 
 pub(super) struct Dropout<'a> {
@@ -99,8 +92,7 @@ impl Norm<'_> {
         let mut output = Vec::with_capacity(values.len());
         let mut factors = Vec::new();
         for row in values.chunks_mut(self.weights.len()) {
-            let center = mean(row, |value| value);
-            let factor = 1.0 / (mean(row, |value| (value - center).powi(2)) + self.epsilon).sqrt();
+            let (center, factor) = self.center_and_factor(row);
             row.iter_mut().for_each(|value| *value = (*value - center) * factor);
             let terms = row.iter().zip(self.weights).zip(self.biases);
             output.extend(terms.map(|((value, weight), bias)| value * weight + bias));
@@ -128,13 +120,12 @@ impl Norm<'_> {
 }
 
 impl Pass<'_> {
-    /// Each text's index and rows.
-    fn texts(&self) -> Vec<(usize, Range<usize>)> {
-        let rows = self.lengths.iter().scan(0, |end, length| {
+    /// Each text's rows.
+    fn texts(&self) -> impl Iterator<Item = Range<usize>> {
+        self.lengths.iter().scan(0, |end, length| {
             *end += length;
             Some(*end - length..*end)
-        });
-        rows.enumerate().collect()
+        })
     }
 }
 
@@ -173,18 +164,16 @@ impl<M: Frozen> Layer<'_, M> {
         (output, ProductTape { input, thin })
     }
 
+    /// Attention within the text that has these rows.
     fn attention<'a>(
         &self,
-        kernels: &'a Kernels,
-    ) -> impl Fn(&'a [f32], &Range<usize>) -> Attention<'a> + use<'a, M> {
+        pass: Pass<'a>,
+        mixed: &'a [f32],
+        rows: &Range<usize>,
+    ) -> Attention<'a> {
         let width = self.matrices[MIXING].shape().0;
-        let heads = self.heads;
-        move |mixed, rows| Attention {
-            kernels,
-            heads,
-            width,
-            mixed: &mixed[3 * width * rows.start..3 * width * rows.end],
-        }
+        let mixed = &mixed[3 * width * rows.start..3 * width * rows.end];
+        Attention { kernels: pass.kernels, heads: self.heads, width, mixed }
     }
 
     pub fn forward(
@@ -195,10 +184,8 @@ impl<M: Frozen> Layer<'_, M> {
         dropout: &mut Dropout,
     ) -> (Vec<f32>, LayerTape) {
         let (mixed, mixing) = self.product(pass, MIXING, weights, hidden);
-        let attention = self.attention(pass.kernels);
         let attended =
-            pass.kernels.map(&pass.texts(), |(_, rows)| attention(&mixed, rows).forward());
-        drop(attention);
+            pass.kernels.map(pass.texts(), |rows| self.attention(pass, &mixed, &rows).forward());
         let (attended, shares): (Vec<_>, Vec<_>) = attended.into_iter().unzip();
         let (values, output) = self.product(pass, OUTPUT, weights, attended.concat());
         let (hidden, first_norm) = self.norms[0].forward(values, &mixing.input, dropout);
@@ -207,11 +194,8 @@ impl<M: Frozen> Layer<'_, M> {
         let gelu_slopes = pass.kernels.gelu(&mut wide);
         let (values, down) = self.product(pass, DOWN, weights, wide);
         let (hidden, second_norm) = self.norms[1].forward(values, &up.input, dropout);
-        let products = [mixing, output, up, down];
-        (
-            hidden,
-            LayerTape { products, norms: [first_norm, second_norm], mixed, shares, gelu_slopes },
-        )
+        let (products, norms) = ([mixing, output, up, down], [first_norm, second_norm]);
+        (hidden, LayerTape { products, norms, mixed, shares, gelu_slopes })
     }
 
     /// Adds to `gradient`, and gives the slopes by the layer's input.
@@ -234,23 +218,15 @@ impl<M: Frozen> Layer<'_, M> {
             let back = Strided::rows(&weights[widening.clone()], outputs).transposed();
             let back = back.packed(outputs, RANK, RANK);
             let mut by_thin = vec![0.0; thin.len()];
-            kernels.accumulate(
-                &mut by_thin,
-                RANK,
-                [by_output, Strided::rows(&back, RANK)],
-                outputs,
-            );
+            let factors = [by_output, Strided::rows(&back, RANK)];
+            kernels.accumulate(&mut by_thin, RANK, factors, outputs);
             let by_thin = Strided::rows(&by_thin, RANK);
 
             let back = Strided::rows(&weights[narrowing.clone()], RANK).transposed();
             let back = back.packed(RANK, inputs, inputs);
             let mut by_input = self.matrices[matrix].backward(kernels, slopes);
-            kernels.accumulate(
-                &mut by_input,
-                inputs,
-                [by_thin, Strided::rows(&back, inputs)],
-                RANK,
-            );
+            let factors = [by_thin, Strided::rows(&back, inputs)];
+            kernels.accumulate(&mut by_input, inputs, factors, RANK);
 
             let factors = [Strided::rows(thin, RANK).transposed(), by_output];
             kernels.accumulate(&mut gradient[widening], outputs, factors, tokens);
@@ -263,10 +239,9 @@ impl<M: Frozen> Layer<'_, M> {
         add(&mut slopes, &product(UP, &wide));
 
         let attended = product(OUTPUT, &self.norms[0].backward(&tape.norms[0], &mut slopes));
-        let attention = self.attention(kernels);
-        let mixed = kernels.map(&pass.texts(), |(text, rows)| {
-            let attention = attention(&tape.mixed, rows);
-            attention.backward(&tape.shares[*text], &attended[rows.start * attention.width..])
+        let mixed = kernels.map(pass.texts().zip(&tape.shares), |(rows, shares)| {
+            let attention = self.attention(pass, &tape.mixed, &rows);
+            attention.backward(shares, &attended[rows.start * attention.width..])
         });
         add(&mut slopes, &product(MIXING, &mixed.concat()));
         slopes

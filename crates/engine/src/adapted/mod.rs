@@ -10,12 +10,12 @@ mod layer;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
 use errand_kernels::{Kernels, Matrix, Projection, RANK, Strided, WeightBlock, quantize};
 
 pub use self::adam::Adam;
-use self::layer::{Dropout, Frozen, Layer, LayerTape, Norm, Pass};
+use self::layer::{Dropout, Frozen, Layer, LayerTape, Pass};
 use crate::{Encoder, Error, Result};
 
 /// One of the encoder's own matrices.
@@ -64,7 +64,7 @@ pub struct Tape {
 impl<'a> Adapted<'a> {
     /// Only the lowest `layers` are used, which must be one or more.
     pub fn new(encoder: &'a Encoder, layers: usize) -> Result<Self> {
-        let shape = encoder.shape();
+        let shape = &encoder.shape;
         if !shape.hidden_size.is_multiple_of(shape.num_attention_heads * Kernels::BAND) {
             return Err(Error::unsupported("hidden_size"));
         }
@@ -73,13 +73,7 @@ impl<'a> Adapted<'a> {
                 let (matrix, bias) = encoder.matrix(&format!("{index}.{name}"))?;
                 Ok::<_, Error>(Quantized { matrix, bias, inputs, transposed: OnceLock::new() })
             };
-            let norm = |name: &str| {
-                Ok::<_, Error>(Norm {
-                    weights: encoder.vector(&format!("{index}.{name}"))?,
-                    biases: encoder.vector(&format!("{index}.{name}.bias"))?,
-                    epsilon: shape.layer_norm_eps,
-                })
-            };
+            let norm = |name: &str| encoder.norm(&format!("{index}.{name}"));
             let width = shape.hidden_size;
             let up = frozen("up", width)?;
             let down = frozen("down", up.matrix.rows())?;
@@ -117,13 +111,11 @@ impl<'a> Adapted<'a> {
         parts: &mut [T],
         work: impl Fn(&mut T) -> U + Sync,
     ) -> Vec<U> {
-        let kernels = self.encoder.kernels();
+        let kernels = &self.encoder.kernels;
         if kernels.threads() > parts.len() {
             return parts.iter_mut().map(work).collect();
         }
-        let parts: Vec<_> = parts.iter_mut().map(Mutex::new).collect();
-        let results = kernels.map(&parts, |part| part.lock().ok().map(|mut part| work(&mut part)));
-        results.into_iter().flatten().collect()
+        kernels.map(parts, work)
     }
 
     /// What [`Encoder::read`] gives, with a share of each layer's work dropped at random.
@@ -136,9 +128,9 @@ impl<'a> Adapted<'a> {
     ) -> Result<(Vec<f32>, Tape)> {
         assert_eq!(weights.len(), self.size(), "the adapters are not of this encoder");
         let lengths: Vec<usize> = texts.iter().map(|text| text.len()).collect();
-        let pass = Pass { kernels: self.encoder.kernels(), lengths: &lengths };
+        let pass = Pass { kernels: &self.encoder.kernels, lengths: &lengths };
         let mut dropout = Dropout { share: dropout, random };
-        let mut hidden = self.encoder.embed(texts)?.flatten_all()?.to_vec1()?;
+        let mut hidden = self.encoder.embed(texts)?;
         let mut layers = Vec::new();
         let own = weights.chunks(self.size() / self.layers.len());
         for (layer, weights) in self.layers.iter().zip(own) {
@@ -157,7 +149,7 @@ impl<'a> Adapted<'a> {
         mut slopes: Vec<f32>,
         gradient: &mut [f32],
     ) {
-        let pass = Pass { kernels: self.encoder.kernels(), lengths: &tape.lengths };
+        let pass = Pass { kernels: &self.encoder.kernels, lengths: &tape.lengths };
         let size = self.size() / self.layers.len();
         let own = weights.chunks(size).zip(gradient.chunks_mut(size));
         for ((layer, tape), (weights, gradient)) in

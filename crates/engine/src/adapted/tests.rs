@@ -2,7 +2,7 @@ use errand_kernels::Level;
 use fastrand::Rng;
 
 use super::*;
-use crate::dot;
+use crate::vectors::{Norm, dot};
 
 const WIDTH: usize = 32;
 

@@ -56,32 +56,22 @@ fn number(value: &Value) -> Option<f64> {
 
 impl Gguf {
     fn text(&self, key: &str) -> &str {
-        self.content
-            .metadata
-            .get(key)
-            .and_then(|value| value.to_string().ok())
-            .map_or("", String::as_str)
+        let value = self.content.metadata.get(key);
+        value.and_then(|value| value.to_string().ok()).map_or("", String::as_str)
     }
 
     fn list(&self, key: &str) -> &[Value] {
-        self.content
-            .metadata
-            .get(key)
-            .and_then(|value| value.to_vec().ok())
-            .map_or(&[], Vec::as_slice)
+        let value = self.content.metadata.get(key);
+        value.and_then(|value| value.to_vec().ok()).map_or(&[], Vec::as_slice)
     }
 
     fn shape(&self) -> Result<Shape> {
+        let Content { metadata, tensor_infos, .. } = &self.content;
         let architecture = self.text("general.architecture");
-        let get = |key: &str| {
-            self.content.metadata.get(&format!("{architecture}.{key}")).and_then(number)
-        };
+        let get = |key: &str| metadata.get(&format!("{architecture}.{key}")).and_then(number);
         let size = |key: &str| get(key).map(|size| size as usize);
-        let is_dense = !self
-            .content
-            .tensor_infos
-            .keys()
-            .any(|name| name.contains(".ssm_") || name.contains("_exps"));
+        let is_dense =
+            !tensor_infos.keys().any(|name| name.contains(".ssm_") || name.contains("_exps"));
         if !ARCHITECTURES.contains(&architecture) || !is_dense {
             return Err(Error::unsupported(format!("`general.architecture` = {architecture}")));
         }
@@ -95,10 +85,9 @@ impl Gguf {
             size("attention.key_length").or(width.checked_div(query_heads)).unwrap_or(0).min(1024);
         let mut frequencies = frequencies(get("rope.freq_base").unwrap_or(10_000.0), head_size);
         if let Some(divisors) = self.get("rope_freqs.weight")? {
-            frequencies
-                .iter_mut()
-                .zip(floats(&divisors)?)
-                .for_each(|(frequency, divisor)| *frequency /= divisor);
+            for (frequency, divisor) in frequencies.iter_mut().zip(floats(&divisors)?) {
+                *frequency /= divisor;
+            }
         }
         Ok(Shape {
             architecture: architecture.to_owned(),
@@ -137,10 +126,8 @@ impl Gguf {
             }
             ("gpt2", "gpt-2" | "granite-docling") => json!([bytes(true)]),
             (model, _) => {
-                return Err(Error::unsupported(tr!(
-                    "its tokenizer is {model}/{name}",
-                    "其分词器是 {model}/{name}"
-                )));
+                let fault = tr!("its tokenizer is {model}/{name}", "其分词器是 {model}/{name}");
+                return Err(Error::unsupported(fault));
             }
         };
         let texts = |key: &str| {
@@ -152,13 +139,12 @@ impl Gguf {
             .iter()
             .map(|kind| number(kind).unwrap_or_default());
         let added = pieces.iter().zip(kinds).zip(0..).filter(|((_, kind), _)| ADDED.contains(kind));
-        let merges = texts("tokenizer.ggml.merges")
-            .filter_map(|pair| Vocabulary::split_merge(&pair))
-            .collect();
+        let merges =
+            texts("tokenizer.ggml.merges").filter_map(|pair| Vocabulary::split_merge(&pair));
         Ok(Vocabulary {
             added: added.map(|((text, _), id)| (text.clone(), id)).collect(),
             pieces,
-            kind: Kind::Merges { merges, prefers_whole_words: is_llama },
+            kind: Kind::Merges { merges: merges.collect(), prefers_whole_words: is_llama },
             normalizer: if name == "qwen2" { json!({"type": "NFC"}) } else { json!(null) },
             splitter: json!({"type": "Sequence", "pretokenizers": steps}),
         })
@@ -172,11 +158,8 @@ impl Tensors for Gguf {
         if !self.content.tensor_infos.contains_key(&name) {
             return Ok(None);
         }
-        let stored = self
-            .content
-            .tensor(&mut &self.file, &name, &Device::Cpu)
-            .map_err(Error::file(&self.path))?;
-        let tensor = stored.dequantize(&Device::Cpu)?;
+        let stored = self.content.tensor(&mut &self.file, &name, &Device::Cpu);
+        let tensor = stored.map_err(Error::file(&self.path))?.dequantize(&Device::Cpu)?;
         match self.interleaved.filter(|_| name.contains(".attn_q.") || name.contains(".attn_k.")) {
             Some(size) => {
                 let pairs = tensor.reshape((tensor.dim(0)? / size.max(1), size / 2, 2, ()))?;
@@ -209,5 +192,5 @@ pub(super) fn open(path: &Path) -> Result<Checkpoint> {
         Some(gguf.text("tokenizer.chat_template").to_owned())
     });
     gguf.interleaved = (!shape.architecture.starts_with("qwen")).then_some(shape.head_size);
-    Ok(Checkpoint { shape, vocabulary, tensors: Box::new(gguf) })
+    Ok(Checkpoint { shape, vocabulary, device: Device::Cpu, tensors: Box::new(gguf) })
 }

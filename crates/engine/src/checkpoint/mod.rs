@@ -3,9 +3,9 @@
 mod gguf;
 mod safetensors;
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use candle_core::{DType, Tensor};
+use candle_core::{DType, Device, Tensor};
 use errand_text::tr;
 pub(crate) use safetensors::{Files, Safetensors};
 use serde::{Deserialize, Serialize};
@@ -61,13 +61,20 @@ trait Tensors {
     fn get(&self, name: &str) -> Result<Option<Tensor>>;
 }
 
+pub(crate) enum Source {
+    Files(Files),
+    Gguf(PathBuf),
+}
+
 pub(crate) struct Checkpoint {
     pub shape: Shape,
     pub vocabulary: Vocabulary,
+    /// Where its weights are put as they are read.
+    pub device: Device,
     tensors: Box<dyn Tensors>,
 }
 
-/// One layer's weights as 32-bit floats on the CPU. Queries, keys and values are one matrix.
+/// One layer's weights as 32-bit floats. Queries, keys and values are one matrix.
 pub(crate) struct LayerWeights {
     pub attention_norm: Tensor,
     pub mixing: Tensor,
@@ -101,37 +108,30 @@ fn expect(name: &str, tensor: Option<Tensor>, dimensions: &[usize]) -> Result<Te
 }
 
 impl Checkpoint {
-    pub(crate) fn from_files(files: &Files) -> Result<Self> {
-        safetensors::open(files)?.checked()
-    }
-
-    pub(crate) fn from_gguf(path: &Path) -> Result<Self> {
-        gguf::open(path)?.checked()
-    }
-
-    fn checked(self) -> Result<Self> {
-        let Shape {
-            layers, width, inner_width, query_heads, key_heads, head_size, context, ..
-        } = self.shape;
-        let sizes = [layers, width, inner_width, query_heads, key_heads, head_size, context];
-        if sizes.contains(&0)
+    pub(crate) fn open(source: &Source) -> Result<Self> {
+        let checkpoint = match source {
+            Source::Files(files) => safetensors::open(files)?,
+            Source::Gguf(path) => gguf::open(path)?,
+        };
+        let shape @ Shape { query_heads, key_heads, head_size, .. } = &checkpoint.shape;
+        let sizes = [shape.layers, shape.width, shape.inner_width, shape.context];
+        if sizes.iter().chain([query_heads, key_heads, head_size]).any(|size| *size == 0)
             || query_heads % key_heads != 0
-            || head_size != 2 * self.shape.frequencies.len()
+            || *head_size != 2 * shape.frequencies.len()
         {
-            return Err(Error::unsupported(tr!(
-                "its sizes are absent or do not agree",
-                "其尺寸参数缺失或不一致"
-            )));
+            let fault = tr!("its sizes are absent or do not agree", "其尺寸参数缺失或不一致");
+            return Err(Error::unsupported(fault));
         }
-        Ok(self)
+        Ok(checkpoint)
     }
 
     fn required(&self, name: &str, dimensions: &[usize]) -> Result<Tensor> {
-        expect(name, self.tensors.get(name)?, dimensions)
+        Ok(expect(name, self.tensors.get(name)?, dimensions)?.to_device(&self.device)?)
     }
 
     fn optional(&self, name: &str, dimensions: &[usize]) -> Result<Option<Tensor>> {
-        self.tensors.get(name)?.map(|tensor| expect(name, Some(tensor), dimensions)).transpose()
+        let Some(tensor) = self.tensors.get(name)? else { return Ok(None) };
+        Ok(Some(expect(name, Some(tensor), dimensions)?.to_device(&self.device)?))
     }
 
     pub(crate) fn embeddings(&self) -> Result<Tensor> {
@@ -156,10 +156,8 @@ impl Checkpoint {
             self.optional(&format!("model.layers.{index}.{name}"), &[size])
         };
         if optional("self_attn.o_proj.bias", 0)?.or(optional("mlp.down_proj.bias", 0)?).is_some() {
-            return Err(Error::unsupported(tr!(
-                "its output projections have biases",
-                "其输出投影带有偏置"
-            )));
+            let fault = tr!("its output projections have biases", "其输出投影带有偏置");
+            return Err(Error::unsupported(fault));
         }
         let (mut matrices, mut biases) = (Vec::new(), Vec::new());
         for (part, heads) in [("q", query_heads), ("k", key_heads), ("v", key_heads)] {

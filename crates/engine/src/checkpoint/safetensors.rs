@@ -79,10 +79,8 @@ impl Safetensors {
             }
         };
         let map = |path: PathBuf| {
-            let map = std::fs::File::open(&path)
-                .and_then(|file| prepared::map(&file))
-                .map_err(Error::file(&path))?;
-            Ok((path, map))
+            let map = std::fs::File::open(&path).and_then(|file| prepared::map(&file));
+            Ok((path.clone(), map.map_err(Error::file(&path))?))
         };
         paths.into_iter().map(map).collect::<Result<_>>().map(Self)
     }
@@ -127,7 +125,8 @@ pub(super) fn open(files: &Files) -> Result<Checkpoint> {
     let shape = read_shape(&files.json("config.json")?)?;
     let mut vocabulary = Vocabulary::from_json(files.json("tokenizer.json")?)?.byte_level()?;
     super::drop_unused_think_tokens(&mut vocabulary, || files.chat_template());
-    Ok(Checkpoint { shape, vocabulary, tensors: Box::new(Safetensors::open(files)?) })
+    let tensors = Box::new(Safetensors::open(files)?);
+    Ok(Checkpoint { shape, vocabulary, device: Device::Cpu, tensors })
 }
 
 fn read_shape(config: &Value) -> Result<Shape> {
@@ -136,38 +135,31 @@ fn read_shape(config: &Value) -> Result<Shape> {
     let number =
         |key: &str, default: f32| config[key].as_f64().map_or(default, |number| number as f32);
     let is_attention = |kind: &Value| kind == "attention" || kind == "full_attention";
+    let mut layer_types = config["layer_types"].as_array().into_iter().flatten();
+    let lacks_rope =
+        architecture == "granitemoehybrid" && config["position_embedding_type"] != "rope";
     let refusals = [
         (!ARCHITECTURES.contains(&architecture), "model_type"),
-        (
-            config["layer_types"].as_array().is_some_and(|kinds| !kinds.iter().all(is_attention)),
-            "layer_types",
-        ),
+        (!layer_types.all(is_attention), "layer_types"),
         (size("num_local_experts").unwrap_or(0) > 0, "num_local_experts"),
         (config["use_sliding_window"] == true, "use_sliding_window"),
         (config["hidden_act"].as_str().is_some_and(|name| name != "silu"), "hidden_act"),
-        (
-            architecture == "granitemoehybrid" && config["position_embedding_type"] != "rope",
-            "position_embedding_type",
-        ),
+        (lacks_rope, "position_embedding_type"),
         (config["quantization_config"].is_object(), "quantization_config"),
     ];
     if let Some((_, key)) = refusals.into_iter().find(|(is_refused, _)| *is_refused) {
-        return Err(Error::unsupported(format!(
-            "`{key}` = {}",
-            errand_text::excerpt(&config[key].to_string(), 80)
-        )));
+        let value = errand_text::excerpt(&config[key].to_string(), 80);
+        return Err(Error::unsupported(format!("`{key}` = {value}")));
     }
 
     let (width, query_heads) =
         (size("hidden_size").unwrap_or(0), size("num_attention_heads").unwrap_or(0));
     let head_size = size("head_dim").or(width.checked_div(query_heads)).unwrap_or(0).min(1024);
-    let rope = if config["rope_parameters"].is_object() {
-        &config["rope_parameters"]
-    } else {
-        &config["rope_scaling"]
-    };
+    let rope = Some(&config["rope_parameters"]).filter(|rope| rope.is_object());
+    let rope = rope.unwrap_or(&config["rope_scaling"]);
     let theta = rope["rope_theta"].as_f64().or(config["rope_theta"].as_f64()).unwrap_or(10_000.0);
     let is_granite = architecture.starts_with("granite");
+    let usual_scale = if is_granite { 1.0 } else { (head_size as f32).powf(-0.5) };
     Ok(Shape {
         architecture: architecture.to_owned(),
         layers: size("num_hidden_layers").unwrap_or(0),
@@ -180,10 +172,7 @@ fn read_shape(config: &Value) -> Result<Shape> {
         epsilon: number("rms_norm_eps", 1e-6),
         frequencies: stretch(frequencies(theta, head_size), rope)?,
         embedding_scale: number("embedding_multiplier", 1.0),
-        attention_scale: number(
-            "attention_multiplier",
-            if is_granite { 1.0 } else { (head_size as f32).powf(-0.5) },
-        ),
+        attention_scale: number("attention_multiplier", usual_scale),
         residual_scale: number("residual_multiplier", 1.0),
         logit_scale: 1.0 / number("logits_scaling", 1.0),
     })

@@ -9,13 +9,13 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
-use errand_kernels::{Kernels, Level, Turn};
+use errand_kernels::{Kernels, Level, Rotation};
 use pages::Pages;
 use reference::Reference;
 use tuned::Tuned;
 pub(crate) use tuned::prepare;
 
-use crate::checkpoint::{Checkpoint, Shape};
+use crate::checkpoint::Checkpoint;
 use crate::prepared::Prepared;
 use crate::{Result, Tokenizer};
 
@@ -70,7 +70,7 @@ struct Borrowed {
     pages: Pages,
     positions: Range<usize>,
     /// Takes a query back by as far as these keys were moved on.
-    turn: Turn,
+    rotation: Rotation,
 }
 
 impl Sequence {
@@ -99,9 +99,6 @@ pub struct Step<'a> {
 }
 
 pub struct Decoder {
-    file: Arc<Prepared>,
-    kernels: Arc<Kernels>,
-    shape: Shape,
     tokenizer: Tokenizer,
     tuned: Tuned,
     reference: Option<Reference>,
@@ -113,14 +110,10 @@ impl Decoder {
         reference: Option<Checkpoint>,
         kernels: Arc<Kernels>,
     ) -> Result<Self> {
-        let shape: Shape = file.json("shape")?;
         Ok(Self {
             tokenizer: Tokenizer::new(&file)?,
-            tuned: Tuned::new(Arc::clone(&file), shape.clone(), Arc::clone(&kernels))?,
-            reference: reference.as_ref().map(Reference::new).transpose()?,
-            file,
-            kernels,
-            shape,
+            tuned: Tuned::new(file, kernels)?,
+            reference: reference.map(Reference::new).transpose()?,
         })
     }
 
@@ -128,21 +121,15 @@ impl Decoder {
         &self.tokenizer
     }
 
-    /// The `model_type` of the model's config, or the architecture of its GGUF file.
-    pub fn architecture(&self) -> &str {
-        &self.shape.architecture
-    }
-
     /// The most tokens that a sequence may have.
     pub fn context(&self) -> usize {
-        self.shape.context
+        self.tuned.shape.context
     }
 
     /// Names all that keys and values depend on but the tokens. `None` on the reference path, which saves nothing.
     pub fn identity(&self) -> Option<String> {
-        self.reference
-            .is_none()
-            .then(|| format!("{}-{}", self.file.identity(), self.kernels.level().name()))
+        let Tuned { file, kernels, .. } = &self.tuned;
+        self.reference.is_none().then(|| file.identity(kernels.level()))
     }
 
     /// Stretches of sequences that were read apart, as one. Nothing is read again: each token keeps
@@ -157,7 +144,7 @@ impl Decoder {
                 None => joined.borrowed.push(Borrowed {
                     pages: source.pages.clone(),
                     positions: positions.clone(),
-                    turn: Turn::new(&self.shape.frequencies, -moved),
+                    rotation: Rotation::new(&self.tuned.shape.frequencies, -moved),
                 }),
             }
             joined.tokens.extend(&source.tokens[positions.clone()]);
@@ -210,7 +197,7 @@ impl Decoder {
 
     /// What to take from each logit to get its log probability.
     pub fn log_sum_exp(&self, logits: &[f32]) -> f32 {
-        self.kernels.log_sum_exp(logits)
+        self.tuned.kernels.log_sum_exp(logits)
     }
 
     /// Writes the keys and values of a sequence that was not joined, for [`Decoder::restore`].

@@ -24,39 +24,21 @@ fn linear(input: &Tensor, weights: &Tensor) -> candle_core::Result<Tensor> {
 }
 
 impl Reference {
-    pub(super) fn new(checkpoint: &Checkpoint) -> Result<Self> {
-        let device = if cfg!(feature = "metal") {
+    pub(super) fn new(mut checkpoint: Checkpoint) -> Result<Self> {
+        checkpoint.device = if cfg!(feature = "metal") {
             Device::new_metal(0)?
         } else {
             Device::cuda_if_available(0)?
         };
-        let place = |tensor: Tensor| tensor.to_device(&device);
-        let layer = |index: usize| {
-            let layer = checkpoint.layer(index)?;
-            let (query_norm, key_norm) = layer.head_norms.unzip();
-            Ok(LayerWeights {
-                attention_norm: place(layer.attention_norm)?,
-                mixing: place(layer.mixing)?,
-                mixing_bias: layer.mixing_bias.map(place).transpose()?,
-                head_norms: query_norm
-                    .map(place)
-                    .transpose()?
-                    .zip(key_norm.map(place).transpose()?),
-                output: place(layer.output)?,
-                feed_norm: place(layer.feed_norm)?,
-                gate: place(layer.gate)?,
-                up: place(layer.up)?,
-                down: place(layer.down)?,
-            })
-        };
-        let embeddings = place(checkpoint.embeddings()?)?;
+        let embeddings = checkpoint.embeddings()?;
+        let layers = (0..checkpoint.shape.layers).map(|index| checkpoint.layer(index));
         Ok(Self {
-            shape: checkpoint.shape.clone(),
-            layers: (0..checkpoint.shape.layers).map(layer).collect::<Result<_>>()?,
-            final_norm: place(checkpoint.final_norm()?)?,
-            head: checkpoint.head()?.map_or_else(|| Ok(embeddings.clone()), place)?,
+            layers: layers.collect::<Result<_>>()?,
+            final_norm: checkpoint.final_norm()?,
+            head: checkpoint.head()?.unwrap_or_else(|| embeddings.clone()),
             embeddings,
-            device,
+            shape: checkpoint.shape,
+            device: checkpoint.device,
         })
     }
 
@@ -70,7 +52,7 @@ impl Reference {
     }
 
     /// The cosines and sines that turn a head by each of these numbers of positions.
-    fn turns(&self, positions: &Tensor) -> candle_core::Result<(Tensor, Tensor)> {
+    fn rotations(&self, positions: &Tensor) -> candle_core::Result<(Tensor, Tensor)> {
         let frequencies = Tensor::new(self.shape.frequencies.as_slice(), &self.device)?;
         let angles = positions.unsqueeze(1)?.broadcast_mul(&frequencies.unsqueeze(0)?)?;
         Ok((angles.cos()?, angles.sin()?))
@@ -84,7 +66,8 @@ impl Reference {
         positions: &Range<usize>,
         moved: f32,
     ) -> Result<()> {
-        let (cosines, sines) = self.turns(&Tensor::full(moved, positions.len(), &self.device)?)?;
+        let (cosines, sines) =
+            self.rotations(&Tensor::full(moved, positions.len(), &self.device)?)?;
         let part = |all: &Tensor| all.narrow(2, positions.start, positions.len())?.contiguous();
         for (layer, (keys, values)) in source.tensors.iter().enumerate() {
             let (keys, values) = (rope(&part(keys)?, &cosines, &sines)?, part(values)?);
@@ -102,7 +85,7 @@ impl Reference {
         let Shape { query_heads, key_heads, head_size, epsilon, .. } = self.shape;
         let (start, count) = (step.sequence.tokens.len(), step.tokens.len());
         let (cosines, sines) =
-            self.turns(&Tensor::arange(start as f32, (start + count) as f32, &self.device)?)?;
+            self.rotations(&Tensor::arange(start as f32, (start + count) as f32, &self.device)?)?;
         let hides = |row: usize| {
             (0..start + count).map(move |column| if column > start + row { f32::MIN } else { 0.0 })
         };
@@ -129,25 +112,17 @@ impl Reference {
             }
             (queries, keys) = (rope(&queries, &cosines, &sines)?, rope(&keys, &cosines, &sines)?);
             if let Some((earlier_keys, earlier_values)) = earlier.get(index).filter(|_| start > 0) {
-                keys =
-                    Tensor::cat(&[&earlier_keys.narrow(2, 0, start)?, &keys], 2)?.contiguous()?;
-                values = Tensor::cat(&[&earlier_values.narrow(2, 0, start)?, &values], 2)?
-                    .contiguous()?;
+                let after = |earlier: &Tensor, new: &Tensor| {
+                    Tensor::cat(&[&earlier.narrow(2, 0, start)?, new], 2)?.contiguous()
+                };
+                (keys, values) = (after(earlier_keys, &keys)?, after(earlier_values, &values)?);
             }
 
             // The query heads that share a key head are rows of one product.
             let scores = queries.reshape((1, key_heads, (), head_size))?.matmul(&keys.t()?)?;
-            let scores = (scores * f64::from(self.shape.attention_scale))?.reshape((
-                query_heads,
-                count,
-                (),
-            ))?;
-            let weights = softmax_last_dim(&scores.broadcast_add(&mask)?)?.reshape((
-                1,
-                key_heads,
-                (),
-                start + count,
-            ))?;
+            let scores = (scores * f64::from(self.shape.attention_scale))?;
+            let scores = scores.reshape((query_heads, count, ()))?.broadcast_add(&mask)?;
+            let weights = softmax_last_dim(&scores)?.reshape((1, key_heads, (), start + count))?;
             let attended = weights.matmul(&values)?.reshape((query_heads, count, head_size))?;
             let attended = attended.transpose(0, 1)?.contiguous()?.flatten_from(D::Minus2)?;
             step.sequence.tensors.push((keys, values));

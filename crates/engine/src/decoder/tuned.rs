@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use candle_core::{Device, Tensor};
-use errand_kernels::{Activation, Heads, Kernels, PAGE, Projection, Run, Turn, interleave_gate};
-use errand_text::tr;
+use errand_kernels::{
+    Activation, Heads, Kernels, PAGE, Projection, Rotation, Run, interleave_gate,
+};
 
 use super::Step;
 use crate::Result;
 use crate::checkpoint::{Checkpoint, Shape, floats};
-use crate::hub::progress;
 use crate::operations::{Project, row_wise};
 use crate::prepared::{Prepared, Section, Writer};
+use crate::progress::preparing;
 
 struct Layer {
     attention_norm: Section,
@@ -25,9 +26,9 @@ struct Layer {
 }
 
 pub(super) struct Tuned {
-    file: Arc<Prepared>,
-    kernels: Arc<Kernels>,
-    shape: Shape,
+    pub file: Arc<Prepared>,
+    pub kernels: Arc<Kernels>,
+    pub shape: Shape,
     heads: Heads,
     embeddings: Section,
     layers: Vec<Layer>,
@@ -43,11 +44,7 @@ pub(crate) fn prepare(
     kernels: &Kernels,
 ) -> Result<()> {
     let shape = &checkpoint.shape;
-    let bar = progress(
-        tr!("Preparing {name}, once", "正在准备 {name}（仅一次）"),
-        shape.layers as u64 + 1,
-        "{percent}%",
-    );
+    let bar = preparing(name, shape.layers);
     let matrix = |writer: &mut Writer, name: &str, tensor: &Tensor| {
         writer.matrix(name, &floats(tensor)?, tensor.dim(1)?, kernels)
     };
@@ -88,12 +85,11 @@ pub(crate) fn prepare(
 }
 
 impl Tuned {
-    pub(super) fn new(file: Arc<Prepared>, shape: Shape, kernels: Arc<Kernels>) -> Result<Self> {
+    pub(super) fn new(file: Arc<Prepared>, kernels: Arc<Kernels>) -> Result<Self> {
+        let shape: Shape = file.json("shape")?;
         let layer = |index: usize| {
-            let (section, find) = (
-                |part| file.section(&format!("{index}.{part}")),
-                |part| file.find(&format!("{index}.{part}")),
-            );
+            let section = |part| file.section(&format!("{index}.{part}"));
+            let find = |part| file.find(&format!("{index}.{part}"));
             Ok(Layer {
                 attention_norm: section("attention_norm")?,
                 mixing: section("mixing")?,
@@ -105,16 +101,10 @@ impl Tuned {
                 down: section("down")?,
             })
         };
-        let Shape {
-            query_heads: queries,
-            key_heads: keys,
-            head_size: size,
-            attention_scale: scale,
-            ..
-        } = shape;
+        let Shape { query_heads: queries, key_heads: keys, head_size: size, .. } = shape;
         Ok(Self {
             layers: (0..shape.layers).map(layer).collect::<Result<_>>()?,
-            heads: Heads { queries, keys, size, scale, is_causal: true },
+            heads: Heads { queries, keys, size, scale: shape.attention_scale, is_causal: true },
             embeddings: file.section("embeddings")?,
             final_norm: file.section("final_norm")?,
             head: file.section("head").or_else(|_| file.section("embeddings"))?,
@@ -129,46 +119,36 @@ impl Tuned {
     }
 
     fn normed(&self, matrix: &Section, norm: &Section) -> Result<Projection<'_>> {
-        Ok(Projection {
-            norm: Some((self.file.slice(norm), self.shape.epsilon)),
-            ..Projection::new(self.file.matrix(matrix)?)
-        })
+        let norm = Some((self.file.slice(norm), self.shape.epsilon));
+        Ok(Projection { norm, ..Projection::new(self.file.matrix(matrix)?) })
     }
 
     fn for_residual(&self, matrix: &Section) -> Result<Project<'_>> {
-        Ok(Project(
-            &self.kernels,
-            Projection {
-                scale: self.shape.residual_scale,
-                ..Projection::new(self.file.matrix(matrix)?)
-            },
-        ))
+        let bare = Projection::new(self.file.matrix(matrix)?);
+        Ok(Project(&self.kernels, Projection { scale: self.shape.residual_scale, ..bare }))
     }
 
     /// One pass. It gives the wanted states of all steps in order.
     pub(super) fn forward(&self, steps: &mut [Step]) -> Result<Vec<Vec<f32>>> {
         let table = self.file.matrix(&self.embeddings)?;
-        let (mut embedded, mut turns, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut embedded, mut rotations, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
         for step in steps.iter() {
             for (token, position) in step.tokens.iter().zip(step.sequence.tokens.len()..) {
-                embedded.extend(
-                    table
-                        .row(*token as usize)
-                        .into_iter()
-                        .map(|value| value * self.shape.embedding_scale),
-                );
-                turns.push(Turn::new(&self.shape.frequencies, position as f32));
+                let row = table.row(*token as usize);
+                embedded.extend(row.iter().map(|value| value * self.shape.embedding_scale));
+                rotations.push(Rotation::new(&self.shape.frequencies, position as f32));
             }
-            wanted.extend((turns.len() - step.wanted..turns.len()).map(|row| row as u32));
+            wanted.extend((rotations.len() - step.wanted..rotations.len()).map(|row| row as u32));
         }
 
-        let mut hidden = Tensor::from_vec(embedded, (turns.len(), self.shape.width), &Device::Cpu)?;
+        let mut hidden =
+            Tensor::from_vec(embedded, (rotations.len(), self.shape.width), &Device::Cpu)?;
         for (index, layer) in self.layers.iter().enumerate() {
             let bias = layer.mixing_bias.as_ref().map(|bias| self.file.slice(bias));
             let mixing = Projection { bias, ..self.normed(&layer.mixing, &layer.attention_norm)? };
             let mixed = Project(&self.kernels, mixing).apply(&hidden)?;
             let mut attended = row_wise("errand-attend", &mixed, |mixed| {
-                self.attend(index, steps, mixed, &turns)
+                self.attend(index, steps, mixed, &rotations)
             })?;
             if index + 1 == self.layers.len() {
                 // Later tokens need only this layer's keys and values, so the rest is done for wanted rows alone.
@@ -180,62 +160,56 @@ impl Tuned {
                     (hidden.index_select(&rows, 0)?, attended.index_select(&rows, 0)?);
             }
             hidden = self.for_residual(&layer.output)?.add_to(&hidden, &attended)?;
-            let widening = Projection {
-                activation: Activation::Gated,
-                ..self.normed(&layer.gate_and_up, &layer.feed_norm)?
-            };
-            hidden = self
-                .for_residual(&layer.down)?
-                .add_to(&hidden, &Project(&self.kernels, widening).apply(&hidden)?)?;
+            let widening = self.normed(&layer.gate_and_up, &layer.feed_norm)?;
+            let widening = Projection { activation: Activation::Gated, ..widening };
+            let wide = Project(&self.kernels, widening).apply(&hidden)?;
+            hidden = self.for_residual(&layer.down)?.add_to(&hidden, &wide)?;
         }
         Ok(hidden.to_vec2()?)
     }
 
     /// Turns each token's queries and keys to its position, stores its keys and values, and attends.
-    fn attend(&self, layer: usize, steps: &mut [Step], mixed: &[f32], turns: &[Turn]) -> Vec<f32> {
+    fn attend(
+        &self,
+        layer: usize,
+        steps: &mut [Step],
+        mixed: &[f32],
+        rotations: &[Rotation],
+    ) -> Vec<f32> {
         let Heads { queries, keys, size, .. } = self.heads;
         let (stride, part_length) = ((queries + 2 * keys) * size, self.heads.page_length());
         let part = layer * part_length..(layer + 1) * part_length;
         let mut mixed = mixed.to_vec();
-        let mut rows = mixed.chunks_mut(stride).zip(turns);
+        let mut rows = mixed.chunks_mut(stride).zip(rotations);
         for step in steps.iter_mut() {
             let start = step.sequence.own_length();
-            for (position, (row, turn)) in (start..start + step.tokens.len()).zip(rows.by_ref()) {
+            for (position, (row, rotation)) in (start..start + step.tokens.len()).zip(rows.by_ref())
+            {
                 for (index, head) in row.chunks_mut(size).take(queries + keys).enumerate() {
                     if let Some((query_norm, key_norm)) = &self.layers[layer].head_norms {
-                        normalize(
-                            head,
-                            self.file.slice(if index < queries { query_norm } else { key_norm }),
-                            self.shape.epsilon,
-                        );
+                        let norm = if index < queries { query_norm } else { key_norm };
+                        normalize(head, self.file.slice(norm), self.shape.epsilon);
                     }
-                    turn.apply(head);
+                    rotation.apply(head);
                 }
-                let page =
-                    &mut step.sequence.pages.writable(position, self.page_length())[part.clone()];
-                self.heads.store(
-                    page,
-                    position % PAGE,
-                    &row[queries * size..],
-                    &row[(queries + keys) * size..],
-                );
+                let page = step.sequence.pages.writable(position, self.page_length());
+                let (key, value) = (&row[queries * size..], &row[(queries + keys) * size..]);
+                self.heads.store(&mut page[part.clone()], position % PAGE, key, value);
             }
         }
         let runs = steps.iter().map(|Step { sequence, tokens, .. }| {
             let own = 0..sequence.own_length() + tokens.len();
             let own = Run::new(&sequence.pages.parts(&part), own, tokens.len());
             sequence.borrowed.iter().rfold(own, |run, earlier| {
-                run.after(&earlier.pages.parts(&part), earlier.positions.clone(), &earlier.turn)
+                run.after(&earlier.pages.parts(&part), earlier.positions.clone(), &earlier.rotation)
             })
         });
         self.kernels.attend(&self.heads, &runs.collect::<Vec<_>>(), &mixed, stride)
     }
 
     fn head(&self) -> Result<Projection<'_>> {
-        Ok(Projection {
-            scale: self.shape.logit_scale,
-            ..self.normed(&self.head, &self.final_norm)?
-        })
+        let normed = self.normed(&self.head, &self.final_norm)?;
+        Ok(Projection { scale: self.shape.logit_scale, ..normed })
     }
 
     pub(super) fn logits(&self, states: &[&[f32]]) -> Result<Vec<f32>> {
@@ -248,8 +222,7 @@ impl Tuned {
 }
 
 fn normalize(values: &mut [f32], weights: &[f32], epsilon: f32) {
-    let factor = 1.0
-        / (values.iter().map(|value| value * value).sum::<f32>() / values.len() as f32 + epsilon)
-            .sqrt();
+    let squares: f32 = values.iter().map(|value| value * value).sum();
+    let factor = 1.0 / (squares / values.len() as f32 + epsilon).sqrt();
     values.iter_mut().zip(weights).for_each(|(value, weight)| *value *= factor * weight);
 }

@@ -47,11 +47,9 @@ impl Vocabulary {
         let kind = match (&model["vocab"], &model["merges"]) {
             (Value::Array(entries), _) => {
                 pieces.extend(entries.iter().map(|entry| text(&entry[0]).unwrap_or_default()));
-                let scores = entries
-                    .iter()
-                    .map(|entry| entry[1].as_f64().unwrap_or_default() as f32)
-                    .collect();
-                Kind::Unigram { scores, unknown: id(&model["unk_id"]).unwrap_or(0) }
+                let scores = entries.iter().map(|entry| entry[1].as_f64().unwrap_or(0.0) as f32);
+                let unknown = id(&model["unk_id"]).unwrap_or(0);
+                Kind::Unigram { scores: scores.collect(), unknown }
             }
             (Value::Object(entries), Value::Array(merges)) => {
                 for (piece, id) in
@@ -60,36 +58,23 @@ impl Vocabulary {
                     pieces.resize(pieces.len().max(id + 1), String::new());
                     pieces[id].clone_from(piece);
                 }
-                let pair = |merge: &Value| {
-                    merge
-                        .as_str()
-                        .and_then(Self::split_merge)
-                        .or_else(|| text(&merge[0]).zip(text(&merge[1])))
+                let pair = |merge: &Value| match merge {
+                    Value::String(pair) => Self::split_merge(pair),
+                    _ => text(&merge[0]).zip(text(&merge[1])),
                 };
-                let prefers_whole_words = model["ignore_merges"] == true;
-                Kind::Merges {
-                    merges: merges.iter().filter_map(pair).collect(),
-                    prefers_whole_words,
-                }
+                let merges = merges.iter().filter_map(pair).collect();
+                Kind::Merges { merges, prefers_whole_words: model["ignore_merges"] == true }
             }
             _ => {
-                return Err(Error::unsupported(tr!(
-                    "its tokenizer is {}",
-                    "其分词器是 {}",
-                    model["type"]
-                )));
+                let fault = tr!("its tokenizer is {}", "其分词器是 {}", model["type"]);
+                return Err(Error::unsupported(fault));
             }
         };
         let added = json["added_tokens"].as_array().into_iter().flatten();
         let added =
             added.filter_map(|token| text(&token["content"]).zip(id(&token["id"]))).collect();
-        Ok(Self {
-            pieces,
-            added,
-            kind,
-            normalizer: json["normalizer"].take(),
-            splitter: json["pre_tokenizer"].take(),
-        })
+        let (normalizer, splitter) = (json["normalizer"].take(), json["pre_tokenizer"].take());
+        Ok(Self { pieces, added, kind, normalizer, splitter })
     }
 
     /// The grammar works on bytes, so a language model's tokens must be runs of bytes.
@@ -99,10 +84,8 @@ impl Vocabulary {
         {
             return Ok(self);
         }
-        Err(Error::unsupported(tr!(
-            "its tokenizer is not byte-level BPE",
-            "其分词器不是字节级 BPE"
-        )))
+        let fault = tr!("its tokenizer is not byte-level BPE", "其分词器不是字节级 BPE");
+        Err(Error::unsupported(fault))
     }
 
     /// Writes the tables for a model with `count` rows of embeddings.
