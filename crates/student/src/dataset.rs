@@ -13,7 +13,7 @@ use fastrand::Rng;
 use jiff::ZonedDateTime;
 
 use crate::decoding::aligned;
-use crate::example::{Aligner, Example, Meaning};
+use crate::example::{Aligner, Example, Intent};
 use crate::report::{Note, Why};
 use crate::syllabus::{How, Syllabus, hex_digest, is_public, sentence_digest, slot_at};
 use crate::validation::case_digest;
@@ -36,20 +36,18 @@ pub struct Dataset<'a> {
     pub(crate) random: Rng,
 }
 
-fn check_names(placed: &PlacedCase, catalogue: &Catalogue) -> std::result::Result<(), String> {
+fn check_names(placed: &PlacedCase, catalogue: &Catalogue) -> Result<(), String> {
     let place = &placed.place;
     for method in placed.case.expect.iter().map(|expected| &expected.method) {
         if catalogue.get(method).is_none() {
             let meant = closest(method, catalogue.tools().iter().map(|tool| tool.name.as_str()));
-            let cure = meant.map_or_else(
-                || {
-                    tr!(
-                        "remove the case, or name its catalogue with --tools",
-                        "请删除该用例，或用 --tools 指定它的目录"
-                    )
-                },
-                |meant| tr!("did you mean `{meant}`?", "是否想写 `{meant}`？"),
-            );
+            let cure = match meant {
+                Some(meant) => tr!("did you mean `{meant}`?", "是否想写 `{meant}`？"),
+                None => tr!(
+                    "remove the case, or name its catalogue with --tools",
+                    "请删除该用例，或用 --tools 指定它的目录"
+                ),
+            };
             let fault = Invalid::UnknownMethod { method: errand_text::excerpt(method, 200) };
             return Err(tr!("{place}: {fault}; {cure}", "{place}：{fault}；{cure}"));
         }
@@ -70,7 +68,7 @@ impl<'a> Dataset<'a> {
         catalogue: Arc<Catalogue>,
         cases: &'a [PlacedCase],
         seed: u64,
-    ) -> std::result::Result<Self, String> {
+    ) -> Result<Self, String> {
         cases.iter().try_for_each(|placed| check_names(placed, &catalogue))?;
         let mut dataset = Self {
             catalogue: Arc::clone(&catalogue),
@@ -83,13 +81,9 @@ impl<'a> Dataset<'a> {
             random: Rng::with_seed(seed),
         };
         let now = MADE_UP_NOW.parse().map_err(|error: jiff::Error| error.to_string())?;
-        let named: BTreeSet<&str> = cases
-            .iter()
-            .filter_map(|placed| match &placed.case.expect[..] {
-                [expected] => Some(expected.method.as_str()),
-                _ => None,
-            })
-            .collect();
+        let single = cases.iter().filter(|placed| placed.case.expect.len() == 1);
+        let named: BTreeSet<&str> =
+            single.map(|placed| placed.case.expect[0].method.as_str()).collect();
         for tool in catalogue.tools() {
             let form = Form::new(tool);
             let own =
@@ -99,13 +93,8 @@ impl<'a> Dataset<'a> {
                 dataset.forms.push(form);
             }
         }
-        let key = |case: &'a Case| {
-            (
-                case.request.input.trim(),
-                &case.request.now,
-                &case.request.scene,
-                case.request.history.len(),
-            )
+        let key = |Case { request, .. }: &'a Case| {
+            (request.input.trim(), &request.now, &request.scene, request.history.len())
         };
         let last: HashMap<_, usize> =
             cases.iter().enumerate().map(|(index, placed)| (key(&placed.case), index)).collect();
@@ -137,8 +126,8 @@ impl<'a> Dataset<'a> {
         let tool = expect.first().and_then(|expected| {
             self.forms.iter().position(|form| form.tool().name == expected.method)
         });
-        let meaning = match (&expect[..], tool) {
-            ([], _) => Meaning::Nothing,
+        let intent = match (&expect[..], tool) {
+            ([], _) => Intent::Nothing,
             ([expected], Some(tool)) => {
                 let form = &self.forms[tool];
                 let sentence = Sentence::read(&request.input, &request.clock());
@@ -150,12 +139,12 @@ impl<'a> Dataset<'a> {
                         stated.how = How::Beyond;
                     }
                 }
-                Meaning::Call(tool, values.or(form.slots().is_empty().then(Vec::new)))
+                Intent::Call(tool, values.or(form.slots().is_empty().then(Vec::new)))
             }
-            _ => Meaning::Several(None),
+            _ => Intent::Several(None),
         };
-        let example = Example { text: request.input.clone(), meaning, case: Some(index) };
-        if let Meaning::Call(tool, Some(_)) = example.meaning
+        let example = Example { text: request.input.clone(), intent, case: Some(index) };
+        if let Intent::Call(tool, Some(_)) = example.intent
             && expect[0].params.is_some()
         {
             let (form, mut params) = (&self.forms[tool], example.params());
@@ -178,9 +167,9 @@ impl<'a> Dataset<'a> {
     pub(crate) fn words(&self, examples: &[&Example], syllabus: &Syllabus) -> Learnt {
         let read = |example: &&Example| {
             let sentence = self.sentence(example);
-            let calls: Vec<Aligned> = match example.meaning {
-                Meaning::Nothing => Vec::new(),
-                Meaning::Call(tool, Some(_)) => {
+            let calls: Vec<Aligned> = match example.intent {
+                Intent::Nothing => Vec::new(),
+                Intent::Call(tool, Some(_)) => {
                     let (taught, form) = (&syllabus.tools[tool], &self.forms[tool]);
                     vec![aligned(syllabus, taught, form, &sentence, &example.params())]
                 }
@@ -196,7 +185,7 @@ impl<'a> Dataset<'a> {
     pub(crate) fn beyond(&self, predictor: &Predictor) -> Vec<Note> {
         let note = |example: &Example| {
             let placed = &self.cases[example.case?];
-            let Meaning::Call(tool, Some(values)) = &example.meaning else { return None };
+            let Intent::Call(tool, Some(values)) = &example.intent else { return None };
             if let Some(stated) = values.iter().find(|stated| stated.how == How::Beyond) {
                 return Some(Note::new(placed, Why::Unstated, stated.path.join(".")));
             }
@@ -213,8 +202,7 @@ impl<'a> Dataset<'a> {
 /// A digest of each sentence that has no command. One that has a command in another scene is left out.
 pub fn no_commands(examples: &[&Example]) -> BTreeSet<String> {
     let digests = |is_nothing: bool| -> BTreeSet<String> {
-        let own =
-            examples.iter().filter(|one| matches!(one.meaning, Meaning::Nothing) == is_nothing);
+        let own = examples.iter().filter(|one| matches!(one.intent, Intent::Nothing) == is_nothing);
         own.map(|example| sentence_digest(&example.text)).collect()
     };
     &digests(true) - &digests(false)

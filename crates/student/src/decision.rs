@@ -1,7 +1,8 @@
 //! From a student's prediction to a decision, which says whether the request goes on to the next tier.
 
-use errand_command::{Call, Cause, Command, Decision, Invalid, Reason, Request, Status, Tier};
+use errand_command::{Call, Catalogue, Cause, Decision, Invalid, Reason, Request, Status, Tier};
 use errand_engine::{Encoder, Result};
+use errand_review::Verdict;
 
 use crate::Predictor;
 use crate::predictor::Prediction;
@@ -13,8 +14,24 @@ pub struct Options {
     pub must_call: bool,
 }
 
-fn declined(cause: Cause) -> Decision {
-    Decision::declined(cause.reason()).decline_for(cause)
+pub fn declined(cause: Cause) -> Decision {
+    Decision::default().decline_for(cause)
+}
+
+/// Calls that fail validation are kept as a guess. What they lack is asked for only if they pass the review.
+pub fn declined_as_invalid(
+    calls: Vec<Call>,
+    missing: Vec<String>,
+    verdict: Verdict,
+    catalogue: &Catalogue,
+) -> Decision {
+    let mut decision =
+        declined(if missing.is_empty() { Cause::OutOfRange } else { Cause::Unstated });
+    let mut tools = calls.iter().filter_map(|call| catalogue.get(&call.method));
+    decision.private = tools.any(|tool| tool.private);
+    decision.missing = if verdict.stands() { missing } else { Vec::new() };
+    decision.guess = calls;
+    verdict.apply(decision)
 }
 
 impl Predictor {
@@ -48,9 +65,8 @@ impl Predictor {
                 (declined(*cause), knows && chance(evidence) >= cut.max(self.student.cut))
             }
             Prediction::Calls { calls, evidence, verdict } => {
-                let mut decision = self.validated(calls, chance(evidence));
-                decision.missing.retain(|_| verdict.stands());
-                let decision = errand_review::cut(verdict.clone().apply(decision), cut);
+                let decision = self.validated(calls, chance(evidence), verdict.clone());
+                let decision = errand_review::cut(decision, cut);
                 let is_final = decision.status == Status::Ok;
                 (decision, is_final)
             }
@@ -60,23 +76,17 @@ impl Predictor {
         decision
     }
 
-    fn validated(&self, calls: &[Call], confidence: f64) -> Decision {
-        let commands: std::result::Result<Vec<Command>, _> =
-            calls.iter().map(|call| self.catalogue.validate(call.clone())).collect();
-        let missing = match commands {
+    fn validated(&self, calls: &[Call], confidence: f64, verdict: Verdict) -> Decision {
+        let commands = calls.iter().map(|call| self.catalogue.validate(call.clone()));
+        let missing = match commands.collect::<std::result::Result<Vec<_>, _>>() {
             Ok(commands) => {
                 let mut decision = Decision::ok(&commands);
                 decision.confidence = Some(confidence);
-                return decision;
+                return verdict.apply(decision);
             }
             Err(Invalid::Params { missing, .. }) => missing,
             Err(_) => Vec::new(),
         };
-        let mut decision =
-            declined(if missing.is_empty() { Cause::OutOfRange } else { Cause::Unstated });
-        let mut tools = calls.iter().filter_map(|call| self.catalogue.get(&call.method));
-        decision.private = tools.any(|tool| tool.private);
-        (decision.guess, decision.missing) = (calls.to_vec(), missing);
-        decision
+        declined_as_invalid(calls.to_vec(), missing, verdict, &self.catalogue)
     }
 }

@@ -4,6 +4,8 @@
 //! give the same params are added up. What cannot be written keeps its share, so that it lowers the
 //! confidence and is never replaced by the next best thing.
 
+use std::slice;
+
 use errand_language::rank::terms;
 use errand_mentions::{
     Aligned, Form, Kind, Offer, Sentence, Span, Takes, contains, is_same, overlap, scalars,
@@ -65,11 +67,8 @@ fn taggings(tags: &Chain) -> Vec<Tagging> {
     for piece in 0..tags.pieces() {
         let mut longer = Vec::new();
         for tagging in &beam {
-            let likely = tags
-                .next(piece, tagging.last)
-                .into_iter()
-                .enumerate()
-                .filter(|(_, chance)| *chance > FAINT);
+            let chances = tags.next(piece, tagging.last).into_iter().enumerate();
+            let likely = chances.filter(|(_, chance)| *chance > FAINT);
             longer.extend(likely.map(|(tag, chance)| tagging.then(piece, tag, chance)));
         }
         beam = longer;
@@ -194,12 +193,10 @@ impl Decoder<'_> {
             sides.into_iter().all(|side| terms(text.get(side).unwrap_or_default()).is_empty())
         };
         if is_text {
-            let typed = own
-                .find(|offer| offer.span == *span && (takes.len() > 1 || offer.value.is_string()));
-            return Some(typed.map_or_else(
-                || text[self.whole_literals(span)].into(),
-                |offer| offer.value.clone(),
-            ));
+            let typed =
+                own.find(|one| one.span == *span && (takes.len() > 1 || one.value.is_string()));
+            let copy = || text[self.whole_literals(span)].into();
+            return Some(typed.map_or_else(copy, |offer| offer.value.clone()));
         }
         let is_choice = takes[..] == [Takes::Choice];
         let distance = |offer: &Offer| {
@@ -234,10 +231,8 @@ pub fn aligned<'a>(
         return Aligned::new(form, sentence, params);
     }
     let mut offers = form.offers(sentence);
-    for (path, value) in scalars(params)
-        .into_iter()
-        .filter(|(_, value)| value.as_f64().is_some_and(|number| number < 0.0))
-    {
+    let is_negative = |value: &Value| value.as_f64().is_some_and(|number| number < 0.0);
+    for (path, value) in scalars(params).into_iter().filter(|(_, value)| is_negative(value)) {
         let states_it = |offer: &&mut Offer| {
             Some(offer.slot) == form.slot_at(&path)
                 && negated(&offer.value).is_some_and(|other| is_same(&other, value))
@@ -253,15 +248,12 @@ fn combine(
     fillings: &[(Filling, f64)],
 ) -> Vec<(Vec<Filling>, f64)> {
     const KEPT: usize = 3;
-    let mut pairs: Vec<_> = partial
-        .iter()
-        .flat_map(|earlier| fillings.iter().map(move |next| (earlier, next)))
-        .collect();
-    pairs.sort_by(|left, right| (right.0.1 * right.1.1).total_cmp(&(left.0.1 * left.1.1)));
-    let joined = pairs.into_iter().take(KEPT);
-    joined
-        .map(|(earlier, next)| {
-            ([&earlier.0[..], std::slice::from_ref(&next.0)].concat(), earlier.1 * next.1)
-        })
+    let mut pairs = Vec::new();
+    for (earlier, so_far) in partial {
+        pairs.extend(fillings.iter().map(|(next, chance)| (&earlier[..], next, so_far * chance)));
+    }
+    pairs.sort_by(|left, right| right.2.total_cmp(&left.2));
+    let kept = pairs.into_iter().take(KEPT);
+    kept.map(|(earlier, next, chance)| ([earlier, slice::from_ref(next)].concat(), chance))
         .collect()
 }

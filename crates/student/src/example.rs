@@ -10,13 +10,13 @@ use crate::syllabus::{How, slot_at};
 #[derive(Clone, Debug)]
 pub struct Example {
     pub text: String,
-    pub meaning: Meaning,
+    pub intent: Intent,
     /// The case that it came from, unless it was made up.
     pub case: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Meaning {
+pub enum Intent {
     Nothing,
     /// Several requests, and the words that join them if those are known.
     Several(Option<Vec<Span>>),
@@ -34,20 +34,20 @@ pub struct Stated {
 }
 
 impl Example {
-    pub fn made_up(text: impl Into<String>, meaning: Meaning) -> Self {
-        Self { text: text.into(), meaning, case: None }
+    pub fn made_up(text: impl Into<String>, intent: Intent) -> Self {
+        Self { text: text.into(), intent, case: None }
     }
 
     pub fn tool(&self) -> Option<usize> {
-        if let Meaning::Call(tool, _) = self.meaning { Some(tool) } else { None }
+        if let Intent::Call(tool, _) = self.intent { Some(tool) } else { None }
     }
 
     pub fn values(&self) -> &[Stated] {
-        if let Meaning::Call(_, Some(values)) = &self.meaning { values } else { &[] }
+        if let Intent::Call(_, Some(values)) = &self.intent { values } else { &[] }
     }
 
     pub fn values_mut(&mut self) -> &mut [Stated] {
-        if let Meaning::Call(_, Some(values)) = &mut self.meaning { values } else { &mut [] }
+        if let Intent::Call(_, Some(values)) = &mut self.intent { values } else { &mut [] }
     }
 
     /// The params of the call that it teaches.
@@ -108,11 +108,8 @@ impl<'a> Aligner<'a> {
     pub fn expected(&self, expected: &Expected) -> Option<Vec<Stated>> {
         let given =
             expected.params.as_ref()?.iter().filter(|(name, _)| !expected.optional.contains(name));
-        Some(
-            self.align(
-                given.filter_map(|(name, values)| Some((name, values.as_array()?.as_slice()))),
-            ),
-        )
+        let lists = given.filter_map(|(name, values)| Some((name, values.as_array()?.as_slice())));
+        Some(self.align(lists))
     }
 
     pub fn params(&self, params: &Value) -> Vec<Stated> {
@@ -221,7 +218,7 @@ mod tests {
         let params = json!({"step": -12, "day": "2026-05-14", "guests": ["ann", "Bo"], "oven": {"mode": "grill"}, "urgent": false});
         let mut example = Example::made_up(
             text,
-            Meaning::Call(0, Some(Aligner::new(&form, &sentence).params(&params))),
+            Intent::Call(0, Some(Aligner::new(&form, &sentence).params(&params))),
         );
         example.replace(10..13, "Annika");
         example.replace(0..0, "please ");

@@ -5,7 +5,7 @@ use errand_engine::dot;
 use errand_mentions::{Span, overlap};
 
 use crate::chain::{Chain, is_inside};
-use crate::example::{Example, Meaning};
+use crate::example::{Example, Intent};
 use crate::pieces::{Encoded, Shape};
 use crate::syllabus::{Field, How, Syllabus, Taught};
 
@@ -201,15 +201,15 @@ impl Loss<'_> {
     pub fn add(&mut self, example: &Example, features: &Features, slopes: &mut [f32]) -> f32 {
         let pieces = &features.encoded.pieces;
         let mut by_whole = vec![0.0; features.whole.len()];
-        let right = match &example.meaning {
-            Meaning::Nothing => NOTHING,
-            Meaning::Several(_) => SEVERAL,
-            Meaning::Call(tool, _) => FIRST_TOOL + tool,
+        let right = match &example.intent {
+            Intent::Nothing => NOTHING,
+            Intent::Several(_) => SEVERAL,
+            Intent::Call(tool, _) => FIRST_TOOL + tool,
         };
         let chance = self.choose(&self.heads.tool_rows(), right, &features.whole, &mut by_whole);
         let mut tags = vec![OUTSIDE; pieces.len()];
-        match &example.meaning {
-            Meaning::Several(Some(joins)) => {
+        match &example.intent {
+            Intent::Several(Some(joins)) => {
                 for join in joins {
                     let first = pieces.partition_point(|piece| piece.start < join.start);
                     let next = pieces.partition_point(|piece| piece.start < join.end);
@@ -218,15 +218,11 @@ impl Loss<'_> {
                 }
                 let rows = self.heads.tag_rows(None);
                 for (piece, tag) in tags.into_iter().enumerate() {
-                    self.choose(
-                        &rows,
-                        tag,
-                        &features.piece(piece),
-                        &mut slopes[features.columns(piece)],
-                    );
+                    let slopes = &mut slopes[features.columns(piece)];
+                    self.choose(&rows, tag, &features.piece(piece), slopes);
                 }
             }
-            Meaning::Call(tool, Some(values)) => {
+            Intent::Call(tool, Some(values)) => {
                 let tool = &self.syllabus.tools[*tool];
                 for (index, field) in tool.fields.iter().enumerate() {
                     let key = &self.syllabus.keys[field.key];
@@ -234,19 +230,15 @@ impl Loss<'_> {
                     for span in stated.iter().flat_map(|stated| &stated.spans) {
                         let inside =
                             tags.iter_mut().zip(pieces).filter(|(_, piece)| overlap(piece, span));
-                        inside
-                            .enumerate()
-                            .for_each(|(place, (tag, _))| *tag = 1 + 2 * index + place.min(1));
+                        for (place, (tag, _)) in inside.enumerate() {
+                            *tag = 1 + 2 * index + place.min(1);
+                        }
                     }
                     let how = stated.map_or(&How::Absent, |stated| &stated.how);
                     let class = field.classes.iter().position(|class| key.classes[*class] == *how);
                     if let Some(class) = class.filter(|_| field.classes.len() > 2) {
-                        self.choose(
-                            &self.heads.class_rows(field),
-                            class,
-                            &features.whole,
-                            &mut by_whole,
-                        );
+                        let rows = self.heads.class_rows(field);
+                        self.choose(&rows, class, &features.whole, &mut by_whole);
                     }
                 }
                 self.tag(features, tool, &tags, slopes);
@@ -288,7 +280,7 @@ mod tests {
             how: How::Negated,
             spans: vec![0..1; 1],
         };
-        let mut examples = [Example::made_up("5 x", Meaning::Call(0, Some(vec![stated])))];
+        let mut examples = [Example::made_up("5 x", Intent::Call(0, Some(vec![stated])))];
         let syllabus = Syllabus::new(&[form], &mut examples);
         let tool = &syllabus.tools[0];
         let heads = Heads::new(&syllabus, WIDTH);

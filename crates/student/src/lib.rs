@@ -27,7 +27,7 @@ mod validation;
 
 pub use cut::refit_cut;
 pub use dataset::Dataset;
-pub use decision::Options;
+pub use decision::{Options, declined, declined_as_invalid};
 pub use file::{FileError, Student};
 pub use predictor::Predictor;
 pub use report::{Report, SmallModel};

@@ -92,12 +92,8 @@ impl Encoded {
             window.push(tokenizer.added("</s>")?);
         }
         let shapes = (0..pieces.len()).map(|index| shape(text, &pieces, index)).collect();
-        (!pieces.is_empty() && windows.len() <= MOST_WINDOWS).then_some(Self {
-            pieces,
-            shapes,
-            rows,
-            windows,
-        })
+        let fits = !pieces.is_empty() && windows.len() <= MOST_WINDOWS;
+        fits.then_some(Self { pieces, shapes, rows, windows })
     }
 
     pub fn windows(&self) -> impl Iterator<Item = &[u32]> {

@@ -9,7 +9,7 @@ use errand_engine::{Encoder, Result, dot};
 use errand_language::rank::terms;
 
 /// Each text's embedding, of length one.
-pub fn meanings(encoder: &Encoder, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+pub fn embeddings(encoder: &Encoder, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
     let pool = |states: errand_engine::States| {
         let add = |sum: Vec<f32>, state: Vec<f32>| {
             sum.iter().zip(state).map(|(sum, value)| sum + value).collect()
@@ -24,20 +24,20 @@ pub fn meanings(encoder: &Encoder, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
 struct Described {
     tool: Arc<Tool>,
     is_taught: bool,
-    meaning: OnceCell<Vec<f32>>,
+    embedding: OnceCell<Vec<f32>>,
 }
 
 pub struct Rivals(Vec<Described>);
 
 impl Described {
-    fn nearness(&self, encoder: &Encoder, meaning: &[f32]) -> Result<f32> {
-        if self.meaning.get().is_none() {
+    fn nearness(&self, encoder: &Encoder, embedding: &[f32]) -> Result<f32> {
+        if self.embedding.get().is_none() {
             let name = terms(&self.tool.name).join(" ");
             let about =
                 if self.tool.description.is_empty() { &name } else { &self.tool.description };
-            self.meaning.set(meanings(encoder, &[about])?.concat()).ok();
+            self.embedding.set(embeddings(encoder, &[about])?.concat()).ok();
         }
-        Ok(self.meaning.get().map_or(-1.0, |own| dot(own, meaning)))
+        Ok(self.embedding.get().map_or(-1.0, |own| dot(own, embedding)))
     }
 }
 
@@ -46,7 +46,7 @@ impl Rivals {
         let describe = |tool: &Arc<Tool>| Described {
             tool: Arc::clone(tool),
             is_taught: is_taught(tool),
-            meaning: OnceCell::new(),
+            embedding: OnceCell::new(),
         };
         Self(tools.iter().map(describe).collect())
     }
@@ -60,17 +60,17 @@ impl Rivals {
         if self.is_empty() {
             return Ok(false);
         }
-        let meaning = meanings(encoder, &[text])?.concat();
+        let embedding = embeddings(encoder, &[text])?.concat();
         let (mut taught, untaught): (Vec<_>, Vec<_>) =
             self.0.iter().partition(|described| described.is_taught);
         let mut nearest = -1.0f32;
         for rival in untaught {
-            nearest = nearest.max(rival.nearness(encoder, &meaning)?);
+            nearest = nearest.max(rival.nearness(encoder, &embedding)?);
         }
         // The chosen tool is mostly nearer, and then the others need not be encoded.
         taught.sort_by_key(|described| described.tool.name != chosen);
         for described in taught {
-            if described.nearness(encoder, &meaning)? >= nearest {
+            if described.nearness(encoder, &embedding)? >= nearest {
                 return Ok(false);
             }
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::example::{Example, Meaning, Stated};
+use crate::example::{Example, Intent, Stated};
 use crate::pieces::pieces;
 
 /// Texts of this many pieces are messages, more than orders.
@@ -120,27 +120,23 @@ impl Syllabus {
     /// Also settles the examples, whose tools are indices of `forms`, on the classes that it keeps.
     pub fn new(forms: &[Form], examples: &mut [Example]) -> Self {
         let mut syllabus = Self::default();
-        let sorted: Vec<_> = forms
-            .iter()
-            .enumerate()
-            .map(|(tool, form)| sort_into_categories(tool, form, examples))
-            .collect();
+        let sort = |(tool, form)| sort_into_categories(tool, form, examples);
+        let sorted: Vec<_> = forms.iter().enumerate().map(sort).collect();
         forget_rare_constants(forms, examples);
         for stated in examples.iter().flat_map(Example::values) {
-            let key = syllabus.key(&stated.path).unwrap_or_else(|| {
-                syllabus
-                    .keys
-                    .push(Key { path: stated.path.clone(), classes: vec![How::Absent, How::Read] });
-                syllabus.keys.len() - 1
+            let keys = &mut syllabus.keys;
+            let key = keys.iter().position(|key| key.path == stated.path).unwrap_or_else(|| {
+                keys.push(Key { path: stated.path.clone(), classes: vec![How::Absent, How::Read] });
+                keys.len() - 1
             });
-            let classes = &mut syllabus.keys[key].classes;
+            let classes = &mut keys[key].classes;
             classes.extend((!classes.contains(&stated.how)).then(|| stated.how.clone()));
         }
         for (tool, (form, (categories, is_classifier))) in forms.iter().zip(sorted).enumerate() {
             let own: Vec<&Example> =
                 examples.iter().filter(|example| example.tool() == Some(tool)).collect();
             let is_labelled =
-                |example: &&Example| matches!(example.meaning, Meaning::Call(_, Some(_)));
+                |example: &&Example| matches!(example.intent, Intent::Call(_, Some(_)));
             let fields = (0..syllabus.keys.len())
                 .filter_map(|key| syllabus.field(key, form, &own, &categories));
             let taught = Taught {
@@ -153,10 +149,6 @@ impl Syllabus {
             syllabus.tools.push(taught);
         }
         syllabus
-    }
-
-    pub fn key(&self, path: &[String]) -> Option<usize> {
-        self.keys.iter().position(|key| key.path == path)
     }
 
     /// Whether a tool's cases have a negative number for one that is said with no sign.
@@ -236,9 +228,10 @@ fn sort_into_categories(
 /// An open value that only one case implies was worked out, and the next sentence will need another.
 fn forget_rare_constants(forms: &[Form], examples: &mut [Example]) {
     let implied = examples.iter().flat_map(Example::values).filter(|stated| is_implied(stated));
+    let identity = |stated: &Stated| (stated.path.clone(), stated.value.to_string());
     let mut counts = std::collections::HashMap::<_, usize>::new();
     for stated in implied {
-        *counts.entry((stated.path.clone(), stated.value.to_string())).or_default() += 1;
+        *counts.entry(identity(stated)).or_default() += 1;
     }
     for example in examples {
         let Some(tool) = example.tool() else { continue };
@@ -247,9 +240,7 @@ fn forget_rare_constants(forms: &[Form], examples: &mut [Example]) {
             let is_choice =
                 slot.is_some_and(|slot| is_closed(slot) || slot.choices().contains(&stated.value));
             let is_dated = slot.is_some_and(|slot| slot.takes.contains(&Takes::Calendar));
-            if !is_choice
-                && (is_dated || counts[&(stated.path.clone(), stated.value.to_string())] < 2)
-            {
+            if !is_choice && (is_dated || counts[&identity(stated)] < 2) {
                 stated.how = How::Beyond;
             }
         }

@@ -9,9 +9,9 @@ use errand_text::is_han;
 use fastrand::Rng;
 use serde_json::Value;
 
-use crate::example::{Aligner, Example, Meaning};
+use crate::example::{Aligner, Example, Intent};
 use crate::pieces::pieces;
-use crate::rivals::meanings;
+use crate::rivals::embeddings;
 use crate::syllabus::Syllabus;
 
 const FILLERS: &str = include_str!("fillers.txt");
@@ -74,12 +74,12 @@ pub fn from_catalogue(
     for example in &form.tool().examples {
         let values = example.params.as_ref().map(|params| align(&example.input, params));
         let values = values.or(form.slots().is_empty().then(Vec::new));
-        examples.push(Example::made_up(&example.input, Meaning::Call(tool, values)));
+        examples.push(Example::made_up(&example.input, Intent::Call(tool, values)));
     }
     for (text, params) in phrases::sentences(form, now, random) {
         let values = align(&text, &params);
         if values.iter().all(|stated| !stated.spans.is_empty()) {
-            examples.push(Example::made_up(text, Meaning::Call(tool, Some(values))));
+            examples.push(Example::made_up(text, Intent::Call(tool, Some(values))));
         }
     }
     examples
@@ -99,18 +99,16 @@ pub fn unrelated(
         let own: Vec<&str> = own.map(|example| example.text.as_str()).collect();
         served.extend(own.iter().step_by(own.len().div_ceil(COMPARED).max(1)));
     }
-    let served = meanings(encoder, &served)?;
+    let served = embeddings(encoder, &served)?;
     let languages = [false, true]
         .map(|is_chinese| examples.iter().any(|example| example.is_chinese() == is_chinese));
     let mut texts: Vec<&str> =
         UNRELATED.lines().filter(|text| languages[usize::from(text.contains(is_han))]).collect();
     random.shuffle(&mut texts);
     texts.truncate(most);
-    let far = texts
-        .iter()
-        .zip(meanings(encoder, &texts)?)
-        .filter(|(_, meaning)| served.iter().all(|other| dot(meaning, other) < NEAR));
-    Ok(far.map(|(text, _)| Example::made_up(*text, Meaning::Nothing)).collect())
+    let is_far = |own: &[f32]| served.iter().all(|other| dot(own, other) < NEAR);
+    let far = texts.iter().zip(embeddings(encoder, &texts)?).filter(|(_, own)| is_far(own));
+    Ok(far.map(|(text, _)| Example::made_up(*text, Intent::Nothing)).collect())
 }
 
 fn is_short(example: &Example) -> bool {
@@ -174,7 +172,7 @@ pub fn no_order(
     let taught = &syllabus.tools[tool];
     let kind = if takes_questions[tool] || random.f32() < 0.6 { "prohibition" } else { "question" };
     let framed = framed(example, kind, random).filter(|_| !taught.is_classifier)?;
-    Some(Example::made_up(framed.text, Meaning::Nothing))
+    Some(Example::made_up(framed.text, Intent::Nothing))
 }
 
 /// Requests as one sentence. Nothing can follow a message, since it would be part of the message.
@@ -206,5 +204,5 @@ pub fn joined(
         }
         text.push_str(&clause.text);
     }
-    Some(Example::made_up(text, Meaning::Several(Some(joins))))
+    Some(Example::made_up(text, Intent::Several(Some(joins))))
 }

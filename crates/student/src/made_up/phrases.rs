@@ -62,8 +62,8 @@ fn fill(
     let words = match pick(&described.takes, random)? {
         Takes::Choice => return choice_names(form, described, is_chinese, random),
         Takes::Text => {
-            return Some(text_for(described, is_chinese, random))
-                .map(|words| (words.into(), words.to_owned()));
+            let words = text_for(described, is_chinese, random);
+            return Some((words.into(), words.to_owned()));
         }
         Takes::Calendar => filler("time", is_chinese, random).to_owned(),
         Takes::Boolean => {
@@ -116,9 +116,8 @@ pub fn sentences(
     let each = SENTENCES_A_PHRASE.min(MOST_SENTENCES.div_ceil(phrases.len().max(1)));
     let mut sentences = BTreeMap::new();
     for phrase in phrases {
-        sentences.extend(
-            (0..each * TRIES).filter_map(|_| sentence(form, phrase, now, random)).take(each),
-        );
+        let tries = (0..each * TRIES).filter_map(|_| sentence(form, phrase, now, random));
+        sentences.extend(tries.take(each));
     }
     sentences
 }
