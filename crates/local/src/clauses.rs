@@ -28,15 +28,13 @@ pub fn clauses(words: &Words) -> Vec<Span> {
     let quoted = words.iter().position(|word| word.is(Role::Quoting)).unwrap_or(words.len());
     let mut stretches = Vec::new();
     let mut start = 0;
-    for at in (0..quoted)
-        .filter(|at| is_joint(&words[*at]) || words[*at].is(Role::Sequel))
-        .chain([words.len()])
-    {
+    let is_break = |at: &usize| is_joint(&words[*at]) || words[*at].is(Role::Sequel);
+    for at in (0..quoted).filter(is_break).chain([words.len()]) {
         // One English word is no request, unless it is a verb such as "lock up".
         let is_whole = |word: &Word| word.is_han || (word.is_verb() && word.text.contains(' '));
-        stretches.extend(
-            (at > start + 1 || (at > start && is_whole(&words[start]))).then_some(start..at),
-        );
+        if at > start + 1 || (at > start && is_whole(&words[start])) {
+            stretches.push(start..at);
+        }
         start = at + 1;
     }
     if !(2..=MOST_CLAUSES).contains(&stretches.len()) {

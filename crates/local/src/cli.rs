@@ -107,10 +107,9 @@ enum Action {
 }
 
 pub(crate) fn fatal(error: Error) -> Fatal {
-    if let Error::Unsupported(message) = error {
-        Fatal::usage(message)
-    } else {
-        Fatal::failed(error.to_string())
+    match error {
+        Error::Unsupported(message) => Fatal::usage(message),
+        other => Fatal::failed(other),
     }
 }
 
@@ -146,11 +145,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<Exit, Fatal> {
                     Taught::new(student, library.clone(), &config, min_confidence, require_call);
                 taught.map_err(Fatal::usage)?.serve(lines, &mut output)?;
             } else {
-                let student = student
-                    .first()
-                    .map(|file| taught::open(file))
-                    .transpose()
-                    .map_err(Fatal::usage)?;
+                let student = student.first().map(|file| taught::open(file).map_err(Fatal::usage));
+                let student = student.transpose()?;
                 let fitted = student.and_then(|student| student.cut_for(names[0]));
                 let min_confidence = min_confidence.or(require_call.then_some(0.0));
                 serve::serve(lines, load, min_confidence, fitted, streams, &mut output)?;
@@ -160,11 +156,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<Exit, Fatal> {
         Some(Action::Parse) => output.decision(&parse(&config)?)?,
         Some(job) => {
             if matches!(job, Action::Pull) {
-                names
-                    .iter()
-                    .try_for_each(|name| library.remove_if_damaged(name))
-                    .and_then(|()| load())
-                    .map_err(fatal)?;
+                names.iter().try_for_each(|name| library.remove_if_damaged(name)).map_err(fatal)?;
+                load().map_err(fatal)?;
             }
             let [model, encoder] = names.map(|name| library.readiness(name));
             report(&config, model.max(encoder), backend.name(), &output)?;
@@ -193,15 +186,13 @@ fn report(
     output: &Output,
 ) -> Result<(), Fatal> {
     let (model, threads) = (&config.settings.local.model, models::threads(config));
-    if output.is_json() {
-        return output.json(&json!({
-            "model": model,
-            "ready": readiness == Readiness::Ready,
-            "damaged": readiness == Readiness::Damaged,
-            "kernels": kernels,
-            "threads": threads,
-        }));
-    }
+    let status = json!({
+        "model": model,
+        "ready": readiness == Readiness::Ready,
+        "damaged": readiness == Readiness::Damaged,
+        "kernels": kernels,
+        "threads": threads,
+    });
     let state = match readiness {
         Readiness::Ready => tr!("ready", "已就绪"),
         Readiness::Absent => {
@@ -211,8 +202,9 @@ fn report(
             tr!("damaged; run `agent-local pull`", "已损坏；请运行 `agent-local pull`")
         }
     };
-    output.text(&tr!(
+    let text = tr!(
         "{model}: {state} ({kernels} kernels, {threads} threads)",
         "{model}：{state}（{kernels} 内核，{threads} 个线程）"
-    ))
+    );
+    output.show(&status, &text)
 }

@@ -28,9 +28,9 @@ pub type Leads = Vec<(Span, f32)>;
 pub fn leads(slot: &Slot, input: &Input, spare: &[Span]) -> Leads {
     let mut leads = Leads::new();
     if !slot.is_prose() && !slot.is_occasion() {
-        let mentions = input.sentence.mentions().iter().filter(|mention| !mention.is_weak);
-        let times =
-            mentions.filter(|one| matches!(one.kind, Kind::Date | Kind::Time | Kind::DateTime));
+        let times = input
+            .strong_mentions()
+            .filter(|one| matches!(one.kind, Kind::Date | Kind::Time | Kind::DateTime));
         leads.extend(times.map(|time| (time.span.clone(), -BETWEEN_WORDS)));
     }
     // The order itself comes before the first of them.
@@ -136,9 +136,10 @@ impl Copyable {
             let rise = if length == 0 { self.lead(end, leads, &used) } else { rise };
             rises.extend(tokenizer.prefixes(&self.bytes[end..]).map(|token| (token, rise)));
         }
-        let closing = tokenizer.narrow(tokenizer.sorted(), 0, b'"').iter();
-        rises
-            .extend(closing.filter(|_| is_between_words && length > 0).map(|token| (*token, rise)));
+        if is_between_words && length > 0 {
+            let closing = tokenizer.narrow(tokenizer.sorted(), 0, b'"');
+            rises.extend(closing.iter().map(|token| (*token, rise)));
+        }
         // A token that several copies start with gets the highest.
         rises.sort_by(|left, right| left.1.total_cmp(&right.1));
         let mut raised = logits.to_vec();

@@ -17,7 +17,7 @@ use crate::embedder::Embedder;
 use crate::frame::Frame;
 use crate::generation::{Ending, Generation, Limits};
 use crate::models::{self, failure};
-use crate::preamble::{Piece, Preambles};
+use crate::preamble::{self, Piece};
 use crate::prefixes::Prefixes;
 use crate::prompt::Prompt;
 use crate::ranking::Judges;
@@ -67,6 +67,11 @@ pub fn is_late(request: &Request) -> bool {
 }
 
 impl Decider {
+    /// Loads the models from a library of its own.
+    pub fn open(config: &Config, options: Options) -> Result<Self, Error> {
+        Self::load(&models::library(config, models::backend(config)?)?, config, options)
+    }
+
     pub fn load(library: &Library, config: &Config, options: Options) -> Result<Self, Error> {
         let settings = &config.settings.local;
         let decoder = library.decoder(&settings.model)?;
@@ -78,16 +83,14 @@ impl Decider {
                 "不支持此模型：它没有 Granite、Llama 3 或 ChatML 的对话标记。请使用这些系列的指令模型"
             ))
         })?;
+        let disk_bytes = settings.prefix_cache_mb.saturating_mul(1 << 20);
         Ok(Self {
             name: settings.model.clone(),
             embedder: Embedder::new(library.encoder(models::ENCODER)?),
             scorer: Rc::new(Scorer::shipped()),
             frame,
             marks,
-            disk: DiskCache::new(
-                config.folders.cache.join("prompts"),
-                settings.prefix_cache_mb.saturating_mul(1 << 20),
-            ),
+            disk: DiskCache::new(config.folders.cache.join("prompts"), disk_bytes),
             prefixes: Prefixes::default(),
             tools: None,
             toolset: None,
@@ -131,22 +134,14 @@ impl Decider {
         request: &Request,
         catalogue: Arc<Catalogue>,
     ) -> Result<Rc<Toolset>, Error> {
-        let is_lasting = request.tools.is_none() || request.lasting_tools;
-        let known =
-            self.toolset.take().filter(|toolset| Arc::ptr_eq(&toolset.catalogue, &catalogue));
-        let toolset = match known {
-            Some(toolset) => toolset,
-            None => {
-                let tools = self.tools(&catalogue);
-                Rc::new(Toolset::new(
-                    catalogue,
-                    tools,
-                    &self.embedder,
-                    is_lasting.then_some(&self.disk),
-                )?)
-            }
-        };
-        Ok(Rc::clone(self.toolset.insert(toolset)))
+        let known = self.toolset.take().filter(|one| Arc::ptr_eq(&one.catalogue, &catalogue));
+        if let Some(known) = known {
+            return Ok(Rc::clone(self.toolset.insert(known)));
+        }
+        let tools = self.tools(&catalogue);
+        let disk = (request.tools.is_none() || request.lasting_tools).then_some(&self.disk);
+        let toolset = Toolset::new(catalogue, tools, &self.embedder, disk)?;
+        Ok(Rc::clone(self.toolset.insert(Rc::new(toolset))))
     }
 
     pub fn select(&self, request: &Request, toolset: &Toolset) -> Result<Selection, Error> {
@@ -192,11 +187,8 @@ impl Decider {
         request: &Request,
         catalogue: Arc<Catalogue>,
     ) -> Result<Decoding, Failure> {
-        let extra = [&request.system, &request.situation]
-            .into_iter()
-            .flatten()
-            .map(String::len)
-            .sum::<usize>();
+        let extra = [&request.system, &request.situation].into_iter().flatten();
+        let extra: usize = extra.map(String::len).sum();
         let is_too_long = |text: &str| {
             text.len() > self.context && self.decoder.tokenizer().encode(text).len() > self.context
         };
@@ -217,16 +209,12 @@ impl Decider {
     ) -> Result<Decoding, Failure> {
         let start = Instant::now();
         let mut selection = self.select(request, &toolset).map_err(failure)?;
-        let preambles = Preambles { tokenizer: self.decoder.tokenizer(), frame: self.frame };
+        let system = request.system.as_deref();
         // The less likely tools give way if there is no room for them all.
         let (pieces, prefix, turns, room) = loop {
             let mut turns = self.turns(request, &selection);
-            let pieces = preambles.pieces(
-                request.system.as_deref(),
-                &toolset,
-                &selection.candidates,
-                &mut turns,
-            );
+            let candidates = &selection.candidates;
+            let pieces = preamble::pieces(&self.prompt(), system, &toolset, candidates, &mut turns);
             let prefix: Vec<u32> = pieces.iter().flat_map(Piece::used_tokens).collect();
             let longest = pieces.iter().map(|piece| piece.tokens.len()).max().unwrap_or(0);
             match self.context.checked_sub(longest.max(prefix.len() + turns.len())) {
@@ -267,45 +255,32 @@ impl Decider {
         let mut steps = Vec::new();
         for Decoding { generation, .. } in jobs.iter_mut().map(|job| &mut **job) {
             let wanted = generation.plan(&self.decoder, &self.marks, least);
-            steps.push(Step {
-                sequence: &mut generation.sequence,
-                tokens: &generation.unread,
-                wanted,
-            });
+            let Generation { sequence, unread: tokens, .. } = generation;
+            steps.push(Step { sequence, tokens, wanted });
         }
-        let (planned, tokens) =
-            (start.elapsed(), steps.iter().map(|step| step.tokens.len()).sum::<usize>());
+        let planned = start.elapsed();
+        let tokens: usize = steps.iter().map(|step| step.tokens.len()).sum();
         let states = self.decoder.forward(&mut steps)?;
         let read = start.elapsed();
 
-        let open_states = |(job, states): (&&mut Decoding, &Vec<Vec<f32>>)| -> Vec<Vec<f32>> {
-            let open = job.generation.positions.iter().filter(|position| position.ask == Ask::Any);
-            open.map(|position| states[position.state].clone()).collect()
-        };
-        let open: Vec<Vec<Vec<f32>>> = jobs.iter().zip(&states).map(open_states).collect();
-        let all: Vec<&[f32]> = open.iter().flatten().map(Vec::as_slice).collect();
-        let logits = if all.is_empty() { Vec::new() } else { self.decoder.logits(&all)? };
+        let mut open: Vec<&[f32]> = Vec::new();
+        for (job, states) in jobs.iter().zip(&states) {
+            let own = job.generation.positions.iter().filter(|position| position.ask == Ask::Any);
+            open.extend(own.map(|position| states[position.state].as_slice()));
+        }
+        let logits = if open.is_empty() { Vec::new() } else { self.decoder.logits(&open)? };
         let headed = start.elapsed();
 
-        let mut rows = logits.chunks((logits.len() / all.len().max(1)).max(1));
-        for ((job, states), open) in jobs.iter_mut().zip(&states).zip(&open) {
-            let rows: Vec<&[f32]> = rows.by_ref().take(open.len()).collect();
-            job.generation.advance(&self.decoder, &self.marks, states, &rows)?;
+        let mut rows = logits.chunks((logits.len() / open.len().max(1)).max(1));
+        for (job, states) in jobs.iter_mut().zip(&states) {
+            job.generation.advance(&self.decoder, &self.marks, states, &mut rows)?;
             if !job.is_done() && is_late(&job.request) {
                 job.generation.ending = Some(Ending::Late);
             }
         }
         let (layers, head, choosing) = (read - planned, headed - read, start.elapsed() - headed);
-        tracing::debug!(
-            jobs = jobs.len(),
-            tokens,
-            open = all.len(),
-            ?planned,
-            ?layers,
-            ?head,
-            ?choosing,
-            "pass"
-        );
+        let (jobs, open) = (jobs.len(), open.len());
+        tracing::debug!(jobs, tokens, open, ?planned, ?layers, ?head, ?choosing, "pass");
         Ok(())
     }
 

@@ -3,12 +3,14 @@
 use errand_command::{Call, Cause, Command, Decision, Failure, Reason};
 use errand_mentions::{Aligned, Sentence};
 use errand_review::{Proposal, Rule, Tools, Verdict, review};
+use errand_student::{declined, declined_as_invalid};
 use errand_text::tr;
 use serde_json::Value;
 
 use crate::generation::{Ending, Generation};
 use crate::judgement::{Judgement, judge};
 use crate::ranking::Judges;
+use crate::scorer::feature;
 
 /// Below this chance that any tool fits, calls that leave words unexplained are not worth showing as a guess.
 const WORTH_A_GUESS: f32 = 0.25;
@@ -22,10 +24,6 @@ pub struct Options {
 pub fn too_late() -> Failure {
     let message = tr!("the deadline has passed; allow more time", "已超过截止时间；请放宽时限");
     Failure::new("deadline_passed", message)
-}
-
-fn declined(cause: Cause) -> Decision {
-    Decision::declined(cause.reason()).decline_for(cause)
 }
 
 /// The review of calls that were settled apart from one another, or without the model.
@@ -76,8 +74,7 @@ fn conclude(judgement: Judgement, judges: Judges, options: Options) -> Decision 
         calls.iter().map(|call| catalogue.validate(call.clone())).collect();
     let is_no_order = verdict.cause().is_some_and(|cause| cause.reason() == Reason::NoTool);
     let is_doubtful = !verdict.unexplained.is_empty() || !verdict.stands() || commands.is_err();
-    let has =
-        |feature: &str| evidence.iter().any(|(name, value)| *name == feature && *value != 0.0);
+    let has = |name| feature(&evidence, name) != 0.0;
     let is_invented = has("composed_values") && !has("own_words") && !has("stated_values");
     let is_unrelated = is_doubtful
         && !options.must_call
@@ -93,17 +90,7 @@ fn conclude(judgement: Judgement, judges: Judges, options: Options) -> Decision 
                 decision.rule.is_none().then(|| f64::from(judges.scorer.right.chance(&evidence)));
             decision
         }
-        Err(_) => {
-            let mut decision =
-                declined(if missing.is_empty() { Cause::OutOfRange } else { Cause::Unstated });
-            decision.private = calls
-                .iter()
-                .filter_map(|call| catalogue.get(&call.method))
-                .any(|tool| tool.private);
-            decision.missing = if verdict.stands() { missing } else { Vec::new() };
-            decision.guess = calls;
-            verdict.apply(decision)
-        }
+        Err(_) => declined_as_invalid(calls, missing, verdict, catalogue),
     };
     if options.shows_evidence {
         let named = evidence.into_iter().map(|(name, value)| (name.to_owned(), Value::from(value)));

@@ -20,11 +20,8 @@ pub fn key(kind: &str, parts: &[&[u8]]) -> String {
     let hash = parts.iter().fold(Sha256::new(), |hash, part| {
         hash.chain_update(part.len().to_le_bytes()).chain_update(part)
     });
-    hash.finalize()[..16]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .chain([format!(".{kind}")])
-        .collect()
+    let hex: String = hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("{hex}.{kind}")
 }
 
 impl DiskCache {

@@ -26,7 +26,7 @@ pub fn guess(cursor: &Cursor, syntax: Syntax, selection: &Selection) -> Option<(
             let preferences = selection.preferences();
             let best = left
                 .iter()
-                .max_by(|left, right| preferences[**left].total_cmp(&preferences[**right]))?;
+                .max_by(|one, other| preferences[**one].total_cmp(&preferences[**other]))?;
             let next = |candidate: &usize| syntax.candidates[*candidate].name.get(*depth);
             let rivals = left.iter().filter(|other| next(other) != next(best));
             let odds = rivals.map(|rival| (preferences[*rival] - preferences[*best]).exp());
@@ -71,10 +71,8 @@ fn guess_text(
         }
         Place::String { written: length, .. } => {
             let value = &written[written.len() - length..];
-            let repeated = earlier
-                .iter()
-                .rev()
-                .find_map(|(_, text)| after(text, &written[written.len() - length - 1..]));
+            let opened = &written[written.len() - length - 1..];
+            let repeated = earlier.iter().rev().find_map(|(_, text)| after(text, opened));
             let rest = match repeated {
                 Some(rest) => rest.split(|byte| *byte == b'"').next()?,
                 None => clause(input, input.len() - after(input.as_bytes(), value)?.len(), menu),
@@ -89,9 +87,8 @@ fn guess_text(
 
 /// What follows the first place where `part` stands in `text`, in either letter case.
 fn after<'a>(text: &'a [u8], part: &[u8]) -> Option<&'a [u8]> {
-    text.windows(part.len())
-        .position(|window| window.eq_ignore_ascii_case(part))
-        .map(|at| &text[at + part.len()..])
+    let at = text.windows(part.len()).position(|window| window.eq_ignore_ascii_case(part))?;
+    Some(&text[at + part.len()..])
 }
 
 /// The request from `start` to where a copied value most likely ends.

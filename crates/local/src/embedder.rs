@@ -34,12 +34,12 @@ impl Embedder {
 
     /// The meanings of a request's texts and then of a catalogue's, from one pass. Only the
     /// catalogue's are kept.
-    pub fn meanings(&self, said: &[&str], described: &[&str]) -> Result<Vec<Rc<Meaning>>> {
+    pub fn meanings<T: AsRef<str>>(&self, said: &[T], described: &[T]) -> Result<Vec<Rc<Meaning>>> {
         let mut kept = self.kept.borrow_mut();
         if kept.len() > MOST_KEPT && !self.keeps_all {
             kept.clear();
         }
-        let texts = || said.iter().chain(described).copied();
+        let texts = || said.iter().chain(described).map(T::as_ref);
         let mut new: Vec<&str> = texts().filter(|text| !kept.contains_key(*text)).collect();
         new.sort_unstable();
         new.dedup();
@@ -48,7 +48,7 @@ impl Embedder {
         }
         let meanings = texts().map(|text| Rc::clone(&kept[text])).collect();
         for text in said.iter().filter(|_| !self.keeps_all) {
-            kept.remove(*text);
+            kept.remove(text.as_ref());
         }
         Ok(meanings)
     }

@@ -7,7 +7,7 @@ use errand_review::{Role, Verdict};
 
 use crate::params::Param;
 use crate::ranking::{Judges, Ranked};
-use crate::scorer::{Evidence, few, flag, surprise};
+use crate::scorer::{Evidence, feature, few, flag, surprise};
 use crate::selection::{Part, Selection};
 use crate::transcript::Transcript;
 
@@ -28,12 +28,6 @@ fn least(values: impl Iterator<Item = f32>) -> f32 {
 }
 
 impl Settled<'_> {
-    fn ranked(&self) -> impl Iterator<Item = &Ranked> {
-        let places =
-            self.candidates.iter().map(|candidate| self.selection.candidates[*candidate].ranked);
-        places.map(|place| self.selection.ranking.best_for(place))
-    }
-
     /// Each feature is signed so that more of it speaks for the calls, and is about 1 in size.
     pub fn evidence(&self) -> Evidence {
         let opening = self.selection.opening_evidence(self.transcript.calling);
@@ -42,15 +36,12 @@ impl Settled<'_> {
 
     fn of_method(&self) -> Evidence {
         let ranking = &self.selection.ranking;
-        let share = |(ranked, candidate): (&Ranked, &usize)| {
-            let place = self.selection.candidates[*candidate].ranked;
-            let clauses = ranking.clauses.iter().map(|(_, ranked)| ranked);
-            let mut texts = [&ranking.whole].into_iter().chain(clauses);
-            let rivals =
-                texts.find(|all| std::ptr::eq(&all[place], ranked)).unwrap_or(&ranking.whole);
-            1.0 / rivals.iter().map(|rival| (rival.score - ranked.score).exp()).sum::<f32>()
+        let places = self.candidates.iter().map(|one| self.selection.candidates[*one].ranked);
+        let ranked = places.map(|place| (&ranking.best_for(place)[place], ranking.best_for(place)));
+        let share = |(own, rivals): (&Ranked, &[Ranked])| {
+            1.0 / rivals.iter().map(|rival| (rival.score - own.score).exp()).sum::<f32>()
         };
-        let share = least(self.ranked().zip(self.candidates).map(share));
+        let share = least(ranked.clone().map(share));
         let is_left_out =
             |part: &&Part| self.calls.iter().all(|call| call.form.tool().name != part.tool);
         let methods = || self.transcript.methods.iter();
@@ -69,18 +60,14 @@ impl Settled<'_> {
             "request_overlap",
             "called_before",
             "object_cosine",
-            "object_word",
             "name_said",
             "own_words",
-            "same_verb",
             "like_verb",
             "orders_what_reads",
         ];
         for name in shared {
-            let own = |ranked: &Ranked| {
-                ranked.evidence.iter().find(|one| one.0 == name).map_or(0.0, |one| one.1)
-            };
-            evidence.push((name, least(self.ranked().map(own))));
+            let values = ranked.clone().map(|(own, _)| feature(&own.evidence, name));
+            evidence.push((name, least(values)));
         }
         evidence
     }
@@ -95,6 +82,8 @@ impl Settled<'_> {
         let values = || self.calls.iter().flat_map(|call| &call.values);
         let stated =
             values().filter(|traced| matches!(traced.support, Support::Offered(_))).count();
+        let composed = values().filter(|traced| traced.support == Support::Composed).count();
+        let dropped = params().filter(|param| param.is_written && !param.is_kept).count();
         let given = |params: &Vec<Param>| -> HashSet<String> {
             params.iter().filter(|param| param.is_kept).map(|param| param.name.clone()).collect()
         };
@@ -106,15 +95,8 @@ impl Settled<'_> {
             ("kept_params_doubt", -unlikeliness(true).ln_1p()),
             ("omitted_params_doubt", -unlikeliness(false).ln_1p()),
             ("weakest_param", least(params().map(|param| param.chance))),
-            (
-                "dropped_params",
-                -few(params().filter(|param| param.is_written && !param.is_kept).count()),
-            ),
-            ("missing_params", -flag(params().any(|param| param.is_required && !param.is_kept))),
-            (
-                "composed_values",
-                -few(values().filter(|traced| traced.support == Support::Composed).count()),
-            ),
+            ("dropped_params", -few(dropped)),
+            ("composed_values", -few(composed)),
             ("stated_values", few(stated.min(3))),
             ("no_values", -flag(values().next().is_none() && params().next().is_some())),
             ("uneven_calls", -flag((1..self.calls.len()).any(is_uneven))),
@@ -130,7 +112,6 @@ impl Settled<'_> {
         let has_join = joins.any(|join| !spans.iter().any(|span| span.contains(&join.span.start)));
         vec![
             ("review_of_a_change", flag(changes)),
-            ("review_of_every_word", flag(self.verdict.unexplained.is_empty())),
             ("review_overlooks", -few(self.verdict.unexplained.len())),
             ("review_leaves_a_join", -flag(self.calls.len() == 1 && has_join)),
         ]

@@ -13,7 +13,7 @@ use crate::generation::{Ending, method_evidence};
 use crate::input::Input;
 pub use crate::judgement::Judgement;
 use crate::judgement::judge;
-use crate::models::{self, failure};
+use crate::models::failure;
 use crate::ranking::{Ranking, nearness};
 pub use crate::scorer::{Evidence, Linear, Scorer};
 use crate::selection::Selection;
@@ -41,11 +41,8 @@ impl Prepared {
     pub fn fingerprint(&self) -> String {
         let Selection { candidates, notes, example, .. } = &self.selection;
         let menus: Vec<_> = candidates.iter().map(|one| (one.tool, &one.menu.slots)).collect();
-        format!(
-            "{:?} {:?} {menus:?} {notes:?} {example:?}",
-            self.request,
-            self.toolset.catalogue.digest()
-        )
+        let digest = self.toolset.catalogue.digest();
+        format!("{:?} {digest:?} {menus:?} {notes:?} {example:?}", self.request)
     }
 
     pub fn opening_evidence(&self, transcript: &Transcript) -> Evidence {
@@ -59,10 +56,8 @@ impl Prepared {
             self.toolset.tool(self.selection.candidates[*candidate].tool).name.as_str()
         };
         let way = |(logit, under): &(f32, Vec<usize>)| {
-            (
-                under.iter().map(name).collect(),
-                method_evidence(*logit, under, &preferences).to_vec(),
-            )
+            let evidence = method_evidence(*logit, under, &preferences);
+            (under.iter().map(name).collect(), evidence.to_vec())
         };
         transcript.first_fork.iter().map(way).collect()
     }
@@ -70,9 +65,7 @@ impl Prepared {
 
 impl Fitting {
     pub fn load(config: &Config) -> Result<Self, Error> {
-        let library = models::library(config, models::backend(config)?)?;
-        let options = Options { must_call: true, ..Options::default() };
-        let mut decider = Decider::load(&library, config, options)?;
+        let mut decider = Decider::open(config, Options { must_call: true, ..Options::default() })?;
         decider.embedder.keeps_all = true;
         Ok(Self(decider))
     }

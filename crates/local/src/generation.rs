@@ -1,7 +1,6 @@
 //! One request's decoding, a pass at a time, so that several can share each pass.
 
 use errand_engine::{Decoder, Result, Sequence};
-
 use errand_language::lexicon::replies::REFUSALS;
 
 use crate::copying::{Leads, opening_lead};
@@ -17,6 +16,8 @@ const NEAR_THE_TOP: f32 = 8.0;
 /// In tokens.
 const WORTH_KEEPING: usize = 200;
 const MOST_GUESSED: usize = 64;
+/// Beside tools, a longer reply is an essay on something that no tool serves.
+const LONGEST_ASIDE: usize = 40;
 
 /// A long prompt is read this many tokens a pass, so that a deadline can stop it.
 pub const TOKENS_AT_ONCE: usize = 256;
@@ -74,14 +75,9 @@ pub struct Generation {
     pub ending: Option<Ending>,
 }
 
-/// Beside tools, a longer reply is an essay on something that no tool serves.
-const LONGEST_ASIDE: usize = 40;
-
 impl Generation {
     pub fn new(sequence: Sequence, unread: Vec<u32>, selection: Selection, limits: Limits) -> Self {
         let prompt_length = sequence.tokens().len() + unread.len();
-        let transcript = Transcript { ending: 1.0, ..Transcript::default() };
-
         Self {
             sequence,
             unread,
@@ -91,7 +87,7 @@ impl Generation {
             prompt_length,
             cursor: Cursor::new(),
             words: None,
-            transcript,
+            transcript: Transcript { ending: 1.0, ..Transcript::default() },
             selection,
             limits,
             ending: None,
@@ -104,12 +100,8 @@ impl Generation {
 
     /// As much of a reply as is sure to stand. Beside tools none is, since it may yet turn out to be a refusal.
     pub fn settled_words(&self) -> &str {
-        let words = self
-            .words
-            .as_deref()
-            .filter(|_| self.selection.candidates.is_empty())
-            .unwrap_or_default();
-        words.utf8_chunks().next().map_or("", |chunk| chunk.valid().trim())
+        let words = self.words.as_deref().filter(|_| self.selection.candidates.is_empty());
+        words.unwrap_or_default().utf8_chunks().next().map_or("", |chunk| chunk.valid().trim())
     }
 
     /// Plans the next pass and says how many states it wants. It guesses ahead while the chance that
@@ -132,51 +124,42 @@ impl Generation {
                 (chance > least && guessed < MOST_GUESSED).then_some(token)
             });
             let ask = cursor.ask(syntax);
-            let run = guess
-                .and_then(|guess| cursor.take(syntax, guess))
-                .filter(|_| !self.selection.is_complete(&cursor));
-            self.positions.push(Position {
-                state: guessed,
-                ask,
-                guess: guess.filter(|_| run.is_some()),
-            });
+            let run = guess.and_then(|guess| cursor.take(syntax, guess));
+            let run = run.filter(|_| !self.selection.is_complete(&cursor));
+            let guess = guess.filter(|_| run.is_some());
+            self.positions.push(Position { state: guessed, ask, guess });
             let Some(run) = run else { return guessed + 1 };
             guessed += run.len();
             self.unread.extend(run);
         }
     }
 
-    /// Chooses tokens along the pass until one differs from its guess. `rows` has the logits of each position that
-    /// asked for all of them.
-    pub fn advance(
+    /// Chooses tokens along the pass until one differs from its guess. It takes from `rows` the logits of each
+    /// position that asked for all of them, whether or not it gets that far.
+    pub fn advance<'a>(
         &mut self,
         decoder: &Decoder,
         marks: &Marks,
         states: &[Vec<f32>],
-        rows: &[&[f32]],
+        rows: &mut impl Iterator<Item = &'a [f32]>,
     ) -> Result<()> {
         if !self.held.is_empty() {
             self.unread = std::mem::take(&mut self.held);
         }
-        let mut rows = rows.iter();
+        let open = self.positions.iter().filter(|position| position.ask == Ask::Any).count();
+        let mut rows = rows.take(open).collect::<Vec<_>>().into_iter();
         for position in std::mem::take(&mut self.positions) {
             let token = match &position.ask {
-                Ask::Any => {
-                    rows.next().and_then(|logits| self.choose_from_all(decoder, marks, logits))
+                Ask::Any => rows.next().and_then(|row| self.choose_from_all(decoder, marks, row)),
+                Ask::Among(tokens) => {
+                    let logits = decoder.logits_of(&states[position.state], tokens)?;
+                    self.choose_among(decoder, tokens, &logits)
                 }
-                Ask::Among(tokens) => self.choose_among(
-                    decoder,
-                    tokens,
-                    &decoder.logits_of(&states[position.state], tokens)?,
-                ),
             };
-            let run = match token {
-                Some(token) if self.words.is_some() => Some(vec![token]),
-                Some(token) => {
-                    self.cursor.take(syntax(decoder, marks, &self.selection.candidates), token)
-                }
-                None => None,
-            };
+            let run = token.and_then(|token| match self.words {
+                Some(_) => Some(vec![token]),
+                None => self.cursor.take(syntax(decoder, marks, &self.selection.candidates), token),
+            });
             let Some(run) = run else {
                 self.ending.get_or_insert(Ending::Stuck);
                 break;
@@ -286,43 +269,35 @@ impl Generation {
             return Some(token);
         }
 
-        let is_word =
-            |token: u32| token == marks.end || !decoder.tokenizer().bytes(token).is_empty();
+        let has_tools = !self.selection.candidates.is_empty();
         if self.words.is_none() {
-            let calling = probability(marks.open[0])
-                .clamp(if marks.is_trained { 1e-6 } else { 0.5 }, 1.0 - 1e-6);
-            self.transcript.calling = (calling / (1.0 - calling)).ln();
-            let may_call = !self.selection.candidates.is_empty();
-            if may_call
-                && (self.limits.must_call
-                    || self.selection.is_worth_a_call(self.transcript.calling))
-            {
+            let least = if marks.is_trained { 1e-6 } else { 0.5 };
+            let calling = probability(marks.open[0]).clamp(least, 1.0 - 1e-6);
+            let odds = (calling / (1.0 - calling)).ln();
+            self.transcript.calling = odds;
+            if has_tools && (self.limits.must_call || self.selection.is_worth_a_call(odds)) {
                 return Some(marks.open[0]);
             }
-            if !self.limits.wants_words || (may_call && calling > 0.5) {
+            if !self.limits.wants_words || (has_tools && calling > 0.5) {
                 self.ending = Some(Ending::Nothing);
                 return None;
             }
         }
+        let is_word =
+            |token: u32| token == marks.end || !decoder.tokenizer().bytes(token).is_empty();
         let token = likeliest(logits, total, is_word)?;
-        let has_tools = !self.selection.candidates.is_empty();
         let is_too_long = self.written() >= LONGEST_ASIDE;
         let words = self.words.get_or_insert_default();
         words.extend(decoder.tokenizer().bytes(token));
         let text = String::from_utf8_lossy(words);
         let start = errand_language::fold(text.trim_start());
-        if has_tools
-            && (is_too_long
-                || start.starts_with(['{', '['])
-                || REFUSALS.split('|').any(|refusal| start.starts_with(refusal)))
-        {
+        let is_refusal = || REFUSALS.split('|').any(|refusal| start.starts_with(refusal));
+        let is_unwanted =
+            has_tools && (is_too_long || start.starts_with(['{', '[']) || is_refusal());
+        if is_unwanted || (token == marks.end && start.is_empty()) {
             self.ending = Some(Ending::Nothing);
         } else if token == marks.end {
-            self.ending = Some(if start.is_empty() {
-                Ending::Nothing
-            } else {
-                Ending::Words(text.trim().to_owned())
-            });
+            self.ending = Some(Ending::Words(text.trim().to_owned()));
         }
         Some(token)
     }

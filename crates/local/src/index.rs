@@ -35,12 +35,11 @@ pub struct Closeness {
 }
 
 impl Closeness {
-    pub fn evidence(&self) -> [(&'static str, f32); 5] {
+    pub fn evidence(&self) -> [(&'static str, f32); 4] {
         [
             ("cosine", self.cosine),
             ("tool_overlap", 2.0 * self.overlap.of_item),
             ("request_overlap", 2.0 * self.overlap.of_request),
-            ("words", self.words.ln_1p()),
             ("rare_words", self.words / 8.0),
         ]
     }

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use errand_command::{Call, Decision, Request};
 use errand_language::rank::terms;
-use errand_mentions::{Kind, Sentence, Span, overlap};
+use errand_mentions::{Kind, Mention, Sentence, Span, contains, copies, overlap};
 use errand_review::{Word, Words};
 use errand_text::{excerpt, is_han};
+
+use crate::json::text_of;
 
 const EARLIER_TURNS: usize = 3;
 /// In characters, as much of a result as the model is shown.
@@ -31,37 +33,28 @@ pub fn simplified(text: &str) -> String {
 }
 
 fn told(turn: &Decision) -> String {
-    let results = turn.results.iter().map(|outcome| {
-        let text =
-            outcome.output.as_str().map_or_else(|| outcome.output.to_string(), str::to_owned);
-        excerpt(&text, LONGEST_RESULT)
-    });
-    let reply = turn.reply.iter().map(|reply| excerpt(reply, LONGEST_RESULT));
-    let input = excerpt(&turn.input, LONGEST_RESULT);
-    [input].into_iter().chain(results).chain(reply).collect::<Vec<_>>().join("\n")
+    let results = turn.results.iter().map(|outcome| text_of(&outcome.output));
+    let texts = [turn.input.clone()].into_iter().chain(results).chain(turn.reply.clone());
+    texts.map(|text| excerpt(&text, LONGEST_RESULT)).collect::<Vec<_>>().join("\n")
 }
 
 impl Input {
     pub fn new(request: &Request) -> Self {
-        let now = request.clock();
+        let mut input = Self::of_text(&request.input, request);
         let turns = || request.history.iter().rev().take(EARLIER_TURNS);
         let context =
             turns().map(told).chain(request.situation.clone()).chain(request.system.clone());
-        Self {
-            context: context.map(|text| Sentence::read(&text, &now)).collect(),
-            earlier_calls: turns().flat_map(|turn| turn.calls().iter().rev().cloned()).collect(),
-            ..Self::of_text(&request.input, request)
-        }
+        input.context = context.map(|text| Sentence::read(&text, &input.now)).collect();
+        input.earlier_calls = turns().flat_map(|turn| turn.calls().iter().rev().cloned()).collect();
+        input
     }
 
     /// A text alone, by a request's clock.
     pub fn of_text(text: &str, request: &Request) -> Self {
         let now = request.clock();
         let sentence = Sentence::read(text, &now);
-        let data = sentence
-            .mentions()
-            .iter()
-            .filter(|one| matches!(one.kind, Kind::Literal | Kind::Quotation));
+        let is_data = |one: &&Mention| matches!(one.kind, Kind::Literal | Kind::Quotation);
+        let data = sentence.mentions().iter().filter(is_data);
         Self {
             words: Words::new(text, &data.map(|mention| mention.span.clone()).collect::<Vec<_>>()),
             now,
@@ -75,6 +68,20 @@ impl Input {
 
     pub fn text(&self) -> &str {
         self.sentence.text()
+    }
+
+    /// The mentions that surely state a value.
+    pub fn strong_mentions(&self) -> impl Iterator<Item = &Mention> {
+        self.sentence.mentions().iter().filter(|mention| !mention.is_weak)
+    }
+
+    /// Whether a span rests on words that often state no value.
+    pub fn is_weak(&self, span: &Span) -> bool {
+        self.sentence.mentions().iter().any(|one| one.is_weak && contains(&one.span, span))
+    }
+
+    pub fn is_in_context(&self, text: &str) -> bool {
+        self.context.iter().any(|sentence| !copies(sentence.text(), text).is_empty())
     }
 
     /// The words that mean something, outside these spans.

@@ -17,3 +17,8 @@ pub fn spaced(value: &Value) -> String {
         scalar => scalar.to_string(),
     }
 }
+
+/// A string's own text, and any other value as JSON.
+pub fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

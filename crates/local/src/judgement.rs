@@ -1,13 +1,13 @@
 //! From what the model wrote to settled calls, their review and the evidence on them.
 
 use errand_command::{Call, Failure};
-use errand_mentions::{Aligned, Span, copies, scalars};
+use errand_mentions::{Aligned, Span, scalars};
 use errand_review::{Proposal, Verdict, review};
 use serde_json::{Map, Value};
 
 use crate::evidence::Settled;
 use crate::models::failure;
-use crate::params::{Param, Sureness, Writing};
+use crate::params::{Param, Sureness, WrittenCall};
 use crate::parser;
 use crate::ranking::Judges;
 use crate::scorer::Evidence;
@@ -45,7 +45,7 @@ pub fn judge(
     let sentence = &selection.input.sentence;
     let align = |candidate: usize, params: &Value| {
         let candidate = &selection.candidates[candidate];
-        let profile = judges.profile(candidate.tool);
+        let profile = judges.toolset.profile(candidate.tool);
         let offers = selection.ranking.whole[candidate.ranked].offers.clone();
         Aligned::with_offers(&profile.form, sentence, offers, params)
     };
@@ -68,10 +68,11 @@ pub fn judge(
         let others = written.iter().enumerate().filter(|(other, _)| *other != index);
         let elsewhere: Vec<Span> = others.flat_map(|(_, other)| other.spans().cloned()).collect();
         let own = &selection.candidates[*candidate];
-        let writing = Writing {
-            selection,
+        let call = WrittenCall {
+            input: &selection.input,
+            request_meaning: &selection.ranking.meaning,
             judges,
-            profile: judges.profile(own.tool),
+            profile: judges.toolset.profile(own.tool),
             tool_meaning: judges.toolset.index.meaning(own.tool, 0),
             object: judges.toolset.object(own.tool),
             menu: &own.menu,
@@ -79,7 +80,7 @@ pub fn judge(
             sureness: &Sureness::new(text, &choices),
             elsewhere,
         };
-        let params = writing.settle().map_err(failure)?;
+        let params = call.settle().map_err(failure)?;
         let kept = params.iter().filter(|param| param.is_kept);
         let kept: Map<String, Value> =
             kept.filter_map(|param| Some((param.name.clone(), param.value.clone()?))).collect();
@@ -98,12 +99,8 @@ pub fn judge(
     let params: Vec<Vec<Param>> = settled.into_iter().map(|(.., params)| params).collect();
     let offered =
         candidates.iter().flat_map(|candidate| selection.candidates[*candidate].menu.context());
-    let is_told = |value: &&Value| {
-        let mut told = selection.input.context.iter();
-        value
-            .as_str()
-            .is_some_and(|text| told.any(|sentence| !copies(sentence.text(), text).is_empty()))
-    };
+    let is_told =
+        |value: &&Value| value.as_str().is_some_and(|text| selection.input.is_in_context(text));
     let written = calls.iter().flat_map(|call| scalars(&call.params)).map(|(_, value)| value);
     let context: Vec<Value> = offered.chain(written.filter(is_told)).cloned().collect();
     let earlier = selection.input.earlier_calls.first().map(|call| call.method.as_str());

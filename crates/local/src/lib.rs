@@ -12,6 +12,7 @@ pub mod cli;
 mod copying;
 mod cursor;
 mod decider;
+mod decision;
 mod direct;
 mod disk;
 mod draft;
@@ -38,8 +39,6 @@ mod preamble;
 mod prefixes;
 mod prompt;
 mod ranking;
-
-mod decision;
 mod scorer;
 mod selection;
 mod serve;

@@ -3,6 +3,7 @@
 //! The whole is ruled by the text's subject, so "remind me to pay the rent" is far from "create a reminder". Words
 //! compared one by one bring the two together again, and do so across languages.
 
+use bytemuck::cast_slice;
 use errand_engine::{Encoder, Result, States};
 use errand_language::rank::terms;
 
@@ -41,9 +42,9 @@ impl Meaning {
         let meaning = |tokens: States| {
             let mut mean = vec![0.0; tokens[0].1.len()];
             for (_, state) in &tokens {
-                mean.iter_mut()
-                    .zip(state)
-                    .for_each(|(mean, value)| *mean += value / tokens.len() as f32);
+                for (mean, value) in mean.iter_mut().zip(state) {
+                    *mean += value / tokens.len() as f32;
+                }
             }
             let is_word = |token: u32| {
                 !terms(&String::from_utf8_lossy(encoder.tokenizer().bytes(token))).is_empty()
@@ -92,12 +93,7 @@ impl Meaning {
 
     pub fn to_bytes(&self) -> Vec<u8> {
         let sizes = [self.whole.len() as u32, self.words.len() as u32];
-        [
-            bytemuck::cast_slice(&sizes),
-            bytemuck::cast_slice(&self.whole),
-            bytemuck::cast_slice(&self.words),
-        ]
-        .concat()
+        [cast_slice(&sizes), cast_slice(&self.whole), cast_slice(&self.words)].concat()
     }
 
     /// Reads one from the front of the bytes. `None` if they are cut short or damaged.
@@ -106,7 +102,7 @@ impl Meaning {
         let whole = bytes.split_off(..4 * width as usize)?.as_chunks().0;
         let meaning = Self {
             whole: whole.iter().map(|float| f32::from_ne_bytes(*float)).collect(),
-            words: bytemuck::cast_slice(bytes.split_off(..words as usize)?).to_vec(),
+            words: cast_slice(bytes.split_off(..words as usize)?).to_vec(),
         };
         ((meaning.cosine(&meaning) - 1.0).abs() < 1e-4 && words.is_multiple_of(width))
             .then_some(meaning)

@@ -1,9 +1,9 @@
 //! What the model may write for each param of one tool, given what the request states.
 
+use std::cell::LazyCell;
+
 use errand_command::Call;
-use errand_mentions::{
-    Fit, Form, Offer, Sentence, Slot, Span, Takes, contains, copies, is_same, scalars,
-};
+use errand_mentions::{Fit, Form, Offer, Sentence, Slot, Span, Takes, copies, is_same, scalars};
 use errand_review::{Role, Tools, Word};
 use serde_json::Value;
 
@@ -76,7 +76,9 @@ impl Menu {
         let is_spare = |word: &&Word| !is_own(word) && !is_the_verb(word);
         let spare: Vec<Span> =
             input.content(&taken).filter(is_spare).map(|word| word.span.clone()).collect();
-        let mut context = None;
+        let context = LazyCell::new(|| {
+            input.context.iter().flat_map(|told| form.offers(told)).collect::<Vec<_>>()
+        });
         let options = |(index, slot): (usize, &Slot)| {
             let own = standing(input, offers.iter().filter(|offer| offer.slot == index).collect());
             let item = |offer: &&Offer| Item {
@@ -85,21 +87,15 @@ impl Menu {
                 is_refused: offer.fit == Fit::OutOfRange,
             };
             let mut items: Vec<Item> = own.iter().map(item).collect();
-            if own.iter().all(|offer| is_weak(input, offer)) {
+            if own.iter().all(|offer| input.is_weak(&offer.span)) {
                 items.extend(taught(form, slot, example, input));
-                let context = context.get_or_insert_with(|| in_context(input, form));
-                items.extend(recalled(input, slot, index, context));
+                items.extend(recalled(input, slot, index, &context));
             }
             let freedom = freedom(slot, &own, offers, !spare.is_empty(), &items, input);
             let is_text = slot.takes.contains(&Takes::Text);
             let leads = if is_text { leads(slot, input, &spare) } else { Leads::new() };
-            Options {
-                path: slot.path.clone(),
-                is_required: slot.is_required,
-                items,
-                freedom,
-                leads,
-            }
+            let (path, is_required) = (slot.path.clone(), slot.is_required);
+            Options { path, is_required, items, freedom, leads }
         };
         Self { slots: form.slots().iter().enumerate().map(options).collect(), spare }
     }
@@ -131,26 +127,16 @@ impl Menu {
     }
 }
 
-/// Whether an offer rests on words that often state no value.
-pub fn is_weak(input: &Input, offer: &Offer) -> bool {
-    let mut mentions = input.sentence.mentions().iter();
-    mentions.any(|mention| mention.is_weak && contains(&mention.span, &offer.span))
-}
-
 /// A slot's offers, less those that a correction replaces and those that say less than another.
 fn standing<'a>(input: &Input, mut own: Vec<&'a Offer>) -> Vec<&'a Offer> {
-    for marker in input
-        .words
-        .iter()
-        .skip(1)
-        .filter(|word| word.is(Role::Correction) && !word.is(Role::Auxiliary))
-    {
+    let corrects = |word: &&Word| word.is(Role::Correction) && !word.is(Role::Auxiliary);
+    for marker in input.words.iter().skip(1).filter(corrects) {
         if own.iter().any(|offer| offer.span.start >= marker.span.end) {
             own.retain(|offer| offer.span.start >= marker.span.start);
         }
     }
     // For a slot that takes a direction or an amount, "up by 5" is the amount.
-    if own.iter().any(|offer| offer.value.is_number() && !is_weak(input, offer)) {
+    if own.iter().any(|offer| offer.value.is_number() && !input.is_weak(&offer.span)) {
         own.retain(|offer| !offer.value.is_string());
     }
     own
@@ -166,17 +152,14 @@ fn freedom(
 ) -> Freedom {
     if slot.takes.contains(&Takes::Text) {
         // With one path and two params that want one, either may be given in plain words.
-        let meant = |offers: &mut dyn Iterator<Item = &Offer>| {
-            offers.filter(|offer| offer.fit == Fit::Meant).cloned().collect::<Vec<_>>()
-        };
-        let own = meant(&mut own.iter().copied());
-        let shared =
-            meant(&mut all.iter().filter(|offer| own.iter().any(|one| one.span == offer.span)));
-        let is_served =
-            !own.is_empty() && shared.len() <= own.len() * own.len() && !slot.is_repeated;
+        let is_meant = |offer: &&Offer| offer.fit == Fit::Meant;
+        let own: Vec<&Span> =
+            own.iter().copied().filter(is_meant).map(|offer| &offer.span).collect();
+        let shared = all.iter().filter(is_meant).filter(|offer| own.contains(&&offer.span)).count();
+        let is_served = !own.is_empty() && shared <= own.len() * own.len() && !slot.is_repeated;
         return if !is_served && has_spare_words { Freedom::Always } else { Freedom::WhenRequired };
     }
-    let is_stated = own.iter().any(|offer| !is_weak(input, offer));
+    let is_stated = own.iter().any(|offer| !input.is_weak(&offer.span));
     if slot.takes.contains(&Takes::Boolean) {
         Freedom::Always
     } else if slot.takes == [Takes::Calendar] {
@@ -205,10 +188,6 @@ fn taught(form: &Form, slot: &Slot, example: Option<&(String, Call)>, input: &In
     let item =
         |value: &Value| Item { value: value.clone(), origin: Origin::Example, is_refused: false };
     values_at(&call.params, slot).filter(|value| !is_stated(value)).map(item).collect()
-}
-
-fn in_context(input: &Input, form: &Form) -> Vec<Offer> {
-    input.context.iter().flat_map(|sentence| form.offers(sentence)).collect()
 }
 
 /// What earlier calls gave a param of this name, and for a required one, all that the context states.

@@ -8,17 +8,16 @@ use errand_engine::Error;
 
 use crate::decider::Decider;
 use crate::decision::Options;
-use crate::models::{self, failure};
+use crate::models::failure;
 use crate::task::{Progress, Task};
 
 /// Decides one request at a time, as `agent-local --min-confidence 0` does. The router applies the cut.
-pub struct Model(pub(crate) Decider);
+pub struct Model(Decider);
 
 impl Model {
     /// Downloads and prepares the models if this is their first use.
     pub fn load(config: &Config) -> Result<Self, Error> {
-        let library = models::library(config, models::backend(config)?)?;
-        Decider::load(&library, config, Options::default()).map(Self)
+        Decider::open(config, Options::default()).map(Self)
     }
 
     /// Work on a catalogue is kept for as long as requests come with the same `Arc`.

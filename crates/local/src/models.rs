@@ -46,11 +46,7 @@ pub fn pinned_encoder() -> String {
 /// The standard library's count of cores honours CPU affinity and a container's quota.
 pub fn threads(config: &Config) -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    config
-        .settings
-        .local
-        .threads
-        .map_or(cores.min(MOST_DEFAULT_THREADS), |asked| cores.min(asked.get()))
+    cores.min(config.settings.local.threads.map_or(MOST_DEFAULT_THREADS, usize::from))
 }
 
 pub fn backend(config: &Config) -> Result<Backend, Error> {
@@ -59,14 +55,8 @@ pub fn backend(config: &Config) -> Result<Backend, Error> {
     };
     Backend::all().find(|backend| backend.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
         let names = Backend::all().map(Backend::name).collect::<Vec<_>>().join(", ");
-        Error::Unsupported(
-            config
-                .fault(
-                    "local.kernels",
-                    &tr!("use one of: auto, {names}", "请使用以下之一：auto, {names}"),
-                )
-                .to_string(),
-        )
+        let cure = tr!("use one of: auto, {names}", "请使用以下之一：auto, {names}");
+        Error::Unsupported(config.fault("local.kernels", &cure).to_string())
     })
 }
 

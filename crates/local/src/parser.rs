@@ -11,10 +11,8 @@ const CLOSE: &str = "</tool_call>";
 /// The decision that a raw reply stands for.
 pub fn decide(text: &str, catalogue: &Catalogue) -> Decision {
     let read = || {
-        let text = strip_thinking(text)
-            .map_err(unreadable)?
-            .trim_end()
-            .trim_end_matches("<|end_of_text|>");
+        let text = strip_thinking(text).map_err(unreadable)?;
+        let text = text.trim_end().trim_end_matches("<|end_of_text|>");
         let (calls, repairs) = calls(text)?;
         if calls.is_empty() {
             return words(text);
@@ -45,13 +43,11 @@ fn unreadable(error: Error) -> Failure {
         Error::TooDeep => "too_deep",
         _ => "bad_reply",
     };
-    Failure::new(
-        code,
-        tr!(
-            "the model's reply cannot be used: {error}; ask again",
-            "无法使用模型的回复：{error}；请重试"
-        ),
-    )
+    let message = tr!(
+        "the model's reply cannot be used: {error}; ask again",
+        "无法使用模型的回复：{error}；请重试"
+    );
+    Failure::new(code, message)
 }
 
 fn not_a_call() -> Failure {
@@ -68,24 +64,21 @@ pub fn calls(text: &str) -> Result<(Vec<Call>, Vec<String>), Failure> {
     let (mut calls, mut repairs) = (Vec::new(), Vec::new());
     // Only the text between values is searched for tags, so a tag inside a string is data.
     let (mut is_tagged, mut is_fenced, mut end) = (false, false, 0);
+    let mut tags = 0;
     let mut pass_over = |between: &str| {
-        is_tagged = between
-            .rfind(OPEN)
-            .max(between.rfind(CLOSE))
-            .map_or(is_tagged, |at| between[at..].starts_with(OPEN));
+        let last_tag = between.rfind(OPEN).max(between.rfind(CLOSE));
+        is_tagged = last_tag.map_or(is_tagged, |at| between[at..].starts_with(OPEN));
         is_fenced ^= between.matches("```").count() % 2 == 1;
+        tags += between.matches(OPEN).count();
         (is_tagged, is_fenced)
     };
-    let mut tags = 0;
     for Found { value, span, repairs: mended, .. } in found {
         let (is_tagged, _) = pass_over(&text[end..span.start]);
-        tags += text[end..span.start].matches(OPEN).count();
         end = span.end;
         let objects = if let Value::Array(items) = value { items } else { vec![value] };
         if is_tagged || objects.iter().any(|object| object.get("method").is_some()) {
-            calls.extend(
-                objects.into_iter().map(call).collect::<Option<Vec<_>>>().ok_or_else(not_a_call)?,
-            );
+            let own: Option<Vec<Call>> = objects.into_iter().map(call).collect();
+            calls.extend(own.ok_or_else(not_a_call)?);
             repairs.extend(mended.into_iter().map(|repair| repair.code().to_owned()));
         }
     }
@@ -95,7 +88,7 @@ pub fn calls(text: &str) -> Result<(Vec<Call>, Vec<String>), Failure> {
     if is_tagged || ends_in_a_tag || (!calls.is_empty() && (is_fenced || rest == ",")) {
         return Err(unreadable(Error::CutOff));
     }
-    if tags + rest.matches(OPEN).count() > calls.len() {
+    if tags > calls.len() {
         return Err(not_a_call());
     }
     repairs.sort_unstable();

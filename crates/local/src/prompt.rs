@@ -17,8 +17,9 @@ const LONGEST_EARLIER_TEXT: usize = 400;
 ///
 /// A prompt is made in parts that are joined later. Where tools share the first user turn, no part knows whether it
 /// comes first, so each ends by opening the user's turn for the next.
+#[derive(Clone)]
 pub struct Prompt<'a> {
-    tokenizer: &'a Tokenizer,
+    pub tokenizer: &'a Tokenizer,
     frame: &'a Frame,
     tokens: Vec<u32>,
     /// Text since the last added token. It is encoded as a whole, as it was in training.
@@ -71,12 +72,10 @@ impl<'a> Prompt<'a> {
         let before_tools = match (&frame.layout, system.or(frame.default_system.1)) {
             (Layout::System, None) => opened,
             (Layout::System, Some(system)) => opened.text(system).text("\n\n"),
-            (Layout::FirstUser { system_lines: (with_tools, always) }, system) => opened
-                .text(with_tools)
-                .text(always)
-                .text(system.unwrap_or_default())
-                .end()
-                .before_user(),
+            (Layout::FirstUser { system_lines: (with_tools, always) }, system) => {
+                let opened = opened.text(with_tools).text(always);
+                opened.text(system.unwrap_or_default()).end().before_user()
+            }
         };
         let separator = before_tools.tool_separator();
         before_tools.fixed(frame.tools.0).text(separator)
@@ -102,12 +101,10 @@ impl<'a> Prompt<'a> {
         match (&frame.layout, system.or(frame.default_system.0)) {
             (Layout::System, None) => begun,
             (Layout::System, Some(system)) => begun.role("system").text(system).end(),
-            (Layout::FirstUser { system_lines: (_, always) }, system) => begun
-                .role("system")
-                .text(always)
-                .text(system.unwrap_or_default())
-                .end()
-                .before_user(),
+            (Layout::FirstUser { system_lines: (_, always) }, system) => {
+                let opened = begun.role("system").text(always);
+                opened.text(system.unwrap_or_default()).end().before_user()
+            }
         }
     }
 
@@ -139,10 +136,8 @@ impl<'a> Prompt<'a> {
         let frame = self.frame;
         let add = |prompt: Self, (index, call): (usize, &Call)| {
             let call = spaced(&json!({"method": call.method, "params": call.params}));
-            prompt
-                .fixed(if index == 0 { frame.open } else { frame.between })
-                .text(&call)
-                .fixed(frame.close)
+            let before = if index == 0 { frame.open } else { frame.between };
+            prompt.fixed(before).text(&call).fixed(frame.close)
         };
         calls.iter().enumerate().fold(self.role("assistant"), add).fixed(frame.last).end()
     }
@@ -164,12 +159,9 @@ impl<'a> Prompt<'a> {
                 let is_plain = outcome.status == OutcomeStatus::Done && !output.is_empty();
                 let output = if is_plain { output } else { format!("{} {output}", outcome.status) };
                 let output = short(output.trim());
-                let is_json = is_plain && !outcome.output.is_string();
-                let output = if self.opens_user_early() && !is_json {
-                    json!(output).to_string()
-                } else {
-                    output
-                };
+                let is_quoted =
+                    self.opens_user_early() && (!is_plain || outcome.output.is_string());
+                let output = if is_quoted { json!(output).to_string() } else { output };
                 let between = if index == 0 { "" } else { frame.between_results };
                 self = self.fixed(between).fixed(before).text(&output).fixed(after);
             }

@@ -6,7 +6,7 @@ use errand_command::Request;
 use errand_engine::Result;
 use errand_language::rank::terms;
 use errand_mentions::{Fit, Offer, Span, Takes, contains, overlap, signed_offers};
-use errand_review::{Agreement, Role, Words};
+use errand_review::{Agreement, Role, Word, Words};
 
 use crate::clauses;
 use crate::embedder::Embedder;
@@ -62,12 +62,6 @@ pub struct Judges<'a> {
     pub scorer: &'a Rc<Scorer>,
 }
 
-impl<'a> Judges<'a> {
-    pub fn profile(self, tool: usize) -> &'a Profile {
-        self.toolset.profile(tool)
-    }
-}
-
 pub fn order(ranked: &[Ranked]) -> Vec<usize> {
     best_first(ranked.iter().map(|one| one.score))
 }
@@ -90,7 +84,6 @@ impl Ranking {
         let own = [text].into_iter().chain(stretches.iter().map(|clause| &text[clause.clone()]));
         let texts: Vec<&str> = own.chain(continued.as_deref()).collect();
         let simple: Vec<String> = texts.iter().map(|text| simplified(text)).collect();
-        let simple: Vec<&str> = simple.iter().map(String::as_str).collect();
         let meanings = embedder.meanings(&simple, &[])?;
         let closeness: Vec<Vec<Closeness>> = simple[..=stretches.len()]
             .iter()
@@ -101,9 +94,8 @@ impl Ranking {
         let mut tools = Vec::new();
         for (text, closeness) in closeness.iter().enumerate() {
             let count = if text == 0 { READ_FOR_THE_WHOLE } else { READ_FOR_A_CLAUSE };
-            tools.extend(
-                best_first(closeness.iter().map(|close| close.score)).into_iter().take(count),
-            );
+            let closest = best_first(closeness.iter().map(|close| close.score));
+            tools.extend(closest.into_iter().take(count));
         }
         let all = toolset.catalogue.tools();
         let earlier = input.earlier_calls.first();
@@ -123,10 +115,15 @@ impl Ranking {
         Ok(Self { meaning: Rc::clone(&meanings[0]), tools, whole, clauses })
     }
 
-    /// A tool against the request, or against the clause that suits it better.
-    pub fn best_for(&self, read: usize) -> &Ranked {
-        let clauses = self.clauses.iter().map(|(_, ranked)| &ranked[read]);
-        clauses.fold(&self.whole[read], |best, one| if one.score > best.score { one } else { best })
+    /// The tools against the whole request, and then against each clause.
+    pub fn texts(&self) -> impl Iterator<Item = &Vec<Ranked>> {
+        [&self.whole].into_iter().chain(self.clauses.iter().map(|(_, ranked)| ranked))
+    }
+
+    /// The tools against the request, or against the clause that suits one of them better.
+    pub fn best_for(&self, read: usize) -> &[Ranked] {
+        let better = |best: &[Ranked], one: &[Ranked]| one[read].score > best[read].score;
+        self.texts().fold(&self.whole, |best, one| if better(best, one) { one } else { best })
     }
 }
 
@@ -139,32 +136,31 @@ fn rank(
     judges: Judges,
     wants_frame: bool,
 ) -> Result<Vec<Ranked>> {
+    let Judges { toolset, embedder, scorer } = judges;
     let text = input.text();
-    let profiles: Vec<&Profile> = tools.iter().map(|tool| judges.profile(*tool)).collect();
+    let profiles: Vec<&Profile> = tools.iter().map(|tool| toolset.profile(*tool)).collect();
     let offers: Vec<Vec<Offer>> =
         profiles.iter().map(|profile| signed_offers(&profile.form, &input.sentence)).collect();
     let names = names(text, &profiles, &offers);
-    let mentions = input.sentence.mentions().iter().filter(|mention| !mention.is_weak);
-    let values: Vec<Span> =
-        names.iter().cloned().chain(mentions.map(|mention| mention.span.clone())).collect();
-    let frame = match without(text, &names) {
-        frame
-            if wants_frame && !names.is_empty() && tools.len() > 1 && !terms(&frame).is_empty() =>
-        {
-            judges.embedder.meanings(&[&simplified(&frame)], &[])?.remove(0)
-        }
-        _ => Rc::clone(meaning),
+    let mentions = input.strong_mentions().map(|mention| mention.span.clone());
+    let values: Vec<Span> = names.iter().cloned().chain(mentions).collect();
+    let frame = without(text, &names);
+    let frame = if wants_frame && !names.is_empty() && tools.len() > 1 && !terms(&frame).is_empty()
+    {
+        embedder.meanings(&[simplified(&frame)], &[])?.remove(0)
+    } else {
+        Rc::clone(meaning)
     };
     let words = Words::new(text, &values);
-    let query = Query { input, names, frame, continued, words, toolset: judges.toolset };
+    let query = Query { input, names, frame, continued, words, toolset };
     let ranked = tools.iter().zip(offers).map(|(tool, offers)| {
         let closeness = closeness[*tool];
-        let known = judges.toolset.index.meaning(*tool, closeness.text);
+        let known = toolset.index.meaning(*tool, closeness.text);
         let mut evidence = closeness.evidence().to_vec();
-        evidence.extend(query.of_wording(judges.profile(*tool), known));
-        evidence.extend(query.of_object(judges.toolset.object(*tool), meaning));
-        evidence.extend(query.of_params(judges.profile(*tool), &offers));
-        Ranked { closeness, offers, score: judges.scorer.ranking.logit(&evidence), evidence }
+        evidence.extend(query.of_wording(toolset.profile(*tool), known));
+        evidence.extend(query.of_object(toolset.object(*tool), meaning));
+        evidence.extend(query.of_params(toolset.profile(*tool), &offers));
+        Ranked { closeness, offers, score: scorer.ranking.logit(&evidence), evidence }
     });
     Ok(ranked.collect())
 }
@@ -210,6 +206,7 @@ impl Query<'_> {
         let content = self.words.iter().filter(|word| word.is_content() && !word.is_value);
         let (own, other): (Vec<_>, Vec<_>) = content.partition(|word| tools.knows(tool, word));
         let is_step = profile.form.slots().iter().any(|slot| slot.is_step());
+        let sets_a_level = changes && !is_step && agreement != Agreement::Same;
         vec![
             ("frame_cosine", known.cosine(&self.frame)),
             ("frame_tool_overlap", 2.0 * known.overlap(&self.frame).of_item),
@@ -224,12 +221,7 @@ impl Query<'_> {
             ("opposite_verb", -flag(agreement == Agreement::Opposite)),
             ("asks_what_changes", -flag(asks && changes)),
             ("orders_what_reads", -flag(!asks && !changes && agreement > Agreement::Loose)),
-            (
-                "step_for_a_level",
-                -flag(
-                    self.words.has(Role::By) && changes && !is_step && agreement != Agreement::Same,
-                ),
-            ),
+            ("step_for_a_level", -flag(self.words.has(Role::By) && sets_a_level)),
         ]
     }
 
@@ -245,7 +237,7 @@ impl Query<'_> {
     fn of_params(&self, profile: &Profile, offers: &[Offer]) -> Evidence {
         let slots = profile.form.slots();
         let is_offered = |span: &Span| offers.iter().any(|offer| overlap(&offer.span, span));
-        let mentions = || self.input.sentence.mentions().iter().filter(|mention| !mention.is_weak);
+        let mentions = || self.input.strong_mentions();
         let values = mentions().filter(|mention| !is_offered(&mention.span)).count();
         let names = self.names.iter().filter(|name| !is_offered(name)).count();
         let is_meant = |span: &Span| {
@@ -256,20 +248,15 @@ impl Query<'_> {
                 slot.is_required
                     && slot.path.len() == 1
                     && slot.takes.iter().all(|own| takes.contains(own))
-                    && !offers
-                        .iter()
-                        .any(|offer| offer.slot == *index && offer.fit != Fit::OutOfRange)
+                    && !offers.iter().any(|one| one.slot == *index && one.fit != Fit::OutOfRange)
             };
             few(slots.iter().enumerate().filter(is_unstated).count())
         };
         let texts = || slots.iter().filter(|slot| slot.takes.contains(&Takes::Text));
         let takes_text = texts().next().is_some();
         let taken: Vec<Span> = offers.iter().map(|offer| offer.span.clone()).collect();
-        let spare = self
-            .input
-            .content(&taken)
-            .filter(|word| !self.toolset.tools.knows(profile.form.tool(), word))
-            .count();
+        let is_known = |word: &Word| self.toolset.tools.knows(profile.form.tool(), word);
+        let spare = self.input.content(&taken).filter(|word| !is_known(word)).count();
         let needs_text = texts().any(|slot| slot.is_required);
         vec![
             (if takes_text { "values_only_for_text" } else { "values_left" }, -few(values)),

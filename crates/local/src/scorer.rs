@@ -18,7 +18,6 @@ pub struct Scorer {
     /// Changes with the meaning of a feature.
     pub version: u32,
     /// That a call is right which needed no model.
-    #[serde(default)]
     pub direct: Linear,
     /// Logits over all tools, or the values of an enum, from their wording alone.
     pub closeness: Linear,
@@ -56,6 +55,10 @@ impl Linear {
     pub fn chance(&self, evidence: &[(&str, f32)]) -> f32 {
         1.0 / (1.0 + (-self.logit(evidence)).exp())
     }
+}
+
+pub fn feature(evidence: &Evidence, name: &str) -> f32 {
+    evidence.iter().find(|(own, _)| *own == name).map_or(0.0, |(_, value)| *value)
 }
 
 pub fn flag(is_so: bool) -> f32 {

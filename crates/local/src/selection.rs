@@ -15,10 +15,10 @@ use crate::disk::DiskCache;
 use crate::grammar::{Enums, Grammar};
 use crate::index::{Closeness, Index, best_first};
 use crate::input::Input;
-use crate::json::spaced;
+use crate::json::{spaced, text_of};
 use crate::menu::{Menu, Origin};
 use crate::ranking::{Judges, Ranked, Ranking, nearness, order};
-use crate::scorer::{Evidence, Scorer, flag};
+use crate::scorer::{Evidence, Scorer, feature, flag};
 use crate::view::{all_sayings, spoken};
 
 /// A tool whose logit is this near the best is shortlisted, and a clause points to another tool than
@@ -59,7 +59,7 @@ pub struct Part {
 fn is_request(ranked: &[Ranked], scorer: &Scorer) -> bool {
     let best = &ranked[order(ranked)[0]];
     // "Report it" has a word of many descriptions, and of no name.
-    let is_named = best.evidence.iter().any(|(name, value)| *name == "name_said" && *value > 0.0);
+    let is_named = feature(&best.evidence, "name_said") > 0.0;
     let words = best.closeness.words;
     let shares_its_words =
         |other: &Ranked| !is_named && other.closeness.words > 0.8 * words && words > 0.0;
@@ -128,7 +128,7 @@ fn readings(menu: &Menu, text: &str) -> Vec<String> {
     let notes = contested.flat_map(|slot| &slot.items).filter_map(|item| {
         let Origin::Sentence(span) = &item.origin else { return None };
         let words = &text[span.clone()];
-        let value = item.value.as_str().map_or_else(|| item.value.to_string(), str::to_owned);
+        let value = text_of(&item.value);
         let is_worked_out = value.len() > 2 && value.contains(|digit: char| digit.is_ascii_digit());
         (is_worked_out && !words.replace(',', "").contains(&value))
             .then(|| format!("{words} = {value}"))
@@ -162,32 +162,24 @@ impl Selection {
             ranking,
         };
         for ranked in chosen {
-            let tool = selection.ranking.tools[ranked];
-            let offers = &selection.ranking.whole[ranked].offers;
-            let example = selection.example.as_ref();
+            let Self { input, ranking, example, .. } = &selection;
+            let (tool, offers) = (ranking.tools[ranked], &ranking.whole[ranked].offers);
             let menu =
-                Menu::new(&selection.input, &toolset.tools, judges.profile(tool), offers, example);
-            let (enums, mut notes) = selection.enums(judges, tool, &menu, disk)?;
-            notes.extend(readings(&menu, selection.input.text()));
+                Menu::new(input, &toolset.tools, toolset.profile(tool), offers, example.as_ref());
+            let (enums, notes) = selection.enums(judges, tool, &menu, disk)?;
             // Notes for any other tool than the best would mostly mislead.
-            for note in
-                notes.into_iter().take(MOST_NOTES).filter(|_| selection.candidates.is_empty())
-            {
-                selection.notes.extend((!selection.notes.contains(&note)).then_some(note));
+            if selection.candidates.is_empty() {
+                for note in notes.into_iter().chain(readings(&menu, input.text())).take(MOST_NOTES)
+                {
+                    selection.notes.extend((!selection.notes.contains(&note)).then_some(note));
+                }
             }
             let grammar =
                 Rc::new(Grammar::new(toolset.tool(tool).standard_schema(), &menu, &enums));
             let quoted = Value::from(toolset.tool(tool).name.as_str()).to_string();
-            let name = toolset.entries[tool]
-                .name
-                .get_or_init(|| tokenizer.encode(&format!("{},", &quoted[1..])));
-            selection.candidates.push(Candidate {
-                tool,
-                ranked,
-                menu,
-                name: name.clone(),
-                grammar,
-            });
+            let encode = || tokenizer.encode(&format!("{},", &quoted[1..]));
+            let name = toolset.entries[tool].name.get_or_init(encode).clone();
+            selection.candidates.push(Candidate { tool, ranked, menu, name, grammar });
         }
         Ok(selection)
     }
@@ -207,7 +199,7 @@ impl Selection {
         let mut enums = view.enums.clone();
         let mut notes = Vec::new();
         for (position, (param, values)) in view.long_enums.iter().enumerate() {
-            if menu.allows(param) || !judges.profile(index).form.requires(param) {
+            if menu.allows(param) || !toolset.profile(index).form.requires(param) {
                 continue;
             }
             let indexes = &toolset.entries[index].long_enums;
@@ -236,9 +228,8 @@ impl Selection {
     /// The clause that a candidate is closest to.
     pub fn clause_of(&self, candidate: usize) -> Option<usize> {
         let read = self.candidates[candidate].ranked;
-        best_first(self.ranking.clauses.iter().map(|(_, ranked)| ranked[read].score))
-            .first()
-            .copied()
+        let scores = self.ranking.clauses.iter().map(|(_, ranked)| ranked[read].score);
+        best_first(scores).first().copied()
     }
 
     /// About how likely a call is before the model is asked: the share of its usual leanings that give one.
@@ -256,10 +247,8 @@ impl Selection {
 
     /// What is known before a call is written.
     pub fn opening_evidence(&self, calling: f32) -> Evidence {
-        let clauses = self.ranking.clauses.iter().map(|(_, ranked)| ranked);
-        let texts = [&self.ranking.whole].into_iter().chain(clauses);
-        let near =
-            texts.map(|ranked| self.scorer.near.logit(&nearness(ranked))).fold(f32::MIN, f32::max);
+        let near = self.ranking.texts().map(|ranked| self.scorer.near.logit(&nearness(ranked)));
+        let near = near.fold(f32::MIN, f32::max);
         vec![
             ("calling", calling.clamp(-8.0, 8.0) / 4.0),
             ("near", near.clamp(-6.0, 6.0) / 3.0),
@@ -286,9 +275,7 @@ impl Selection {
 
     /// Each candidate's logit in the ranking.
     pub fn preferences(&self) -> Vec<f32> {
-        self.candidates
-            .iter()
-            .map(|candidate| self.ranking.best_for(candidate.ranked).score)
-            .collect()
+        let places = self.candidates.iter().map(|candidate| candidate.ranked);
+        places.map(|place| self.ranking.best_for(place)[place].score).collect()
     }
 }

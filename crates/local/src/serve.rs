@@ -84,9 +84,7 @@ fn pass(decider: &mut Decider, slots: &mut VecDeque<Progress>) -> Result<(), Fat
     let working = slots.iter_mut().filter_map(|slot| {
         if let Progress::Working(task) = slot { Some(&mut task.job) } else { None }
     });
-    decider
-        .pass(&mut working.collect::<Vec<_>>())
-        .map_err(|error| Fatal::failed(error.to_string()))?;
+    decider.pass(&mut working.collect::<Vec<_>>()).map_err(Fatal::failed)?;
     let go_on = |slot| if let Progress::Working(task) = slot { task.go_on(decider) } else { slot };
     *slots = std::mem::take(slots).into_iter().map(go_on).collect();
     Ok(())

@@ -43,8 +43,8 @@ impl Task {
     ) -> Progress {
         let start = Instant::now();
         let catalogue = if is_late(request) { Err(too_late()) } else { catalogue };
-        if let Some(decision) =
-            catalogue.as_ref().ok().and_then(|tools| decider.answer_directly(request, tools))
+        if let Ok(catalogue) = &catalogue
+            && let Some(decision) = decider.answer_directly(request, catalogue)
         {
             let mut decision = decider.label(decision, request);
             decision.set_time(start);
@@ -53,9 +53,7 @@ impl Task {
         let job = match catalogue.and_then(|catalogue| decider.start(request, catalogue)) {
             Ok(job) => job,
             Err(failure) => {
-                return Progress::Answered(Box::new(
-                    decider.label(Decision::error(failure), request),
-                ));
+                return Progress::Answered(decider.label(Decision::error(failure), request).into());
             }
         };
         let parts = job.generation.selection.parts.clone();
@@ -76,9 +74,8 @@ impl Task {
         if let Some(part) = self.parts.get(answered.len()).filter(|_| is_wanted) {
             let mut request = self.request.clone();
             (request.input, request.commands_only) = (part.text.clone(), true);
-            request
-                .history
-                .extend(answered.iter().filter(|part| part.status == Status::Ok).cloned());
+            let earlier = answered.iter().filter(|part| part.status == Status::Ok);
+            request.history.extend(earlier.cloned());
             if let Ok(job) = decider.start_with(&request, Rc::clone(&self.job.toolset)) {
                 self.job = job;
                 return self.go_on(decider);
@@ -97,10 +94,8 @@ impl Task {
         let mut decision = self.joined(answered).unwrap_or_else(|| {
             // The whole is wrong if a part that it leaves out is a request after all.
             let is_left_out = |part: &&Decision| {
-                part.calls()
-                    .iter()
-                    .chain(&part.guess)
-                    .any(|call| whole.calls().iter().all(|own| own.method != call.method))
+                let mut calls = part.calls().iter().chain(&part.guess);
+                calls.any(|call| whole.calls().iter().all(|own| own.method != call.method))
             };
             let chance = |part: &Decision| {
                 part.confidence.unwrap_or(if part.guess.is_empty() { 0.0 } else { 0.5 })
@@ -146,11 +141,8 @@ fn serves(whole: &Decision, part: &Part) -> bool {
         let own = terms(value.as_str().unwrap_or_default());
         said.iter().filter(|term| own.contains(term)).count() as f32 > TAKEN_UP * said.len() as f32
     };
-    let mut calls = whole
-        .calls()
-        .iter()
-        .chain(whole.guess.iter().filter(|_| whole.reason == Some(Reason::MissingParam)));
-    calls.any(|call| {
+    let guess = whole.guess.iter().filter(|_| whole.reason == Some(Reason::MissingParam));
+    whole.calls().iter().chain(guess).any(|call| {
         call.method == part.tool
             || call.params.as_object().is_some_and(|all| all.values().any(takes_up))
     })

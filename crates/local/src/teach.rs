@@ -108,8 +108,8 @@ fn check_out(path: &Path) -> Result<(), Fatal> {
     let folder = std::path::absolute(path).map(|path| path.with_file_name(""));
     folder
         .and_then(tempfile::tempfile_in)
-        .map(drop)
-        .map_err(|error| Fatal::usage(unwritable(path, error)))
+        .map_err(|error| Fatal::usage(unwritable(path, error)))?;
+    Ok(())
 }
 
 /// Event lines if they were asked for, a bar on a terminal, and otherwise a line for each tenth.
@@ -169,11 +169,8 @@ fn try_small_model(
     let passed =
         set_aside.iter().skip(most.div_ceil(2)).filter(|(_, falls_through)| *falls_through).count();
     let (any, rest) = set_aside.split_at((most - passed.min(most / 2)).min(set_aside.len()));
-    let sample: Vec<_> = any
-        .iter()
-        .chain(rest.iter().filter(|(_, falls_through)| *falls_through))
-        .take(most)
-        .collect();
+    let rest = rest.iter().filter(|(_, falls_through)| *falls_through);
+    let sample: Vec<_> = any.iter().chain(rest).take(most).collect();
     let mut model = Model::load(config)?;
     let mut right = 0;
     let mut trials = Vec::new();
@@ -200,9 +197,10 @@ pub fn run(
 ) -> Result<(), Fatal> {
     arguments.parent.into_iter().for_each(end_with);
     let catalogue = Arc::new(Catalogues::load(&config.settings)?.configured().clone());
-    let files: Vec<_> =
-        arguments.cases.iter().map(|path| read_cases(path)).collect::<Result<_, _>>()?;
-    let mut cases: Vec<PlacedCase> = files.into_iter().flatten().collect();
+    let mut cases = Vec::new();
+    for path in &arguments.cases {
+        cases.extend(read_cases(path)?);
+    }
     for placed in cases.iter_mut().filter(|_| arguments.parent.is_some()) {
         placed.place = placed.case.request.id.as_ref().map(ToString::to_string).unwrap_or_default();
     }
@@ -244,16 +242,11 @@ pub fn run(
             )),
         }
     }
-    trained
-        .student
-        .save(&arguments.out)
-        .map_err(|error| Fatal::failed(unwritable(&arguments.out, error)))?;
-    if arguments.parent.is_some() {
-        return output.json(&json!({"report": trained.report, "text": trained.report.to_string()}));
-    }
-    if output.is_json() {
-        output.json(&trained.report)
-    } else {
-        output.text(&trained.report.to_string())
+    let Trained { student, report, .. } = trained;
+    let out = &arguments.out;
+    student.save(out).map_err(|error| Fatal::failed(unwritable(out, error)))?;
+    match arguments.parent {
+        Some(_) => output.json(&json!({"report": report, "text": report.to_string()})),
+        None => output.show(&report, &report.to_string()),
     }
 }

@@ -40,13 +40,7 @@ impl Grammar {
             Node::Either(vec![1, 2, 3, 4, 5]),
             Node::String(StringRule::ANY),
             Node::Number(NumberRule::ANY),
-            Node::Array {
-                first: Vec::new(),
-                rest: any,
-                fewest: 0,
-                most: usize::MAX,
-                slots: Vec::new(),
-            },
+            Node::Array { first: vec![], rest: any, fewest: 0, most: usize::MAX, slots: vec![] },
             Node::Object { members: Vec::new(), others: any },
             texts(&[true.into(), false.into(), Value::Null]),
         ];
@@ -82,13 +76,16 @@ fn all<'a>(schemas: &[&'a Value], keyword: &str) -> Vec<&'a Value> {
     schemas.iter().filter_map(|schema| schema.get(keyword)).collect()
 }
 
-fn sizes(schemas: &[&Value], keyword: &str) -> impl Iterator<Item = usize> + use<> {
-    all(schemas, keyword)
-        .into_iter()
-        .filter_map(Value::as_u64)
-        .map(|size| size as usize)
-        .collect::<Vec<_>>()
-        .into_iter()
+fn lists<'a>(schemas: &[&'a Value], keyword: &str) -> impl Iterator<Item = &'a Vec<Value>> {
+    all(schemas, keyword).into_iter().filter_map(Value::as_array)
+}
+
+fn sizes(schemas: &[&Value], keyword: &str) -> impl Iterator<Item = usize> {
+    all(schemas, keyword).into_iter().filter_map(Value::as_u64).map(|size| size as usize)
+}
+
+fn path_to<'a>(path: &Path<'a>, name: &'a str) -> Path<'a> {
+    path.as_ref().map(|path| [path.as_slice(), &[name]].concat())
 }
 
 impl<'a> Compiler<'a> {
@@ -105,11 +102,8 @@ impl<'a> Compiler<'a> {
                 }
             }
         }
-        let key = (
-            schemas.iter().map(|schema| std::ptr::from_ref(*schema)).collect(),
-            settled,
-            path.clone(),
-        );
+        let addresses = schemas.iter().map(|schema| std::ptr::from_ref(*schema));
+        let key = (addresses.collect(), settled, path.clone());
         if let Some(id) = self.known.get(&key) {
             return *id;
         }
@@ -130,32 +124,21 @@ impl<'a> Compiler<'a> {
     }
 
     fn node(&mut self, schemas: &[&'a Value], settled: usize, path: &Path<'a>) -> Node {
-        let mut unions = schemas
-            .iter()
-            .flat_map(|schema| [&schema["anyOf"], &schema["oneOf"]])
-            .filter_map(Value::as_array);
-        if let Some(branches) = unions.nth(settled) {
+        let unions = schemas.iter().flat_map(|schema| [&schema["anyOf"], &schema["oneOf"]]);
+        if let Some(branches) = unions.filter_map(Value::as_array).nth(settled) {
             let branch = |branch: &'a Value| {
                 let is_new = !schemas.iter().any(|seen| std::ptr::eq(*seen, branch));
-                self.value(
-                    schemas.iter().copied().chain(is_new.then_some(branch)).collect(),
-                    settled + 1,
-                    path,
-                )
+                let schemas = schemas.iter().copied().chain(is_new.then_some(branch));
+                self.value(schemas.collect(), settled + 1, path)
             };
             return Node::Either(branches.iter().map(branch).collect());
         }
         if let Some(constant) = all(schemas, "const").first() {
             return texts([*constant]);
         }
-        if let Some(values) = all(schemas, "enum")
-            .into_iter()
-            .filter_map(Value::as_array)
-            .min_by_key(|values| values.len())
-        {
-            let chosen = path
-                .as_ref()
-                .and_then(|path| self.enums.get(*path.first().filter(|_| path.len() == 1)?));
+        if let Some(values) = lists(schemas, "enum").min_by_key(|values| values.len()) {
+            let chosen =
+                if let Some([param]) = path.as_deref() { self.enums.get(*param) } else { None };
             let is_listed =
                 |item: &Item| item.is_refused || values.iter().any(|one| is_same(one, &item.value));
             return self.offered(texts(chosen.unwrap_or(values)), path, is_listed);
@@ -169,9 +152,8 @@ impl<'a> Compiler<'a> {
                 "array" => self.array(schemas, path),
                 "string" => self.offered(string(schemas), path, |item| item.value.is_string()),
                 "integer" | "number" => {
-                    self.offered(number(schemas, kind == "integer"), path, |item| {
-                        item.value.is_number()
-                    })
+                    let free = number(schemas, kind == "integer");
+                    self.offered(free, path, |item| item.value.is_number())
                 }
                 "boolean" => self.offered(texts(&[true.into(), false.into()]), path, |item| {
                     item.value.is_boolean()
@@ -188,13 +170,9 @@ impl<'a> Compiler<'a> {
 
     /// A scalar's node, narrowed to those items of its slot that `suit` it.
     fn offered(&mut self, free: Node, path: &Path<'a>, suits: impl Fn(&Item) -> bool) -> Node {
-        let slots = &self.menu.slots;
-        let Some(slot) =
-            slots.iter().position(|slot| path.as_ref().is_some_and(|path| slot.path == *path))
-        else {
-            return free;
-        };
-        let items = &slots[slot].items;
+        let is_here = |slot: &Options| path.as_ref().is_some_and(|path| slot.path == *path);
+        let Some(slot) = self.menu.slots.iter().position(is_here) else { return free };
+        let items = &self.menu.slots[slot].items;
         let offers = (0..items.len()).filter(|item| suits(&items[*item])).collect();
         Node::Slot { slot, offers, free: self.add(free) }
     }
@@ -210,16 +188,10 @@ impl<'a> Compiler<'a> {
 
     fn object(&mut self, schemas: &[&'a Value], path: &Path<'a>) -> Node {
         let properties = all(schemas, "properties");
-        let required: Vec<&str> = all(schemas, "required")
-            .into_iter()
-            .filter_map(Value::as_array)
-            .flatten()
-            .filter_map(Value::as_str)
-            .collect();
-        let named = properties
-            .iter()
-            .filter_map(|names| names.as_object())
-            .flat_map(|names| names.keys().map(String::as_str));
+        let mut required: Vec<&str> =
+            lists(schemas, "required").flatten().filter_map(Value::as_str).collect();
+        let named = properties.iter().filter_map(|names| names.as_object());
+        let named = named.flat_map(|names| names.keys().map(String::as_str));
         let mut names: Vec<&str> = Vec::new();
         for name in named.chain(required.iter().copied()) {
             if !names.contains(&name) && !all(&properties, name).contains(&&Value::Bool(false)) {
@@ -227,26 +199,18 @@ impl<'a> Compiler<'a> {
             }
         }
         // A required param that may be null is optional here, and gets its null afterwards.
-        let is_optional = |name: &str| {
-            let own = path.as_ref().map(|path| [&path[..], &[name]].concat());
-            self.menu
-                .slots
-                .iter()
-                .any(|slot| !slot.is_required && own.as_ref().is_some_and(|own| slot.path == *own))
-        };
-        let required: Vec<&str> = required
-            .into_iter()
-            .filter(|name| !(is_optional(name) && is_nullable(self.root, &all(&properties, name))))
-            .collect();
+        required.retain(|name| {
+            let own = path_to(path, name);
+            let is_here = |slot: &&Options| own.as_ref().is_some_and(|own| slot.path == *own);
+            let is_optional = self.menu.slots.iter().filter(is_here).any(|slot| !slot.is_required);
+            !(is_optional && is_nullable(self.root, &all(&properties, name)))
+        });
         names.sort_by_key(|name| !required.contains(name));
         names.truncate(u128::BITS as usize);
 
         // Where names are given, offering others would only let the model misspell them.
-        let patterned = all(schemas, "patternProperties")
-            .into_iter()
-            .filter_map(Value::as_object)
-            .flat_map(|map| map.values())
-            .take(1);
+        let patterned = all(schemas, "patternProperties").into_iter().filter_map(Value::as_object);
+        let patterned = patterned.flat_map(|map| map.values());
         let stated: Vec<&Value> =
             patterned.chain(all(schemas, "additionalProperties")).take(1).collect();
         let is_root = path.as_ref().is_some_and(Vec::is_empty);
@@ -254,7 +218,7 @@ impl<'a> Compiler<'a> {
             names.is_empty() && stated.first().map_or(!is_root, |others| **others != false);
         let others = is_open.then(|| self.value(stated, 0, &None));
         let member = |name: &'a str| {
-            let inner = path.as_ref().map(|path| [path.as_slice(), &[name]].concat());
+            let inner = path_to(path, name);
             let slots = self.slots_within(&inner);
             let inner = inner.filter(|_| !slots.is_empty() || is_root);
             Member {
@@ -268,10 +232,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn array(&mut self, schemas: &[&'a Value], path: &Path<'a>) -> Node {
-        let tuple = all(schemas, "prefixItems")
-            .first()
-            .and_then(|items| items.as_array())
-            .map_or(&[][..], Vec::as_slice);
+        let tuple = lists(schemas, "prefixItems").next().map_or(&[][..], Vec::as_slice);
         let first = tuple.iter().map(|item| self.value(vec![item], 0, &None)).collect();
         let (items, fewest) =
             (all(schemas, "items"), sizes(schemas, "minItems").max().unwrap_or(0));
@@ -293,9 +254,7 @@ fn types(schemas: &[&Value]) -> Vec<&'static str> {
         types == kind || types.as_array().is_some_and(|types| types.contains(&kind.into()))
     };
     let allows = |kind: &str| {
-        stated
-            .iter()
-            .all(|types| names(types, kind) || (kind == "integer" && names(types, "number")))
+        stated.iter().all(|one| names(one, kind) || (kind == "integer" && names(one, "number")))
     };
     let kinds: [(&str, &[&str]); 7] = [
         ("string", &["pattern", "format", "minLength", "maxLength"]),
@@ -329,12 +288,10 @@ fn string(schemas: &[&Value]) -> Node {
 
 fn number(schemas: &[&Value], is_integer: bool) -> Node {
     let bounds = |keyword: &str| all(schemas, keyword).into_iter().filter_map(Value::as_f64);
-    let lowest = bounds("minimum")
-        .chain(bounds("exclusiveMinimum").map(f64::next_up))
-        .fold(f64::NEG_INFINITY, f64::max);
-    let highest = bounds("maximum")
-        .chain(bounds("exclusiveMaximum").map(f64::next_down))
-        .fold(f64::INFINITY, f64::min);
+    let lower = bounds("minimum").chain(bounds("exclusiveMinimum").map(f64::next_up));
+    let upper = bounds("maximum").chain(bounds("exclusiveMaximum").map(f64::next_down));
+    let lowest = lower.fold(f64::NEG_INFINITY, f64::max);
+    let highest = upper.fold(f64::INFINITY, f64::min);
     let (lowest, highest) =
         if is_integer { (lowest.ceil(), highest.floor()) } else { (lowest, highest) };
     Node::Number(NumberRule { is_integer, lowest, highest })

@@ -28,7 +28,7 @@ impl NumberRule {
         let after_digit = written.ends_with(|last: char| last.is_ascii_digit());
         let exponent =
             written.split_once('e').map(|(_, exponent)| exponent.trim_start_matches(['+', '-']));
-        let has_room = written.len() + 3 < LONGEST;
+        let may_leave_digits = !self.is_integer && after_digit && written.len() + 3 < LONGEST;
         let fits = match byte {
             b'0'..=b'9' => {
                 written.len() < LONGEST
@@ -37,14 +37,8 @@ impl NumberRule {
             }
             b'-' => (written.is_empty() && self.lowest < 0.0) || written.ends_with('e'),
             b'+' => written.ends_with('e'),
-            b'.' => !self.is_integer && has_room && after_digit && !written.contains(['.', 'e']),
-            b'e' => {
-                !self.is_integer
-                    && has_room
-                    && after_digit
-                    && exponent.is_none()
-                    && self.highest.is_infinite()
-            }
+            b'.' => may_leave_digits && !written.contains(['.', 'e']),
+            b'e' => may_leave_digits && exponent.is_none() && self.highest.is_infinite(),
             _ => false,
         };
         fits.then(|| format!("{written}{}", char::from(byte)))

@@ -105,26 +105,17 @@ impl StringRule {
             (Within::Nothing, b'\\') => (Within::Escape, None),
             (Within::Nothing, 0x20..=0x7e) => (Within::Nothing, Some(byte)),
             (Within::Nothing, 0xc2..=0xdf) => (Within::Character(1, 0x80, 0xbf), Some(byte)),
-            (Within::Nothing, 0xe0..=0xef) => (
-                Within::Character(
-                    2,
-                    if byte == 0xe0 { 0xa0 } else { 0x80 },
-                    if byte == 0xed { 0x9f } else { 0xbf },
-                ),
-                Some(byte),
-            ),
-            (Within::Nothing, 0xf0..=0xf4) => (
-                Within::Character(
-                    3,
-                    if byte == 0xf0 { 0x90 } else { 0x80 },
-                    if byte == 0xf4 { 0x8f } else { 0xbf },
-                ),
-                Some(byte),
-            ),
-            (Within::Character(left, low, high), _) if (low..=high).contains(&byte) => (
-                if left == 1 { Within::Nothing } else { Within::Character(left - 1, 0x80, 0xbf) },
-                Some(byte),
-            ),
+            (Within::Nothing, 0xe0) => (Within::Character(2, 0xa0, 0xbf), Some(byte)),
+            (Within::Nothing, 0xed) => (Within::Character(2, 0x80, 0x9f), Some(byte)),
+            (Within::Nothing, 0xe1..=0xef) => (Within::Character(2, 0x80, 0xbf), Some(byte)),
+            (Within::Nothing, 0xf0) => (Within::Character(3, 0x90, 0xbf), Some(byte)),
+            (Within::Nothing, 0xf1..=0xf3) => (Within::Character(3, 0x80, 0xbf), Some(byte)),
+            (Within::Nothing, 0xf4) => (Within::Character(3, 0x80, 0x8f), Some(byte)),
+            (Within::Character(_, low, high), _) if !(low..=high).contains(&byte) => return None,
+            (Within::Character(1, ..), _) => (Within::Nothing, Some(byte)),
+            (Within::Character(left, ..), _) => {
+                (Within::Character(left - 1, 0x80, 0xbf), Some(byte))
+            }
             (Within::Escape, b'"' | b'\\' | b'/') => (Within::Nothing, Some(byte)),
             (Within::Escape, b'n') => (Within::Nothing, Some(b'\n')),
             (Within::Escape, b't') => (Within::Nothing, Some(b'\t')),
@@ -149,10 +140,7 @@ impl StringRule {
                 None => drop(b"\"\\\n\t".iter().find_map(|byte| next(*byte))?),
             }
         }
-        (state.characters <= self.longest).then_some(Some(StringState {
-            bytes: state.bytes + 1,
-            within,
-            ..state
-        }))
+        let next = StringState { bytes: state.bytes + 1, within, ..state };
+        (state.characters <= self.longest).then_some(Some(next))
     }
 }

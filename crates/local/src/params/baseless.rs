@@ -2,9 +2,9 @@
 
 use errand_mentions::{Kind, Support, Takes, Traced, contains};
 
-use super::Writing;
+use super::WrittenCall;
 
-impl Writing<'_> {
+impl WrittenCall<'_> {
     pub(super) fn is_baseless(&self, traced: &Traced) -> bool {
         let Some(index) = traced.slot else { return false };
         match traced.support {
@@ -35,11 +35,10 @@ impl Writing<'_> {
 
     fn is_made_up(&self, traced: &Traced, index: usize) -> bool {
         let slot = &self.profile.form.slots()[index];
-        let input = &self.selection.input;
+        let input = self.input;
         let is_choice = slot.choices().contains(&traced.value);
-        let leaves_a_number = input.sentence.mentions().iter().any(|mention| {
-            mention.kind == Kind::Number && !mention.is_weak && !self.call.takes(&mention.span)
-        });
+        let mut numbers = input.strong_mentions().filter(|mention| mention.kind == Kind::Number);
+        let leaves_a_number = numbers.any(|mention| !self.call.takes(&mention.span));
         match traced.value.as_str() {
             // "Silence" may mean 0, and no words that are no number mean 5.
             None => {
@@ -55,7 +54,7 @@ impl Writing<'_> {
                 slot.takes == [Takes::Text]
                     && input.context.is_empty()
                     && self.menu.spare.is_empty()
-                    && self.call.offers.iter().all(|offer| offer.slot != index)
+                    && !self.has_offer(index)
                     && input.sentence.mentions().is_empty()
             }
         }

@@ -8,7 +8,7 @@ mod baseless;
 mod unwritten;
 mod written;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use errand_engine::Result;
@@ -17,11 +17,11 @@ use errand_mentions::{Aligned, Slot, Span, Support, Takes, is_same, overlap};
 use errand_review::Word;
 use serde_json::Value;
 
+use crate::input::Input;
 use crate::meaning::Meaning;
 use crate::menu::Menu;
 use crate::ranking::Judges;
 use crate::scorer::{Evidence, flag};
-use crate::selection::Selection;
 use crate::toolset::Profile;
 use crate::view::{params_of, spoken};
 pub use written::Sureness;
@@ -46,8 +46,9 @@ pub struct Param {
 }
 
 /// One call as the model wrote it, among all that it wrote.
-pub struct Writing<'a> {
-    pub selection: &'a Selection,
+pub struct WrittenCall<'a> {
+    pub input: &'a Input,
+    pub request_meaning: &'a Meaning,
     pub judges: Judges<'a>,
     pub profile: &'a Profile,
     pub tool_meaning: &'a Meaning,
@@ -61,13 +62,7 @@ pub struct Writing<'a> {
 }
 
 /// The encoder's readings of the texts that a call's evidence needs.
-struct Meanings(Vec<(String, Rc<Meaning>)>);
-
-impl Meanings {
-    fn of(&self, text: &str) -> Option<&Meaning> {
-        self.0.iter().find(|(own, _)| own == text).map(|(_, meaning)| &**meaning)
-    }
-}
+type Meanings = HashMap<String, Rc<Meaning>>;
 
 fn about(slot: &Slot) -> String {
     let name = spoken(&slot.path.join(" "));
@@ -80,7 +75,7 @@ fn implied_values(slot: &Slot) -> Vec<(&Value, String)> {
     values.filter_map(|value| Some((value, spoken(value.as_str()?)))).collect()
 }
 
-impl Writing<'_> {
+impl WrittenCall<'_> {
     /// Every param of the tool, settled. Those that were written come first, in their order.
     pub fn settle(&self) -> Result<Vec<Param>> {
         let meanings = self.meanings()?;
@@ -109,7 +104,7 @@ impl Writing<'_> {
             let surest = filled
                 .into_iter()
                 .rev()
-                .max_by(|left, right| left.0.chance.total_cmp(&right.0.chance));
+                .max_by(|one, other| one.0.chance.total_cmp(&other.0.chance));
             let Some((param, span)) = surest else {
                 settled.extend(left.into_iter().map(|(param, _)| param));
                 return Ok(settled);
@@ -135,13 +130,13 @@ impl Writing<'_> {
         let own = || self.call.values.iter().filter(|traced| traced.param == name);
         let is_unstated_default =
             is_written && own().all(|traced| traced.support == Support::Default);
-        let is_kept = value.is_some()
-            && !(is_written && own().any(|traced| self.is_baseless(traced)))
-            && if is_required {
-                keep > omit || omit < 0.5
-            } else {
-                keep > omit && !is_unstated_default
-            };
+        let is_better = if is_required {
+            keep > omit || omit < 0.5
+        } else {
+            keep > omit && !is_unstated_default
+        };
+        let is_baseless = is_written && own().any(|traced| self.is_baseless(traced));
+        let is_kept = value.is_some() && is_better && !is_baseless;
         let chance = if is_kept { keep } else { omit };
         Param { name: name.to_owned(), is_required, value, is_written, evidence, is_kept, chance }
     }
@@ -161,23 +156,31 @@ impl Writing<'_> {
             }
         }
         for (index, slot) in slots.iter().enumerate() {
-            let is_stated = self.call.offers.iter().any(|offer| offer.slot == index);
-            if !is_stated && !self.menu.spare.is_empty() {
+            if !self.has_offer(index) && !self.menu.spare.is_empty() {
                 described.extend(implied_values(slot).into_iter().map(|(_, words)| words));
             }
         }
-        fn borrowed(texts: &[String]) -> Vec<&str> {
-            texts.iter().map(String::as_str).collect()
-        }
-        let meanings = self.judges.embedder.meanings(&borrowed(&said), &borrowed(&described))?;
-        Ok(Meanings(said.into_iter().chain(described).zip(meanings).collect()))
+        let meanings = self.judges.embedder.meanings(&said, &described)?;
+        Ok(said.into_iter().chain(described).zip(meanings).collect())
+    }
+
+    fn has_offer(&self, slot: usize) -> bool {
+        self.call.offers.iter().any(|offer| offer.slot == slot)
+    }
+
+    fn is_used_elsewhere(&self, span: &Span) -> bool {
+        self.elsewhere.iter().any(|used| overlap(used, span))
+    }
+
+    fn is_translated(&self, text: &str) -> bool {
+        self.input.is_chinese && !text.contains(errand_text::is_han)
     }
 
     /// How far the request points to each value of an enum that it does not say.
     fn implied<'a>(&self, slot: &'a Slot, meanings: &Meanings) -> Vec<(&'a Value, [f32; 2])> {
-        let request = &self.selection.ranking.meaning;
+        let request = self.request_meaning;
         let signs = |(value, words): (&'a Value, String)| {
-            let meaning = meanings.of(&words)?;
+            let meaning = meanings.get(&words)?;
             let beyond_the_tool = request.cosine(meaning) - 0.5 * self.tool_meaning.cosine(meaning);
             Some((value, [beyond_the_tool, request.pointing_at(meaning)]))
         };
@@ -205,7 +208,7 @@ impl Writing<'_> {
         let own = self.own_terms(slot, true);
         let is_hint =
             |word: &&Word| own.contains(&word.stem) && !self.profile.own_terms.contains(&word.stem);
-        self.selection.input.content(taken).filter(is_hint).count()
+        self.input.content(taken).filter(is_hint).count()
     }
 
     /// Whether a word of the slot's name is in or beside this span.
@@ -213,9 +216,6 @@ impl Writing<'_> {
         const REACH: usize = 12;
         let own = self.own_terms(slot, false);
         let around = span.start.saturating_sub(REACH)..span.end + REACH;
-        self.selection
-            .input
-            .content(&[])
-            .any(|word| overlap(&word.span, &around) && own.contains(&word.stem))
+        self.input.content(&[]).any(|word| overlap(&word.span, &around) && own.contains(&word.stem))
     }
 }

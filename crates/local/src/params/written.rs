@@ -2,12 +2,14 @@
 
 use errand_language::fold;
 use errand_language::rank::terms;
-use errand_mentions::{Fit, Kind, Side, Slot, Span, Support, Takes, Traced, contains, overlap};
+use errand_mentions::{
+    Fit, Kind, Offer, Side, Slot, Span, Support, Takes, Traced, contains, overlap,
+};
 use errand_review::Role;
 use errand_text::is_han;
 
-use super::{Meanings, Writing, about};
-use crate::menu::{Origin, is_weak};
+use super::{Meanings, WrittenCall, about};
+use crate::menu::Origin;
 use crate::scorer::{Evidence, few, flag, surprise};
 use crate::transcript::Choice;
 
@@ -29,10 +31,9 @@ impl Sureness {
         let first = text.find('{').and_then(next);
         let params = std::iter::successors(first, |(.., value)| next(value.end));
         let with_choices = |(start, name, value): (usize, String, Span)| {
-            let own = choices
-                .iter()
-                .filter(|choice| overlap(&(choice.start..choice.end), &(start..value.end)));
-            (name, value.clone(), own.copied().collect())
+            let whole = start..value.end;
+            let own = choices.iter().filter(|one| overlap(&(one.start..one.end), &whole));
+            (name, value, own.copied().collect())
         };
         let closing = choices.last().map_or(1.0, |choice| choice.probability);
         Self { params: params.map(with_choices).collect(), closing }
@@ -51,7 +52,7 @@ fn least(choices: &[Choice]) -> f32 {
     choices.iter().map(|choice| choice.probability).fold(1.0, f32::min)
 }
 
-impl Writing<'_> {
+impl WrittenCall<'_> {
     /// A param that holds several scalars has the most of each feature that any of them has.
     pub(super) fn of_written(&self, name: &str, meanings: &Meanings) -> Evidence {
         let (key, value) = self.sureness.of(name);
@@ -94,9 +95,7 @@ impl Writing<'_> {
                 ("boolean_true", flag(traced.value == true)),
                 ("boolean_hinted", hints * flag(traced.value == true)),
             ],
-            (Support::Offered(fit), Some(span), _) => {
-                self.of_offered(slot, index, fit, span, is_choice)
-            }
+            (Support::Offered(fit), Some(span), _) => self.of_offered(index, fit, span, is_choice),
             (Support::Copied, Some(span), _) => {
                 [self.of_text(slot, traced, meanings), self.of_copy(slot, traced, span)].concat()
             }
@@ -104,17 +103,13 @@ impl Writing<'_> {
             (_, _, Some(Origin::Context)) => vec![
                 ("from_context", 1.0),
                 ("from_context_optional", flag(!slot.is_required)),
-                (
-                    "from_context_in_a_short_sentence",
-                    2.0 / (1.0 + self.selection.input.words.len() as f32),
-                ),
+                ("from_context_in_a_short_sentence", 2.0 / (1.0 + self.input.words.len() as f32)),
             ],
             (Support::Default, ..) => vec![("default", 1.0)],
             _ if is_choice => {
                 let [whole, word, lead] = self.implication(slot, &traced.value, meanings);
-                let is_own = terms(&traced.value.to_string())
-                    .iter()
-                    .any(|term| self.selection.input.terms.contains(term));
+                let text = traced.value.to_string();
+                let is_own = terms(&text).iter().any(|term| self.input.terms.contains(term));
                 vec![
                     ("implied_choice", 1.0),
                     ("implied_by_the_whole", whole),
@@ -122,20 +117,14 @@ impl Writing<'_> {
                     ("implied_lead", lead),
                     ("implied_partly_said", flag(is_own)),
                     ("implied_by_no_words", flag(self.menu.spare.is_empty())),
-                    (
-                        "implied_across_languages",
-                        flag(self.is_translated(&traced.value.to_string())),
-                    ),
+                    ("implied_across_languages", flag(self.is_translated(&text))),
                 ]
             }
             _ if traced.value.is_number() => vec![
                 ("composed_number", 1.0),
                 ("composed_number_hinted", hints),
                 ("composed_zero_or_one", flag(traced.value == 0 || traced.value == 1)),
-                (
-                    "composed_beside_an_offer",
-                    flag(self.call.offers.iter().any(|offer| offer.slot == index)),
-                ),
+                ("composed_beside_an_offer", flag(self.has_offer(index))),
             ],
             _ => {
                 [self.of_text(slot, traced, meanings), self.of_composed_text(slot, traced)].concat()
@@ -143,30 +132,20 @@ impl Writing<'_> {
         }
     }
 
-    fn is_translated(&self, text: &str) -> bool {
-        self.selection.input.is_chinese && !text.contains(is_han)
-    }
-
-    fn of_offered(
-        &self,
-        slot: &Slot,
-        index: usize,
-        fit: Fit,
-        span: &Span,
-        is_choice: bool,
-    ) -> Evidence {
+    fn of_offered(&self, index: usize, fit: Fit, span: &Span, is_choice: bool) -> Evidence {
         let slots = self.profile.form.slots();
+        let slot = &slots[index];
         let offers = &self.call.offers;
-        let is_free = |span: &Span| {
-            !self.call.takes(span) && !self.elsewhere.iter().any(|used| overlap(used, span))
-        };
+        let is_free = |span: &Span| !self.call.takes(span) && !self.is_used_elsewhere(span);
         let others_for_slot =
             offers.iter().filter(|offer| offer.slot == index && offer.span != *span);
         let rivals =
             || offers.iter().filter(|offer| offer.slot != index && overlap(&offer.span, span));
         let is_unused =
             |slot: usize| self.call.values.iter().all(|traced| traced.slot != Some(slot));
+        let open_rivals = || rivals().filter(|offer| is_unused(offer.slot) && offer.fit <= fit);
         let is_named = self.is_named_at(slot, span);
+        let is_rival_named = || rivals().any(|offer| self.is_named_at(&slots[offer.slot], span));
         let own = offers.iter().filter(|offer| offer.slot == index && offer.span == *span);
         let kind = match (fit, is_choice, slot.takes.contains(&Takes::Text)) {
             (Fit::Meant, true, _) => "meant_choice",
@@ -180,27 +159,14 @@ impl Writing<'_> {
         vec![
             (kind, 1.0),
             ("possible_optional", flag(fit != Fit::Meant && !slot.is_required)),
-            ("weak", flag(own.clone().all(|offer| is_weak(&self.selection.input, offer)))),
+            ("weak", flag(own.clone().all(|offer| self.input.is_weak(&offer.span)))),
             ("several_readings", flag(own.count() > 1)),
             ("unused_offers", few(others_for_slot.filter(|offer| is_free(&offer.span)).count())),
-            (
-                "rival_params",
-                few(rivals().filter(|offer| is_unused(offer.slot) && offer.fit <= fit).count()),
-            ),
-            (
-                "earlier_rival",
-                flag(
-                    rivals().any(|offer| {
-                        offer.slot < index && is_unused(offer.slot) && offer.fit <= fit
-                    }),
-                ),
-            ),
+            ("rival_params", few(open_rivals().count())),
+            ("earlier_rival", flag(open_rivals().any(|offer| offer.slot < index))),
             ("better_rival", flag(rivals().any(|offer| offer.fit < fit))),
             ("named_beside", flag(is_named)),
-            (
-                "rival_named_beside",
-                flag(!is_named && rivals().any(|offer| self.is_named_at(&slots[offer.slot], span))),
-            ),
+            ("rival_named_beside", flag(!is_named && is_rival_named())),
             ("inside_another_value", flag(self.call.spans().any(is_inside_another))),
         ]
     }
@@ -223,15 +189,13 @@ impl Writing<'_> {
             ("text_length", (own.len().clamp(1, 12) as f32).ln()),
             ("text_is_prose", flag(slot.is_prose())),
         ];
-        if let Some(meaning) = meanings.of(text) {
-            let about = meanings.of(&about(slot)).map_or(0.0, |about| meaning.cosine(about));
+        if let Some(meaning) = meanings.get(text) {
+            let about = meanings.get(&about(slot)).map_or(0.0, |about| meaning.cosine(about));
+            let object = self.object.map_or(0.0, |object| meaning.cosine(object));
             evidence.extend([
-                ("text_near_the_request", 2.0 * meaning.cosine(&self.selection.ranking.meaning)),
+                ("text_near_the_request", 2.0 * meaning.cosine(self.request_meaning)),
                 ("text_near_the_tool", 2.0 * meaning.cosine(self.tool_meaning)),
-                (
-                    "text_is_the_object",
-                    self.object.map_or(0.0, |object| 2.0 * meaning.cosine(object)),
-                ),
+                ("text_is_the_object", 2.0 * object),
                 ("text_near_the_param", 2.0 * about),
             ]);
         }
@@ -239,8 +203,7 @@ impl Writing<'_> {
     }
 
     fn of_copy(&self, slot: &Slot, traced: &Traced, span: &Span) -> Evidence {
-        let input = &self.selection.input;
-        let text = input.text();
+        let (input, text) = (self.input, self.input.text());
         let others = || self.call.values.iter().filter(|other| !std::ptr::eq(*other, traced));
         let other_spans = || others().filter_map(|other| other.span.as_ref());
         let is_spare = |word: &&Span| !self.call.takes(word);
@@ -249,59 +212,41 @@ impl Writing<'_> {
             between.is_some_and(|between| between.trim().is_empty())
         };
         let beside = self.menu.spare.iter().filter(is_spare).filter(touches).count();
-        let mentions = || input.sentence.mentions().iter().filter(|mention| !mention.is_weak);
         let is_time =
             |kind| matches!(kind, Kind::Date | Kind::Time | Kind::DateTime | Kind::Duration);
-        let holds_a_time =
-            mentions().any(|mention| is_time(mention.kind) && overlap(&mention.span, span));
-        let is_meant_elsewhere = |offer: &errand_mentions::Offer| {
-            offer.fit == Fit::Meant && Some(offer.slot) != traced.slot
-        };
-        let meant = || self.call.offers.iter().filter(|offer| is_meant_elsewhere(offer));
+        let holds_a_time = input
+            .strong_mentions()
+            .any(|mention| is_time(mention.kind) && overlap(&mention.span, span));
+        let is_meant = |offer: &&Offer| offer.fit == Fit::Meant && Some(offer.slot) != traced.slot;
+        let meant = || self.call.offers.iter().filter(is_meant);
         let inside = || input.words.iter().filter(|word| overlap(&word.span, span));
         let holds_a_cue = inside().any(|word| {
             word.is_any(&[Role::Question, Role::Negation, Role::Condition, Role::Polite])
         });
         let starts_with_a_verb =
             span.start == 0 && inside().next().is_some_and(|word| word.is_verb());
+        let copy = &text[span.clone()];
+        let stops_short =
+            if copy.contains(is_han) { "copy_stops_short_in_chinese" } else { "copy_stops_short" };
+        let different_spans = || other_spans().filter(|other| *other != span);
+        let is_on_its_side = slot.side().is_some() && slot.side() == Side::before(text, span);
+        let follows_its_like = traced.slot.is_some_and(|index| self.follows_its_like(index));
         vec![
             ("copy", 1.0),
             ("copy_share", span.len() as f32 / text.len() as f32),
             ("copy_has_the_verb", flag(starts_with_a_verb)),
-            (
-                "copy_is_a_name",
-                flag(span.start > 0 && text[span.clone()].starts_with(char::is_uppercase)),
-            ),
-            (
-                if text[span.clone()].contains(is_han) {
-                    "copy_stops_short_in_chinese"
-                } else {
-                    "copy_stops_short"
-                },
-                beside as f32,
-            ),
+            ("copy_is_a_name", flag(span.start > 0 && copy.starts_with(char::is_uppercase))),
+            (stops_short, beside as f32),
             ("copy_repeats_a_value", flag(other_spans().any(|other| other == span))),
-            (
-                "copy_inside_a_value",
-                flag(other_spans().any(|other| other != span && contains(other, span))),
-            ),
-            (
-                "copy_holds_a_value",
-                flag(other_spans().any(|other| other != span && overlap(other, span))),
-            ),
+            ("copy_inside_a_value", flag(different_spans().any(|other| contains(other, span)))),
+            ("copy_holds_a_value", flag(different_spans().any(|other| overlap(other, span)))),
             ("copy_holds_anothers_mention", flag(meant().any(|offer| overlap(&offer.span, span)))),
             ("copy_is_anothers_mention", flag(meant().any(|offer| contains(&offer.span, span)))),
             ("copy_holds_a_time", flag(holds_a_time && !slot.is_prose())),
             ("copy_holds_a_cue", flag(holds_a_cue && !slot.is_prose())),
-            (
-                "copy_on_its_side",
-                flag(slot.side().is_some() && slot.side() == Side::before(text, span)),
-            ),
+            ("copy_on_its_side", flag(is_on_its_side)),
             ("copy_named_beside", flag(self.is_named_at(slot, span))),
-            (
-                "copy_after_its_like",
-                flag(traced.slot.is_some_and(|index| self.follows_its_like(index))),
-            ),
+            ("copy_after_its_like", flag(follows_its_like)),
         ]
     }
 
@@ -316,15 +261,14 @@ impl Writing<'_> {
     }
 
     fn of_composed_text(&self, slot: &Slot, traced: &Traced) -> Evidence {
-        let input = &self.selection.input;
         let text = traced.value.as_str().unwrap_or_default();
         let own = terms(text);
-        let said = own.iter().filter(|term| input.terms.contains(*term)).count();
-        let mut context = input.context.iter();
-        let is_in_context =
-            context.any(|sentence| !errand_mentions::copies(sentence.text(), text).is_empty());
+        let said = own.iter().filter(|term| self.input.terms.contains(*term)).count();
         vec![
-            (if is_in_context { "text_from_context" } else { "composed_text" }, 1.0),
+            (
+                if self.input.is_in_context(text) { "text_from_context" } else { "composed_text" },
+                1.0,
+            ),
             ("composed_share_said", said as f32 / own.len().max(1) as f32),
             ("composed_translation", flag(self.is_translated(text))),
             ("composed_code", flag(text.len() <= 5 || !text.contains(char::is_lowercase))),
