@@ -9,12 +9,14 @@ use errand_config::Config;
 use errand_pipe::{Exit, Fatal, Output, probability};
 use errand_route::{Draft, Launch, ToolSet};
 use errand_text::tr;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::material::Material;
 use super::unwritable;
 
-#[derive(Clone, Copy, Debug, clap::Args)]
+// Each of these is passed on under its own name.
+#[derive(Clone, Copy, Debug, clap::Args, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
 #[group(skip)]
 #[command(about = None, long_about = None)]
 pub(super) struct Flags {
@@ -78,14 +80,10 @@ pub(super) struct Trained {
     pub text: String,
 }
 
-fn flag(name: &str, value: Option<impl std::fmt::Display>) -> Option<String> {
-    value.map(|value| format!("--{name}={value}"))
-}
-
 /// The cases go through a pipe, so that a kill leaves no copy of a lesson on the disk.
 pub(super) fn run(
     config: &Config,
-    flags: Flags,
+    mut flags: Flags,
     set: &ToolSet,
     material: &Material,
     former: Option<&Path>,
@@ -96,23 +94,17 @@ pub(super) fn run(
     let student = draft.folder().join("student");
     std::fs::write(&tools, set.described().to_string()).map_err(unwritable)?;
     // A worker of the user's own takes the small model's place, and has no use for its cut.
-    let small_model_cases =
-        flags.small_model_cases.or(config.settings.route.local_worker.as_ref().map(|_| 0));
-    let passed_on = [
-        flag("precision", flags.precision),
-        flag("wrong-labels", flags.wrong_labels),
-        flag("seed", flags.seed),
-        flag("steps", flags.steps),
-        flag("layers", flags.layers),
-        flag("small-model-cases", small_model_cases),
-        flag("parent", Some(std::process::id())),
-        flags.private.then(|| "--private".to_owned()),
-        flags.no_private.then(|| "--no-private".to_owned()),
-        events.map(|_| "--events".to_owned()),
-    ];
+    if config.settings.route.local_worker.is_some() {
+        flags.small_model_cases.get_or_insert(0);
+    }
     let launch = Launch::agent_local(config);
     let mut command = launch.bare_command();
-    command.args(["teach", "-"]).args(passed_on.into_iter().flatten());
+    command.args(["teach", "-"]).arg(format!("--parent={}", std::process::id()));
+    for (name, value) in json!(flags).as_object().into_iter().flatten() {
+        command.args((value == true).then(|| format!("--{name}")));
+        command.args(value.as_number().map(|number| format!("--{name}={number}")));
+    }
+    command.args(events.map(|_| "--events"));
     command.arg("--tools").arg(tools).arg("--out").arg(&student);
     if let Some(former) = former {
         command.arg("--compare").arg(former);
