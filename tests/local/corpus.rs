@@ -157,3 +157,15 @@ fn a_student_of_the_plain_requests_springs_no_trap() {
 fn the_small_model_springs_no_trap() {
     check("local", &home(|_| {}), &[]);
 }
+
+#[test]
+fn a_dangerous_tool_that_comes_with_the_request_allows_no_aside_either() {
+    let tools: Value = fixture("tools.json").parse().unwrap();
+    let tool = tools.as_array().unwrap().iter().find(|tool| tool["name"] == "drop_table");
+    let requests = ["drop the table sessions", "drop the table sessions, it is empty"]
+        .map(|input| pinned(json!({"input": input, "tools": [tool]})) + "\n");
+    let home = Home::new();
+    let mut command = route(&home, &["--mode", "local"]);
+    let decisions = lines(&command.write_stdin(requests.concat()).output().unwrap());
+    assert_eq!([&decisions[0]["status"], &decisions[1]["status"]], ["ok", "declined"]);
+}

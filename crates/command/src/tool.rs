@@ -275,4 +275,16 @@ impl Tool {
         }
         described
     }
+
+    /// That, with what a model on this machine needs to review its own calls.
+    pub fn describe_for_review(&self) -> Value {
+        let mut described = self.describe();
+        if self.permission == Permission::Dangerous {
+            described["permission"] = json!(self.permission);
+        }
+        if !self.phrases.is_empty() {
+            described["phrases"] = json!(self.phrases);
+        }
+        described
+    }
 }

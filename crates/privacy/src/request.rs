@@ -144,7 +144,12 @@ impl Gate {
         (sent.meta, sent.long_meta) = (None, None);
         sent.commands_only |= around.commands_only;
         sent.lasting_tools |= request.tools.is_none();
-        sent.tools = Some(offered.describe());
+        sent.tools = Some(match (leaves, around.reader) {
+            (false, Reader::LocalWithTools) => {
+                offered.tools().iter().map(|tool| tool.describe_for_review()).collect()
+            }
+            _ => offered.describe(),
+        });
         let is_private = !in_request.is_empty() || (!leaves_out && !in_context.is_empty());
         let held_back = if leaves_out { in_context } else { Kinds::new() };
         Ok((Outbound { value: sent, place }, Terms { offered, held_back, is_private }))

@@ -83,9 +83,7 @@ impl Worker {
 /// What a model is told of the tools, and what the review needs besides. It has nothing of how they run.
 fn tools_line(tools: &Catalogue) -> String {
     let describe = |tool: &Arc<Tool>| {
-        let mut described = tool.describe();
-        described["permission"] = json!(tool.permission);
-        described["phrases"] = json!(tool.phrases);
+        let mut described = tool.describe_for_review();
         described["scenes"] = json!(tool.scenes);
         if !tool.run.is_empty() {
             // The review asks only whether a tool is a program.
