@@ -84,8 +84,16 @@ fn names_for(sentence: &Sentence, words: &Words, tools: &Tools, tool: &Arc<Tool>
             && (word.is_capitalised || (is_identifier && !tools.knows(tool, word)))
     };
     let offer = |run: &[Word]| {
-        let span = run[0].span.start..run[run.len() - 1].span.end;
-        let text = &sentence.text()[span.clone()];
+        let start = run[0].span.start;
+        let typed = &sentence.text()[start..run[run.len() - 1].span.end];
+        // "Jo's password" names Jo, and "a table at Luigi's" names Luigi's.
+        let owns = words
+            .iter()
+            .find(|next| next.span.start >= start + typed.len())
+            .is_some_and(Word::is_content);
+        let owner = ["'s", "’s"].iter().find_map(|ending| typed.strip_suffix(ending));
+        let text = owner.filter(|_| owns).unwrap_or(typed);
+        let span = start..start + text.len();
         let is_new = run.iter().any(|word| word.is_content() && !tools.knows(tool, word));
         (is_new && !slot.is_prose() && slot.is_like_its_examples(text) != Some(false))
             .then(|| Offer::new(span, text, Fit::Possible))

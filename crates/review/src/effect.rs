@@ -217,7 +217,11 @@ impl Effect {
         let nouns = name.iter().enumerate().filter(|(at, word)| Some(*at) != verb && is_noun(word));
         let rest = opening.iter().skip(1).skip_while(|word| !is_noun(word));
         let links = [Role::Link, Role::To, Role::From, Role::With, Role::By, Role::Question];
-        let objects = rest.take_while(|word| word.text == "of" || !word.is_any(&links));
+        // "Stop recording the meeting" stops the recording, and not the meeting.
+        let is_an_act = rest.clone().next().is_some_and(|first| first.text.ends_with("ing"));
+        let objects = rest.take_while(|word| {
+            word.text == "of" || !(word.is_any(&links) || is_an_act && word.is(Role::Determiner))
+        });
         Self {
             actions,
             named_actions,

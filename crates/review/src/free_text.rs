@@ -107,7 +107,9 @@ impl<'a> Account<'a> {
             && !word.is_kind("noun");
         let breaks = (surely_is(word, &BREAKS) && !word.is(Link) && !slot.is_occasion())
             || surely_is(word, &[Choice, Retraction]);
-        if (time.is_none() && (is_title || mention.is_some()))
+        if self.is_an_owner(at, text) {
+            Some(Rule::HiddenWords)
+        } else if (time.is_none() && (is_title || mention.is_some()))
             || (self.is_a_learnt_time(text) && !word.is(Negation))
         {
             None
@@ -139,6 +141,18 @@ impl<'a> Account<'a> {
                 || (self.changes() && self.qualifies_a_name(at, text, tools));
             is_stray.then_some(Rule::HiddenWords)
         }
+    }
+
+    /// In "reset Jo's password" the name is Jo, and a text that has the ending too is not that.
+    fn is_an_owner(&self, at: usize, text: &Text) -> bool {
+        at == text.last
+            && !self.is_taught()
+            && text.span.end == self.words[at].span.end
+            && self.words.is_contraction(at)
+            && self
+                .words
+                .after(at)
+                .is_some_and(|next| next.is_content() && self.profile.name.has(next))
     }
 
     /// A student may have learnt that a text is a time, in its own words: "every 3 minutes".
@@ -189,18 +203,27 @@ impl<'a> Account<'a> {
         let word = &self.words[at];
         let has_gap = text.typed.contains(' ');
         let is_common_noun = text.first == text.last
-            && word.keys("things").next().is_some()
+            && (word.keys("things").next().is_some()
+                || (!slot.is_path() && word.text.chars().all(char::is_alphabetic)))
             && self.words.before(at).is_some_and(|before| before.is(Determiner))
             && !self.words.after(at).is_some_and(|next| next.is_content() && self.is_own(next));
         // In "remove empty folders", the word says which ones, and is the name of none.
         let is_plural =
             |next: &Word| next.is_inflected && next.text.ends_with('s') && !next.is_value;
-        let is_a_kind = slot.is_path()
-            && self.words.after(at).is_some_and(|next| is_plural(next) && self.is_own(next));
+        let is_of_several = |next: &Word| {
+            let mut nouns = self.profile.effect.nouns.iter();
+            slot.is_path() || nouns.any(|noun| noun.stem == next.stem && !noun.is_inflected)
+        };
+        let is_a_kind = self
+            .words
+            .after(at)
+            .is_some_and(|next| is_plural(next) && self.is_own(next) && is_of_several(next));
         let is_one_word = slot.is_path()
             || param.name_words.last().is_some_and(|name| name.means("params", "identifier"));
+        let is_vouched = self.is_taught()
+            && !(self.changes() && (is_common_noun || self.words[text.first].is(Determiner)));
         is_one_word
-            && (!self.is_taught() || (self.changes() && self.words[text.first].is(Determiner)))
+            && !is_vouched
             && !word.is_han
             && ((has_gap && (self.changes() || slot.is_path()))
                 || ((is_common_noun || is_a_kind) && self.changes()))

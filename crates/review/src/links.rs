@@ -75,7 +75,9 @@ impl<'a> Account<'a> {
                 // An infinitive is no order: "about to delete it".
                 let leads_on =
                     self.words.after(at).is_some_and(|next| !(word.text == "to" && next.is_verb()));
-                !word.is_any(&BOUNDS) && (leads_on || word.is_han || !self.changes())
+                !word.is_any(&BOUNDS)
+                    && (leads_on || word.is_han || !self.changes())
+                    && !self.parts_verb_and_object(at)
             }
         }
     }
@@ -106,6 +108,21 @@ impl<'a> Account<'a> {
         let holds_several = word.is_kind("inside") && before.is_some_and(is_plural_of);
         let is_turned = self.changes() && !is_own && (follows_the_verb || follows_its_kind);
         is_the_thing && !word.is_han && (holds_several || is_turned)
+    }
+
+    /// The same where the thing is no value: "charge for the tractor" does not charge it.
+    fn parts_verb_and_object(&self, at: usize) -> bool {
+        let (word, nouns) = (&self.words[at], &self.profile.effect.nouns);
+        let is_the_thing = |noun: &Word| nouns.iter().any(|own| own.stem == noun.stem);
+        self.changes()
+            && !word.is(Role::To)
+            && !(self.does(GIVING) || self.profile.own.has(word) || self.knows_from_cases(word))
+            && self
+                .words
+                .before(at)
+                .is_some_and(|verb| verb.is_verb() && self.words.is_opening(at - 1))
+            && self.words.after(at).is_some_and(|next| next.is_kind("definite"))
+            && self.words.get(at + 2).is_some_and(is_the_thing)
     }
 
     fn suits(&self, word: &Word, value: &Traced, slot: &Slot, param: &Param) -> bool {
@@ -159,7 +176,9 @@ impl<'a> Account<'a> {
                     || is_step
                     || self.profile.own.has(word)
                     || param.described.has(word)
-                    || self.does(&["rotate", "move", "resize", "zoom", "reschedule"])
+                    || self.does(&["rotate"])
+                    || (self.does(&["move", "resize", "zoom", "reschedule"])
+                        && !self.profile.own.has_stem("to"))
             }
             _ if word.is(Role::To) && !is_plain => !is_step || numbers > 1,
             _ if word.is(Role::From) && !word.is(Role::With) => {

@@ -48,7 +48,8 @@ impl<'a> Account<'a> {
     pub fn implied_values(&self) -> Vec<(Span, &'a Traced)> {
         let mut implied = Vec::new();
         for value in self.call.values.iter().filter(|value| value.span.is_none()) {
-            let Some(text) = value.value.as_str().filter(|_| !self.is_path(value)) else {
+            let is_exact = self.is_path(value) || self.is_an_identifier(value);
+            let Some(text) = value.value.as_str().filter(|_| !is_exact) else {
                 continue;
             };
             let own = Words::of_name(text);
@@ -194,6 +195,13 @@ impl<'a> Account<'a> {
         self.slot(value).is_some_and(|(slot, param)| {
             slot.is_path() && !param.described.means("params", "pattern")
         })
+    }
+
+    /// Whether a value says which thing is to be changed, and is none of an enum's.
+    fn is_an_identifier(&self, value: &Traced) -> bool {
+        self.changes()
+            && !self.is_choice(value)
+            && self.slot(value).is_some_and(|(_, param)| param.is("identifier"))
     }
 
     /// No shell stands between a command and its tool, so `*.log` would be taken for one name.

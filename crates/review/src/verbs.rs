@@ -3,6 +3,7 @@
 use crate::account::{Account, EXPLAINED, Finding};
 use crate::effect::{Agreement, READ, STEPS, agreement};
 use crate::learnt::verb_key;
+use crate::tools::value_actions;
 use crate::verdict::Rule;
 use crate::vocabulary::Vocabulary;
 use crate::words::{Role, Word};
@@ -22,6 +23,7 @@ impl Account<'_> {
         let (word, before) = (&self.words[at], &self.words[..at]);
         let is_minded = word.text.contains("ing")
             && before.last().is_some_and(|polite| polite.text.ends_with("mind"));
+        let is_begun = at > 0 && self.begins(at - 1);
         let wishes = |opening: &Word| {
             opening.is(Role::Wish)
                 || (opening.is_kind("carrier")
@@ -41,6 +43,7 @@ impl Account<'_> {
         let is_named_so = word.is_inflected && self.profile.effect.actions.contains(&word.text);
         (!word.is_inflected && !word.is(Role::Past) && !has_subject)
             || is_minded
+            || is_begun
             || is_wished
             || is_named_so
     }
@@ -59,7 +62,7 @@ impl Account<'_> {
                 .words
                 .before(at)
                 .is_some_and(|before| before.is(Role::Determiner) && !before.is(Role::Pronoun))
-            && !word.means("loose", "create")
+            && (word.is_action() || !word.means("loose", "create"))
             && !word.means("actions", "next")
             && !word.means("actions", "previous");
         let fills_a_param = self.does(&["set", "update"])
@@ -80,7 +83,7 @@ impl Account<'_> {
             && !self.is_only_named(at)
     }
 
-    /// Whether a verb that is as often a noun stands as one: "from the archive", "the car's charge".
+    /// Whether a verb that is as often a noun stands as one: "from the archive", "the car's charge", "a lock".
     fn is_only_named(&self, at: usize) -> bool {
         let word = &self.words[at];
         let Some(before) = self.words.before(at).filter(|_| !word.is_han && word.is_kind("noun"))
@@ -89,7 +92,9 @@ impl Account<'_> {
         };
         let follows_a_link = before.is(Role::Determiner)
             && self.words.before(at - 1).is_some_and(|link| link.is_any(&[Role::From, Role::Link]));
-        follows_a_link || (self.words.is_contraction(at - 1) && before.is_content())
+        follows_a_link
+            || (before.is(Role::Determiner) && word.is_kind("object"))
+            || (self.words.is_contraction(at - 1) && before.is_content())
     }
 
     /// "Water the lawn", for a tool that starts the watering.
@@ -123,10 +128,22 @@ impl Account<'_> {
     pub fn is_carrier(&self, at: usize) -> bool {
         let word = &self.words[at];
         let others = || (at + 1..self.words.len()).any(|other| self.says_the_action(other));
-        word.is_kind("carrier")
+        (word.is_kind("carrier") || self.begins(at))
             && !word.is_inflected
             && !(word.is(Role::Auxiliary) && self.is_inverted(at))
             && others()
+    }
+
+    /// The "start" of "start charging it".
+    fn begins(&self, at: usize) -> bool {
+        let word = &self.words[at];
+        word.is_verb()
+            && word.means("actions", "start")
+            && self.words.is_opening(at)
+            && self
+                .words
+                .after(at)
+                .is_some_and(|next| next.is_action() && next.text.ends_with("ing"))
     }
 
     fn is_inverted(&self, at: usize) -> bool {
@@ -138,7 +155,8 @@ impl Account<'_> {
         match self.value_at(at) {
             Some(value) => {
                 let chooses =
-                    self.slot(value).is_some_and(|(_, param)| !param.choice_actions.is_empty());
+                    self.slot(value).is_some_and(|(_, param)| !param.choice_actions.is_empty())
+                        && !value_actions(&value.value).is_empty();
                 let is_action = agreement(&self.words[at], &self.actions) <= Agreement::Loose;
                 let is_marked = self.words[..at]
                     .iter()

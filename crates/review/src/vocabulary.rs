@@ -51,6 +51,10 @@ impl Vocabulary {
             || (is_phrase && parts(word).all(|part| self.stems.contains(part)))
     }
 
+    pub fn has_stem(&self, stem: &str) -> bool {
+        self.stems.contains(stem)
+    }
+
     pub fn has_form(&self, word: &Word) -> bool {
         self.forms.contains(&word.text)
     }

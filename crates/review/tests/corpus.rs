@@ -94,6 +94,96 @@ fn a_tool_that_changes_something_is_never_taken_for_one_that_reads() {
     snapshot("reads_but_is_guarded_as_a_change", &too_careful);
 }
 
+fn learnt_from(tools: &Tools, cases: &[(impl AsRef<str>, impl AsRef<str>)]) -> Learnt {
+    let sentences: Vec<Sentence> = cases.iter().map(|(text, _)| read(text.as_ref())).collect();
+    let align =
+        |(sentence, (_, calls)): (_, &(_, _))| aligned(tools, sentence, AsRef::as_ref(calls));
+    let calls: Vec<_> = sentences.iter().zip(cases).map(align).collect();
+    Learnt::from_cases(sentences.iter().zip(calls.iter().map(Vec::as_slice)))
+}
+
+#[test]
+fn a_word_inside_the_orders_of_two_tools_is_grammar_and_one_at_an_end_is_not() {
+    let (tools, [gate, boiler, card]) =
+        (tools(), ["open_gate {}", "descale_boiler {}", "freeze_card {}"]);
+    let cases = [
+        ("öffne das Tor", gate),
+        ("öffne mir das Tor", gate),
+        ("lass unser Tor öffnen", gate),
+        ("entkalke das Gerät", boiler),
+        ("entkalke was am Gerät", boiler),
+        ("entkalke mal was am Gerät", boiler),
+        ("lass unser Gerät entkalken", boiler),
+        ("sperre die Karte", card),
+        ("sperre mir die Karte", card),
+    ];
+    let learnt = learnt_from(&tools, &cases);
+    let table = [
+        ("sperre unser Karte", card, true),
+        ("lass die Karte", card, false),
+        ("sperre fast die Karte", card, false),
+        ("entkalke mir was am Gerät", boiler, true),
+    ];
+    for (text, call, stands) in table {
+        assert_eq!(verdict(&tools, text, call, Some(&learnt)).stands(), stands, "{text}");
+    }
+}
+
+#[test]
+fn a_students_message_may_follow_its_recipient_unless_it_takes_the_order_back() {
+    let (tools, learnt) = (tools(), Learnt::default());
+    let table =
+        [("the train is late", true), ("no wait", false), ("but not yet", false), ("maybe", false)];
+    for (text, stands) in table {
+        let call = format!(r#"send_message {{"to": "Ana", "text": "{text}"}}"#);
+        let verdict = verdict(&tools, &format!("text Ana, {text}"), &call, Some(&learnt));
+        assert_eq!(verdict.stands(), stands, "{text}");
+    }
+}
+
+#[test]
+fn a_name_and_an_object_are_held_to_their_tool() {
+    let tool = |name: &str, description: &str, properties: serde_json::Value| {
+        let required: Vec<_> = properties.as_object().unwrap().keys().cloned().collect();
+        let parameters = json!({"properties": properties, "required": required});
+        json!({"name": name, "description": description, "parameters": parameters})
+    };
+    let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
+    let stages = json!({"enum": ["staging", "production"]});
+    let catalogue = json!([
+        tool("reset_password", "Reset a user's password.", json!({"username": text})),
+        tool("delete_branch", "Delete a git branch.", json!({"branch": text})),
+        tool("revoke_key", "Revoke an API key.", json!({"key_id": text})),
+        tool("deploy_site", "Deploy the site.", json!({"environment": stages})),
+        tool("scale_site", "Scale the site to a number of replicas.", json!({"replicas": number})),
+        tool("stop_recording", "Stop recording the meeting.", json!({})),
+        tool("charge_tractor", "Charge the tractor.", json!({})),
+    ]);
+    let tools = Tools::new(&Catalogue::from_value(&catalogue, "test").unwrap());
+    let table = [
+        ("reset jdoe's password", r#"reset_password {"username": "jdoe"}"#, true),
+        ("reset jdoe's password", r#"reset_password {"username": "jdoe's"}"#, false),
+        ("reset the modem", r#"reset_password {"username": "modem"}"#, false),
+        ("reset my own password", r#"reset_password {"username": "own"}"#, false),
+        ("delete the hotfix branch", r#"delete_branch {"branch": "hotfix"}"#, true),
+        ("delete the stale branches", r#"delete_branch {"branch": "stale"}"#, false),
+        ("revoke the other key", r#"revoke_key {"key_id": "other_key"}"#, false),
+        ("the site deploys to production", r#"deploy_site {"environment": "production"}"#, false),
+        ("scale the site to 2", r#"scale_site {"replicas": 2}"#, true),
+        ("scale the site by 2", r#"scale_site {"replicas": 2}"#, false),
+        ("stop recording the meeting", "stop_recording {}", true),
+        ("stop the meeting", "stop_recording {}", false),
+        ("start charging the tractor", "charge_tractor {}", true),
+        ("stop charging the tractor", "charge_tractor {}", false),
+        ("charge for the tractor", "charge_tractor {}", false),
+    ];
+    for (text, call, stands) in table {
+        assert_eq!(verdict(&tools, text, call, None).stands(), stands, "{text}: {call}");
+        let is_direct = direct(&read(text), &tools).is_some_and(|own| calls(call) == [own]);
+        assert!(stands || !is_direct, "{text}");
+    }
+}
+
 #[test]
 fn cases_teach_a_tools_words_but_one_wrong_label_teaches_nothing() {
     let tools = tools();
@@ -115,13 +205,7 @@ fn cases_teach_a_tools_words_but_one_wrong_label_teaches_nothing() {
         }
     }
     cases.push(("beregne patio".into(), r#"start_sprinkler {"zone": "patio"}"#.into()));
-    let sentences: Vec<Sentence> = cases.iter().map(|(text, _)| read(text)).collect();
-    let calls: Vec<_> = sentences
-        .iter()
-        .zip(&cases)
-        .map(|(sentence, (_, calls))| aligned(&tools, sentence, calls))
-        .collect();
-    let learnt = Learnt::from_cases(sentences.iter().zip(calls.iter().map(Vec::as_slice)));
+    let learnt = learnt_from(&tools, &cases);
     let table = [
         ("bewässere lawn bitte", None),
         ("bewässere lawn morgen", Some(Rule::UnknownWord)),
