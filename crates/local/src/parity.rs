@@ -222,6 +222,17 @@ fn the_encoder() {
     }
 }
 
+/// A text with a space in it always goes through the normaliser.
+#[test]
+fn the_encoders_normaliser_leaves_plain_ascii_as_it_is() {
+    let (_, library) = libraries(None).next().unwrap();
+    let encoder = library.encoder(models::ENCODER).unwrap();
+    let encode = |text: &str| encoder.tokenizer().encode(text);
+    for word in ('!'..='~').map(|sign| format!("a{sign}{sign}b")) {
+        assert_eq!(encode(&word).repeat(2), encode(&format!("{word} {word}")), "{word}");
+    }
+}
+
 #[test]
 fn adapters_act_as_they_did_in_training_and_the_same_in_any_company() {
     let (_, library) = libraries(None).next().unwrap();

@@ -233,6 +233,13 @@ impl WrittenCall<'_> {
         let follows_its_like = traced.slot.is_some_and(|index| self.follows_its_like(index));
         vec![
             ("copy", 1.0),
+            (
+                "copy_is_all_that_is_left",
+                flag(
+                    !self.menu.spare.is_empty()
+                        && self.menu.spare.iter().all(|word| overlap(word, span)),
+                ),
+            ),
             ("copy_share", span.len() as f32 / text.len() as f32),
             ("copy_has_the_verb", flag(starts_with_a_verb)),
             ("copy_is_a_name", flag(span.start > 0 && copy.starts_with(char::is_uppercase))),
