@@ -37,8 +37,9 @@ impl Lines {
         Self::of(errand_pipe::Lines::new(std::io::stdin()).filter_map(move |line| {
             if let Ok(Ok(tools)) = line.text.as_deref().map(serde_json::from_str::<Vec<Arc<Tool>>>)
             {
-                // The first schema takes far the longest, and the model is still loading.
-                tools.first().map(|tool| tool.check());
+                // The first schema takes far the longest, and can be compiled while the model reads.
+                let first = tools.first().cloned();
+                std::thread::spawn(move || first.map(|tool| tool.check()));
                 catalogues = Catalogues::new(tools.into_iter().collect(), None);
                 return None;
             }
