@@ -80,9 +80,11 @@ pub(crate) fn keys(words: &Words) -> impl Iterator<Item = String> {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Learnt(BTreeMap<String, BTreeSet<String>>);
 
+/// What one tool's cases have.
 #[derive(Default)]
 struct Tally {
-    changes: bool,
+    /// What the tool does, if it changes something.
+    actions: Option<Vec<String>>,
     is_dangerous: bool,
     /// The keys of each different sentence.
     sentences: HashMap<String, HashSet<String>>,
@@ -95,6 +97,19 @@ fn are_forms_of_one_word(left: &str, right: &str) -> bool {
 }
 
 impl Tally {
+    /// A sentence that asks for the opposite of its tool has a wrong label, and teaches nothing.
+    fn add(&mut self, text: &str, words: &Words) {
+        let is_opposite = |word: &Word| {
+            let mut actions = self.actions.iter();
+            word.is_verb() && actions.any(|own| agreement(word, own) == Agreement::Opposite)
+        };
+        let own: HashSet<String> = keys(words).filter(|_| !words.iter().any(is_opposite)).collect();
+        self.sentences.entry(errand_language::fold(text)).or_insert_with(|| {
+            own.iter().for_each(|key| *self.counts.entry(key.clone()).or_default() += 1);
+            own
+        });
+    }
+
     fn is_varied(&self) -> bool {
         let has_rare_word = |keys: &&HashSet<String>| keys.iter().any(|key| self.counts[key] == 1);
         let unusual = self.sentences.values().filter(has_rare_word).count();
@@ -110,112 +125,132 @@ impl Tally {
     }
 }
 
+/// What all the cases have.
+#[derive(Default)]
+struct Census<'a> {
+    /// By the name of their tool.
+    tallies: BTreeMap<&'a str, Tally>,
+    /// How many more times each word stood inside an order than at an end of one.
+    inside: HashMap<String, i32>,
+    /// The orders' words outside their values, and how many of those are in no list.
+    words: f32,
+    unlisted: f32,
+}
+
+impl<'a> Census<'a> {
+    fn add(&mut self, sentence: &Sentence, call: Option<&'a Aligned<'a>>) {
+        let tool = call.map(|call| call.form.tool());
+        let spans = call.into_iter().flat_map(|call| stated(sentence, call)).map(|(span, _)| span);
+        let words = Words::new(sentence.text(), &spans.collect::<Vec<_>>());
+        let tally =
+            self.tallies.entry(tool.map_or(ANY, |tool| &tool.name)).or_insert_with(|| Tally {
+                actions: tool
+                    .map(|tool| Effect::of(tool))
+                    .filter(|own| own.changes)
+                    .map(|own| own.actions),
+                is_dangerous: tool.is_some_and(|tool| tool.permission == Permission::Dangerous),
+                ..Tally::default()
+            });
+        tally.add(sentence.text(), &words);
+        for (at, word) in words.iter().enumerate().filter(|_| tool.is_some()) {
+            if !word.is_value && word.text.starts_with(char::is_alphabetic) {
+                let is_at_an_end = words.is_opening(at) || words.after(at).is_none();
+                *self.inside.entry(key(word)).or_default() += if is_at_an_end { -1 } else { 1 };
+                let is_listed =
+                    !word.is_content() || word.is_action() || word.keys("things").next().is_some();
+                self.unlisted += f32::from(!is_listed && !word.is_han);
+                self.words += 1.0;
+            }
+        }
+    }
+
+    fn has_no_lists(&self) -> bool {
+        self.unlisted > SHARE_UNLISTED * self.words
+    }
+
+    /// Those of the tools that change something.
+    fn changing(&self) -> impl Iterator<Item = &Tally> {
+        self.tallies.values().filter(|tally| tally.actions.is_some())
+    }
+
+    fn words_of_orders(&self) -> BTreeSet<&String> {
+        let keys = self.changing().flat_map(|tally| tally.counts.keys());
+        keys.filter(|key| key.starts_with(char::is_alphabetic)).collect()
+    }
+
+    /// How many of the changing tools have a key.
+    fn spread(&self, key: &str) -> usize {
+        self.changing().filter(|tally| tally.counts.contains_key(key)).count()
+    }
+
+    /// Verbs and their particles stand at the ends of an order, and words like "my" inside it.
+    fn is_inner(&self, key: &str) -> bool {
+        self.inside.get(key).is_some_and(|more| *more > 0)
+    }
+
+    /// Whether a changing tool's cases have a key too often for wrong labels to explain it.
+    fn vouches_for(&self, tally: &Tally, key: &str, one_may_do: bool) -> bool {
+        let asks = key.starts_with('?')
+            || Words::new(key, &[]).iter().any(|word| word.is_any(&[Question, Explanation]));
+        let is_rarer_than = |other: &Tally| {
+            other.count(key) > FAR_MORE_COMMON * tally.count(key)
+                && other.share(key) > FAR_MORE_COMMON * tally.share(key)
+        };
+        let is_typical_of = |other: &Tally| {
+            other.count(key) > SEVERAL as f32 && other.share(key) > tally.share(key)
+        };
+        let is_only_rare =
+            || self.spread(key) >= LEAST_FOR_GRAMMAR || !self.tallies.values().any(is_typical_of);
+        (tally.counts[key] >= SEVERAL || (one_may_do && !asks && is_only_rare()))
+            && (!asks || tally.share(key) >= SHARE_FOR_A_QUESTION)
+            && !self.tallies.values().any(is_rarer_than)
+    }
+
+    fn learnt_by(&self, tally: &Tally) -> BTreeSet<String> {
+        let (is_lenient, is_varied) =
+            (self.has_no_lists() && !tally.is_dangerous, tally.is_varied());
+        let is_learnt = |key: &&String| {
+            tally.actions.is_none()
+                || self.vouches_for(tally, key, is_lenient && (is_varied || self.is_inner(key)))
+        };
+        let own: Vec<&String> = tally.counts.keys().filter(is_learnt).collect();
+        // Only a form that some order had is taken, so that "schalte" does not bring "schaltete".
+        let mut forms = if self.has_no_lists() { self.words_of_orders() } else { BTreeSet::new() };
+        forms.retain(|form| own.iter().any(|key| are_forms_of_one_word(key, form)));
+        forms.into_iter().chain(own).cloned().collect()
+    }
+
+    /// Whether every tool may have this word.
+    fn is_grammar(&self, key: &str) -> bool {
+        let (words, has_no_lists) = (Words::new(key, &[]), self.has_no_lists());
+        // German "im" is no English "I'm".
+        let is_plain = |word: &Word| {
+            !word.is_action() && (has_no_lists || !word.is_any(&[Question, Auxiliary]))
+        };
+        let is_minor = |word: &Word| has_no_lists || (word.is_unlisted() && !word.is_han);
+        let least = if self.is_inner(key) && words.iter().all(is_minor) {
+            SEVERAL
+        } else {
+            LEAST_FOR_GRAMMAR.max((SHARE_FOR_GRAMMAR * self.changing().count() as f32) as usize)
+        };
+        self.spread(key) >= least && words.iter().all(is_plain)
+    }
+}
+
 impl Learnt {
     /// A case with no calls is one that no tool serves. One with several teaches nothing, since a word could be either's.
     pub fn from_cases<'a>(
         cases: impl IntoIterator<Item = (&'a Sentence, &'a [Aligned<'a>])>,
     ) -> Self {
-        let mut tallies = BTreeMap::<&str, Tally>::new();
-        let mut effects = HashMap::new();
-        let (mut unlisted, mut all) = (0.0, 0.0);
-        // How many more times each word stood inside an order than at an end of one.
-        let mut inside = HashMap::<String, i32>::new();
+        let mut census = Census::default();
         for (sentence, calls) in cases.into_iter().filter(|(_, calls)| calls.len() < 2) {
-            let tool = calls.first().map(|call| call.form.tool());
-            let name = tool.map_or(ANY, |tool| &tool.name);
-            let effect = tool.map(|tool| &*effects.entry(name).or_insert_with(|| Effect::of(tool)));
-            let spans: Vec<_> = calls
-                .iter()
-                .flat_map(|call| stated(sentence, call))
-                .map(|(span, _)| span)
-                .collect();
-            let words = Words::new(sentence.text(), &spans);
-            let is_opposite = |word: &Word| {
-                word.is_verb()
-                    && effect.is_some_and(|effect| {
-                        effect.changes && agreement(word, &effect.actions) == Agreement::Opposite
-                    })
-            };
-            let tally = tallies.entry(name).or_default();
-            tally.changes = effect.is_some_and(|effect| effect.changes);
-            tally.is_dangerous = tool.is_some_and(|tool| tool.permission == Permission::Dangerous);
-            let own: HashSet<String> =
-                keys(&words).filter(|_| !words.iter().any(is_opposite)).collect();
-            tally.sentences.entry(errand_language::fold(sentence.text())).or_insert_with(|| {
-                own.iter().for_each(|key| *tally.counts.entry(key.clone()).or_default() += 1);
-                own
-            });
-            let is_word =
-                |word: &&Word| !word.is_value && word.text.starts_with(char::is_alphabetic);
-            for (at, word) in
-                words.iter().enumerate().filter(|(_, word)| tool.is_some() && is_word(word))
-            {
-                let is_at_an_end = words.is_opening(at) || words.after(at).is_none();
-                *inside.entry(key(word)).or_default() += if is_at_an_end { -1 } else { 1 };
-                let is_listed = !word.is_content()
-                    || word.keys("things").chain(word.actions()).next().is_some();
-                unlisted += f32::from(!is_listed && !word.is_han);
-                all += 1.0;
-            }
+            census.add(sentence, calls.first());
         }
-
-        let has_no_lists = unlisted > SHARE_UNLISTED * all;
-        let changing: Vec<&Tally> = tallies.values().filter(|tally| tally.changes).collect();
-        let spread =
-            |key: &str| changing.iter().filter(|tally| tally.counts.contains_key(key)).count();
-        let is_learnt = |tally: &Tally, key: &String, is_lenient: bool| {
-            let asks = key.starts_with('?')
-                || Words::new(key, &[]).iter().any(|word| word.is_any(&[Question, Explanation]));
-            let is_rarer_than = |other: &Tally| {
-                other.count(key) > FAR_MORE_COMMON * tally.count(key)
-                    && other.share(key) > FAR_MORE_COMMON * tally.share(key)
-            };
-            let is_typical_of = |other: &Tally| {
-                other.count(key) > SEVERAL as f32 && other.share(key) > tally.share(key)
-            };
-            let is_only_rare =
-                || spread(key) >= LEAST_FOR_GRAMMAR || !tallies.values().any(is_typical_of);
-            !tally.changes
-                || ((tally.counts[key] >= SEVERAL || (is_lenient && !asks && is_only_rare()))
-                    && (!asks || tally.share(key) >= SHARE_FOR_A_QUESTION)
-                    && !tallies.values().any(is_rarer_than))
-        };
-        let ordered = changing.iter().flat_map(|tally| tally.counts.keys());
-        let ordered: BTreeSet<&String> =
-            ordered.filter(|key| has_no_lists && key.starts_with(char::is_alphabetic)).collect();
-        let own = |tally: &Tally| -> BTreeSet<String> {
-            let is_lenient = has_no_lists && !tally.is_dangerous && tally.is_varied();
-            let own: Vec<&String> =
-                tally.counts.keys().filter(|key| is_learnt(tally, key, is_lenient)).collect();
-            // Only a form that some order had is taken, so that "schalte" does not bring "schaltete".
-            let forms = ordered
-                .iter()
-                .filter(|form| own.iter().any(|key| are_forms_of_one_word(key, form)));
-            forms.chain(&own).map(|key| String::clone(key)).collect()
-        };
-        let tools = tallies.iter().filter(|(name, _)| **name != ANY);
-        let mut learnt =
-            Self(tools.map(|(name, tally)| ((*name).to_owned(), own(tally))).collect());
-
-        let least = LEAST_FOR_GRAMMAR.max((SHARE_FOR_GRAMMAR * changing.len() as f32) as usize);
-        let is_grammar = |key: &&String| {
-            let words = Words::new(key, &[]);
-            // German "im" is no English "I'm".
-            let is_plain = |word: &Word| {
-                !word.is_action() && (has_no_lists || !word.is_any(&[Question, Auxiliary]))
-            };
-            // Verbs and their particles stand at the ends of an order, and words like "my" inside it.
-            let is_inner = inside.get(*key).is_some_and(|more| *more > 0)
-                && words.iter().all(|word| has_no_lists || (word.is_unlisted() && !word.is_han));
-            key.starts_with(char::is_alphabetic)
-                && spread(key) >= if is_inner { SEVERAL } else { least }
-                && words.iter().all(is_plain)
-        };
-        let ordered = changing.iter().flat_map(|tally| tally.counts.keys());
-        let grammar = BTreeSet::from_iter(ordered).into_iter().filter(is_grammar).cloned();
-        let unlisted = has_no_lists.then(|| NO_LISTS.to_owned());
-        learnt.0.insert(ANY.to_owned(), grammar.chain(unlisted).collect());
-        learnt
+        let grammar = census.words_of_orders().into_iter().filter(|key| census.is_grammar(key));
+        let shared = grammar.cloned().chain(census.has_no_lists().then(|| NO_LISTS.to_owned()));
+        let tools = census.tallies.iter().filter(|(name, _)| **name != ANY);
+        let own = tools.map(|(name, tally)| ((*name).to_owned(), census.learnt_by(tally)));
+        Self(own.chain([(ANY.to_owned(), shared.collect())]).collect())
     }
 
     /// Takes each word of a text as a tool's own, and as a verb that asks for it.
