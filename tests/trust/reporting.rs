@@ -11,6 +11,8 @@ fn the_report_and_the_metrics_have_the_same_counts() {
     let shop = Shop::new();
     let server = shop.proved();
     let served = 1 + local_of(&server, 30, "get_offers 5");
+    // A quotation that went into no value goes to the hosted model, though its call is trusted.
+    assert_eq!(local_of(&server, 10, "get_offers 5 'as she said'"), 0);
     settle(&server);
     let report = shop.report();
     assert_eq!([&report["local"], &report["hosted_calls_saved"]], [served, served]);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use errand_command::{Catalogue, Decision, Request};
+use errand_command::{Call, Catalogue, Decision, Request};
 use errand_context::Sources;
 use errand_privacy::Place;
 
@@ -17,6 +17,8 @@ pub trait Relayed: Send + Sync {
     fn may_leave(&self) -> bool;
     /// The model that will be asked, if that may not be the configured one.
     fn model(&self) -> Option<String>;
+    /// Whether the client could be given these calls for this message.
+    fn can_take(&self, input: &str, calls: &[Call]) -> bool;
     /// Sends it, and gives what the model decided once the client has had the reply. If an audit
     /// fails, the client has had nothing, and is still waiting.
     fn ask(&self, is_audit: bool) -> Decision;

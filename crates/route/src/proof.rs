@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use errand_command::{Cause, Decision, Status, Tier};
+use errand_command::{Cause, Command, Decision, Status, Tier};
 use errand_config::Origin;
 use errand_config::route::Trust;
 use errand_text::tr;
@@ -38,6 +38,12 @@ impl Routing {
     pub(crate) fn may_break_a_policy(&self, line: &Decision) -> bool {
         let mut tools = line.calls().iter().filter_map(|call| self.toolbox.get(&call.method));
         self.system_prompt().is_some() && tools.any(|tool| errand_review::changes(tool))
+    }
+
+    /// Commands that a front end would pass over must not be counted as a local answer.
+    fn client_can_take(&self, commands: &[Command]) -> bool {
+        let calls: Vec<_> = commands.iter().map(Command::to_call).collect();
+        self.caller.relay.as_ref().is_none_or(|relay| relay.can_take(&self.request.input, &calls))
     }
 
     /// The trial, if the model of this tier is in it.
@@ -186,6 +192,11 @@ impl Router {
                 (line.decline_for(Cause::Unproven), tr!("unproven: {wait}", "尚未通过验证：{wait}"))
             }
             Standing::Unproven(_) => (line, why),
+            _ if !routing.client_can_take(&commands) => {
+                routing.skip_to_remote();
+                let why = tr!("the client cannot take these calls", "客户端无法接受这些调用");
+                (line.decline_for(Cause::Unproven), why)
+            }
             Standing::Audit if routing.can_escalate() && routing.hosted.is_none() => {
                 let line = line.accept(&commands);
                 routing.audited = routing.reserved_tool(&line).is_none().then(|| line.clone());

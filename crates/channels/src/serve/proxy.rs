@@ -4,13 +4,14 @@
 //! remote worker. So the router learns what the hosted model decided, and checks its own tiers by that.
 //! The client has the reply by then, and waits for none of it.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use errand_command::{Decision, Request, Status, Tier};
+use errand_command::{Call, Decision, Request, Status, Tier};
 use errand_route::Relayed;
 use errand_runtime::{Cancellation, Nobody};
 use errand_text::{excerpt, tr};
@@ -41,6 +42,7 @@ struct Proxied {
     client: Mutex<Option<Client>>,
     /// Held from asking the hosted model until the router has counted and kept its answer.
     learning: Mutex<Option<Permit>>,
+    allows_several_calls: AtomicBool,
 }
 
 /// A client that waits for its response, and what its request holds meanwhile.
@@ -77,8 +79,15 @@ pub(super) async fn answer(
         };
         let client = Client { response, body, outgoing: None, deciding, _body_bytes: body_bytes };
         let client = Mutex::new(Some(client));
-        let proxied =
-            Proxied { server, protocol, headers, start, client, learning: Mutex::default() };
+        let proxied = Proxied {
+            server,
+            protocol,
+            headers,
+            start,
+            client,
+            learning: Mutex::default(),
+            allows_several_calls: AtomicBool::default(),
+        };
         Arc::new(proxied).decide(options, cancellation);
     });
     let response = responded.await.map_err(|_| Refusal::crashed())?;
@@ -139,7 +148,7 @@ impl Proxied {
         options: Options,
         cancellation: Cancellation,
     ) -> Option<Decision> {
-        let (mut request, allows_several_calls) = {
+        let mut request = {
             let client = lock(&self.client);
             let body = &client.as_ref()?.body;
             if options.insists_on_hosted || body["model"] == REMOTE_MODEL {
@@ -148,7 +157,8 @@ impl Proxied {
             let conversation = self.protocol.read(body)?;
             let mut request = conversation.request()?;
             request.private = errand_privacy::is_marked_private(body);
-            (request, conversation.allows_several_calls)
+            self.allows_several_calls.store(conversation.allows_several_calls, Relaxed);
+            request
         };
         request.now = options.now;
         let input = request.input.clone();
@@ -159,11 +169,10 @@ impl Proxied {
         let line = Session::new(assistant, None).turn(message, &mut Nobody("http"));
         lock(&self.learning).take();
         let line = line.for_sink(assistant.channel().place);
+        // Only the hosted model can tell a person that their first command has already run.
         let stands = line.status == Status::Ok
-            // Only the hosted model can tell a person that their first command has already run.
             && line.corrects.is_none()
-            && (allows_several_calls || line.calls().len() == 1)
-            && plain::takes_quotes_as_values(&input, line.calls());
+            && self.can_take(&input, line.calls());
         stands.then(|| line.clone())
     }
 
@@ -235,6 +244,11 @@ impl Relayed for Proxied {
         let configured = self.server.upstream.as_ref().ok()?.settings.endpoint.model.clone();
         let client = lock(&self.client);
         configured.or_else(|| Some(excerpt(client.as_ref()?.body["model"].as_str()?, 200)))
+    }
+
+    fn can_take(&self, input: &str, calls: &[Call]) -> bool {
+        (calls.len() == 1 || self.allows_several_calls.load(Relaxed))
+            && plain::takes_quotes_as_values(input, calls)
     }
 
     fn ask(&self, is_audit: bool) -> Decision {
