@@ -18,7 +18,7 @@ const LOOSEST: usize = CUTS.len() - 1;
 const PROPOSALS_TO_START: u32 = 40;
 /// It starts at the strictest cut that this share of them passed. A stricter one could never gather
 /// enough checks, and would stop the sequence.
-const SHARE_TO_START: f64 = 0.5;
+const SHARE_TO_START: f64 = 0.55;
 /// What a looser cut adds must have been seen this often, and have agreed this well. Otherwise the
 /// sure proposals would carry any others with them.
 const ADDED_BY_A_CUT: (u32, f64) = (10, 0.8);
