@@ -102,7 +102,7 @@ impl Candidate<'_, '_> {
 
 /// A small set is gone through dozens of times, and a large one about four.
 fn steps_for(examples: usize) -> usize {
-    (40 * examples.isqrt()).min(400 + examples / 4).max(250)
+    (40 * examples.isqrt()).clamp(250, 850).max(examples / 4)
 }
 
 fn predictor(student: &Student, dataset: &Dataset) -> Predictor {
