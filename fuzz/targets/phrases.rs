@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use errand_command::{Catalogue, Request};
 use route::normalised::{self, Normalised};
 use route::template::phrase::{Phrase, escape};
-use route::template::{Input, Match, Templates, has_a_chance};
+use route::template::{Input, Match, Templates};
 use serde_json::json;
 
 /// One tool, with a param of each kind of slot.
@@ -39,12 +39,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     request.now = Some("2026-03-11T10:00:00+08:00".into());
     let literal = Phrase::parse(&escape(sentence.text)).unwrap();
     assert!(!literal.layouts(&sentence, &|_, _| true).is_empty(), "escaped text matches itself");
+    let input = Input::new(&sentence, &request);
     if let Ok(templates) = Templates::new(&CATALOGUE.tools()[0], &[phrase.to_owned()])
-        && let Match::One { .. } = templates.apply(&Input::new(&sentence, &request))
+        && let Match::One { .. } = templates.apply(&input)
     {
-        assert!(
-            has_a_chance(&templates.clues(), &sentence.without_spaces()),
-            "the index hides no match"
-        );
+        assert!(input.has_clues(&templates.clues()), "the index hides no match");
     }
 });
