@@ -289,7 +289,9 @@ class Many(InHome):
 
 class Ending(InHome):
     PROGRAM = """
-        import errand, os, pathlib, time
+        import errand, os, pathlib, signal
+        # A shell's background job starts with SIGINT ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         app = errand.Errand("tools.toml", env={"TEST_MARK": os.getcwd()})
         if os.fork() == 0:
             assert app.run("ping").results[0].output == "pong"
