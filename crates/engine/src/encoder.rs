@@ -160,6 +160,15 @@ impl Encoder {
         Ok(states.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
+    /// Shares other work on texts among the encoder's threads, which would else wait for it.
+    pub fn map<T: Send, U: Send>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> U + Sync,
+    ) -> Vec<U> {
+        self.kernels.map(items, work)
+    }
+
     /// A matrix and its bias.
     pub(crate) fn matrix(&self, name: &str) -> Result<(Matrix<'_>, &[f32])> {
         Ok((self.file.matrix(&self.file.section(name)?)?, self.vector(&format!("{name}.bias"))?))

@@ -2,7 +2,6 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
@@ -25,7 +24,7 @@ type Stamp = Option<(u64, u64, SystemTime)>;
 struct Loaded {
     path: PathBuf,
     stamp: Stamp,
-    student: Rc<Student>,
+    student: Arc<Student>,
     /// For the catalogue of the last request.
     predictor: Option<Predictor>,
 }
@@ -63,7 +62,7 @@ pub fn open(path: &Path) -> Result<Student, String> {
 
 impl Loaded {
     fn open(path: PathBuf) -> Result<Self, String> {
-        Ok(Self { stamp: stamp(&path), student: Rc::new(open(&path)?), path, predictor: None })
+        Ok(Self { stamp: stamp(&path), student: Arc::new(open(&path)?), path, predictor: None })
     }
 
     /// Takes up a new file if there is one. If that cannot be used, the student in hand stays.
@@ -71,16 +70,16 @@ impl Loaded {
         let stamp = stamp(&self.path);
         if std::mem::replace(&mut self.stamp, stamp) != stamp {
             match open(&self.path) {
-                Ok(student) => self.student = Rc::new(student),
+                Ok(student) => self.student = Arc::new(student),
                 Err(message) => errand_pipe::warn(&message),
             }
         }
         self.predictor.take_if(|predictor| {
             !Arc::ptr_eq(&predictor.catalogue, catalogue)
-                || !Rc::ptr_eq(&predictor.student, &self.student)
+                || !Arc::ptr_eq(&predictor.student, &self.student)
         });
         self.predictor
-            .get_or_insert_with(|| Predictor::new(Rc::clone(&self.student), Arc::clone(catalogue)))
+            .get_or_insert_with(|| Predictor::new(Arc::clone(&self.student), Arc::clone(catalogue)))
     }
 }
 

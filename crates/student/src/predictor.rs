@@ -1,9 +1,7 @@
 //! A student at work on one catalogue: from a request to reviewed calls.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use errand_command::{Call, Catalogue, Cause, Request};
 use errand_engine::{Adapted, Encoder, Error, Result};
@@ -24,14 +22,14 @@ use crate::syllabus::{Taught, digest, sentence_digest, slot_at};
 const MOST_PARTS: usize = 6;
 
 pub struct Predictor {
-    pub student: Rc<Student>,
+    pub student: Arc<Student>,
     pub catalogue: Arc<Catalogue>,
     tools: Tools,
     /// The tools that the catalogue still has as they were taught.
     known: BTreeSet<String>,
     rivals: Rivals,
     /// The heads and their weights, once the encoder is known.
-    heads: OnceCell<(Heads, Vec<f32>)>,
+    heads: OnceLock<(Heads, Vec<f32>)>,
 }
 
 /// What a student makes of a request, before any cut.
@@ -67,7 +65,7 @@ fn likeliest(chances: &[f32]) -> (usize, f64) {
 }
 
 impl Predictor {
-    pub fn new(student: Rc<Student>, catalogue: Arc<Catalogue>) -> Self {
+    pub fn new(student: Arc<Student>, catalogue: Arc<Catalogue>) -> Self {
         let is_unchanged = |taught: &&Taught| {
             catalogue.get(&taught.name).is_some_and(|tool| digest(tool) == taught.digest)
         };
@@ -75,7 +73,7 @@ impl Predictor {
         let known: BTreeSet<String> = unchanged.map(|taught| taught.name.clone()).collect();
         let rivals = Rivals::new(catalogue.tools(), |tool| known.contains(&tool.name));
         let tools = Tools::new(&catalogue);
-        Self { student, catalogue, tools, known, rivals, heads: OnceCell::new() }
+        Self { student, catalogue, tools, known, rivals, heads: OnceLock::new() }
     }
 
     /// How many of the catalogue's tools it was taught as they now are.
@@ -195,7 +193,10 @@ impl Predictor {
     ) -> Result<Vec<Prediction>> {
         let texts: Vec<&str> = requests.iter().map(|request| request.input.as_str()).collect();
         let all = requests.iter().zip(self.encode(encoder, &texts)?);
-        all.map(|(request, states)| self.predict_one(encoder, request, states, must_call)).collect()
+        let predict = |(request, states): (&&Request, States)| {
+            self.predict_one(encoder, request, states, must_call)
+        };
+        encoder.map(all, predict).into_iter().collect()
     }
 
     fn predict_one(

@@ -1,8 +1,7 @@
 //! Tools that a student was never taught. It would give their requests to the nearest tool that it
 //! knows, so the plain encoder is asked whether one of them is the nearest of all.
 
-use std::cell::OnceCell;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use errand_command::Tool;
 use errand_engine::{Encoder, Result, dot};
@@ -24,7 +23,7 @@ pub fn embeddings(encoder: &Encoder, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
 struct Described {
     tool: Arc<Tool>,
     is_taught: bool,
-    embedding: OnceCell<Vec<f32>>,
+    embedding: OnceLock<Vec<f32>>,
 }
 
 pub struct Rivals(Vec<Described>);
@@ -46,7 +45,7 @@ impl Rivals {
         let describe = |tool: &Arc<Tool>| Described {
             tool: Arc::clone(tool),
             is_taught: is_taught(tool),
-            embedding: OnceCell::new(),
+            embedding: OnceLock::new(),
         };
         Self(tools.iter().map(describe).collect())
     }

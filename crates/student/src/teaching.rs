@@ -5,7 +5,6 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
 use std::sync::Arc;
 
 use errand_engine::{Encoder, Result};
@@ -106,7 +105,7 @@ fn steps_for(examples: usize) -> usize {
 }
 
 fn predictor(student: &Student, dataset: &Dataset) -> Predictor {
-    Predictor::new(Rc::new(student.clone()), Arc::clone(&dataset.catalogue))
+    Predictor::new(Arc::new(student.clone()), Arc::clone(&dataset.catalogue))
 }
 
 /// `progress` is told the steps of a stage that are done, and of how many.
