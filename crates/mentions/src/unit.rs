@@ -37,6 +37,7 @@ pub const MONEY: Unit = Unit("1 money");
 pub const MINOR_MONEY: Unit = Unit("1/100 money");
 /// Of an angle, or of a temperature whose scale is not said.
 pub const DEGREE: Unit = Unit("1 degree");
+const KELVIN: Unit = Unit("1 kelvin");
 /// A compound that is not converted: m/s².
 pub const UNKNOWN: Unit = Unit("1 unknown");
 
@@ -163,9 +164,9 @@ impl Unit {
     /// An amount of this unit in another, if they measure the same thing.
     pub fn convert(self, amount: Number, to: Self) -> Option<Number> {
         let dimensions = [self.dimension(), to.dimension()];
-        if self == to
-            || (dimensions.contains(&Dimension::Temperature) && [self, to].contains(&DEGREE))
-        {
+        // Degrees with no scale may be of any that is said in degrees, which kelvins are not.
+        let is_in_degrees = self == DEGREE || (to == DEGREE && self != KELVIN);
+        if self == to || (dimensions.contains(&Dimension::Temperature) && is_in_degrees) {
             return Some(amount);
         }
         let (own, wanted) = (self.currencies(), to.currencies());

@@ -224,7 +224,8 @@ impl<'a> Reader<'a> {
                 && zoned.date() != time.date()
                 && self.day(said).is_some()
                 && (shape.is_utc || moment.day.is_none());
-            let fit = if is_torn { Fit::Ambiguous } else { fit.max(least).max(words.fit) };
+            let is_unsure = is_torn || self.may_be_as_typed(said, time);
+            let fit = if is_unsure { Fit::Ambiguous } else { fit.max(least).max(words.fit) };
             Some(Offer { value: shape.write(&zoned)?.into(), fit, ..words.clone() })
         };
         let all: Vec<Offer> = times.into_iter().filter_map(written).collect();
@@ -233,6 +234,15 @@ impl<'a> Reader<'a> {
             Some(typed) if all.len() > 1 => vec![Offer { fit: said.fit, ..typed.clone() }],
             _ => all,
         }
+    }
+
+    /// "10:30", said at nine in the evening, is the next such time to some, and a 24-hour time to others.
+    fn may_be_as_typed(&self, said: &Said, time: DateTime) -> bool {
+        let is_by_the_clock =
+            self.day(said).is_none() && said.moment.part.is_none() && self.hint.is_none();
+        let typed = said.moment.time_span().map(|span| self.sentence.typed(&span));
+        let typed = typed.filter(|text| text.contains(':')).map(str::parse::<Time>);
+        is_by_the_clock && matches!(typed, Some(Ok(typed)) if typed.hour() != time.hour())
     }
 
     /// An offer that lacks only its value, and the times for that.
@@ -264,7 +274,9 @@ impl<'a> Reader<'a> {
             Wants::Time => {
                 let mut words = words(&moment.time_span()?);
                 let date = self.day(said).and_then(Day::date);
-                let time = moment.on(date, said.clock, self.hint)?;
+                // Among several days, what the clock now shows says nothing of the half of the day.
+                let other_day = self.day(said).and_then(|_| add_days(said.clock.today(), 1));
+                let time = moment.on(date.or(other_day), said.clock, self.hint)?;
                 // An alarm with no day rings when the clock next shows its time.
                 let is_next = (SignedDuration::ZERO..SignedDuration::from_hours(24))
                     .contains(&time.duration_since(said.clock.now));
