@@ -3,7 +3,7 @@
 use errand_command::{Permission, Tool};
 use serde_json::Value;
 
-use crate::vocabulary::affirmed;
+use crate::description::{affirmed, without_lead_in};
 use crate::words::{Role, Word, Words};
 
 /// Each action undoes the ones beside it. The keys are those of `meanings.txt`.
@@ -155,16 +155,7 @@ impl Effect {
         let name = Words::of_name(&tool.name);
         let description = affirmed(&tool.description.replace('/', " or "));
         let mut sentences = description.split(|word| word.is(Role::Pause) && word.text != ",");
-        let opening = sentences.next().unwrap_or_default();
-        let is_lead_in = |at: &usize| {
-            let has_object = opening
-                .get(at + 1)
-                .is_some_and(|next| ["a", "an", "the"].contains(&next.text.as_str()));
-            let is_first = *at == 0 && opening.get(1).is_some_and(|next| next.is_kind("lead_in"));
-            opening[*at].is_kind("lead_in") && !has_object
-                || is_first && opening[0].is(Role::Determiner)
-        };
-        let opening = &opening[(0..opening.len()).take_while(is_lead_in).count()..];
+        let opening = without_lead_in(sentences.next().unwrap_or_default());
         let mut actions = described_actions(opening, &name);
         let is_a_noun = |at: &usize| {
             // `feed_pet` feeds, whatever "Dispense one portion from the feeder" looks like.
@@ -186,6 +177,9 @@ impl Effect {
                 !has_both_ways && named_actions.iter().any(|one| are_opposite(one, action));
             !(is_opposed || is_step && ["add", "remove"].contains(&action.as_str()))
         });
+        if verb.is_some_and(|at| only_leads_to(opening, &name[at])) {
+            actions.clear();
+        }
         if actions.is_empty()
             || !named_actions
                 .iter()
@@ -216,11 +210,11 @@ impl Effect {
         let is_noun = |word: &Word| word.is_content() && !word.is_kind("generic");
         let nouns = name.iter().enumerate().filter(|(at, word)| Some(*at) != verb && is_noun(word));
         let rest = opening.iter().skip(1).skip_while(|word| !is_noun(word));
-        let links = [Role::Link, Role::To, Role::From, Role::With, Role::By, Role::Question];
         // "Stop recording the meeting" stops the recording, and not the meeting.
         let is_an_act = rest.clone().next().is_some_and(|first| first.text.ends_with("ing"));
         let objects = rest.take_while(|word| {
-            word.text == "of" || !(word.is_any(&links) || is_an_act && word.is(Role::Determiner))
+            let ends = word.is_link() || word.is(Role::Question);
+            word.text == "of" || !(ends || is_an_act && word.is(Role::Determiner))
         });
         Self {
             actions,
@@ -228,6 +222,19 @@ impl Effect {
             nouns: nouns.map(|(_, word)| word.clone()).collect(),
             objects: objects.filter(|word| is_noun(word)).cloned().collect(),
             changes,
+        }
+    }
+
+    /// Forgets what only the side remarks of a description gave it. `main` has the description's other words.
+    pub fn keep_to(&mut self, main: &[Word], name: &Words) {
+        self.objects.retain(|object| main.iter().any(|word| word.stem == object.stem));
+        // A Chinese description gives every verb that it has.
+        if main.first().is_some_and(|first| first.is_han) && self.changes {
+            let words = || main.iter().chain(name.iter());
+            let is_sending = |one: &String| SENDING.iter().any(|(_, action)| action == one);
+            self.actions.retain(|one| {
+                is_sending(one) || words().any(|word| agreement(word, &[one]) == Agreement::Same)
+            });
         }
     }
 }
@@ -294,6 +301,22 @@ fn described_actions(words: &[Word], name: &Words) -> Vec<String> {
         }
     }
     actions
+}
+
+/// "Starts charging the car" and "places an order to sell" only lead to the verb that the tool is named for.
+fn only_leads_to(words: &[Word], verb: &Word) -> bool {
+    let is_light = |first: &Word| {
+        first.stem != verb.stem
+            && (first.is_kind("carrier")
+                || agreement(first, &["start", "create", "submit"]) == Agreement::Same)
+    };
+    let is_its_end = |(at, word): (usize, &Word)| {
+        word.stem == verb.stem
+            && (at == 1 && word.text.ends_with("ing") || words[at - 1].text == "to")
+    };
+    words.first().is_some_and(is_light)
+        && !verb.means("actions", READ)
+        && words.iter().enumerate().skip(1).any(is_its_end)
 }
 
 /// Which word of a name is its verb: the one that the description has too, else the surest.

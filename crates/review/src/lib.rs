@@ -6,7 +6,8 @@
 //!
 //! Read `account` first: it holds one call against each word. It asks `verbs`, `links`, `bounds` and `corrections` about
 //! words of their kinds. `asking`, `objects`, `values` and `free_text` then check the order as a whole, and `clauses`
-//! sets the asides apart. `effect` says what a tool does, and `assignments` finds the calls that code alone can make.
+//! sets the asides apart. `effect` says what a tool does, `description` which words are its own, and `assignments` finds
+//! the calls that code alone can make.
 //!
 //! ```
 //! # use errand_command::{Catalogue, Tool};
@@ -28,6 +29,7 @@ mod assignments;
 mod bounds;
 mod clauses;
 mod corrections;
+mod description;
 mod direct;
 mod effect;
 mod free_text;

@@ -7,9 +7,9 @@ use crate::bounds::BOUNDS;
 use crate::effect::{ENDING, REPLACING};
 use crate::tools::Param;
 use crate::verdict::Rule;
+use crate::vocabulary::Vocabulary;
 use crate::words::{Role, Word};
 
-const LINKS: [Role; 5] = [Role::Link, Role::To, Role::From, Role::By, Role::With];
 /// What these act on goes to a place, and "from" names another.
 const GIVING: &[&str] = &[
     "send", "pay", "transfer", "forward", "share", "assign", "deploy", "publish", "push", "upload",
@@ -58,7 +58,7 @@ impl<'a> Account<'a> {
             {
                 true
             }
-            _ if !word.is_any(&LINKS) => false,
+            _ if !word.is_link() => false,
             Some(_)
                 if word.is_any(&BOUNDS)
                     && self.words.after(at).is_some_and(|next| next.is(Role::Determiner))
@@ -86,8 +86,12 @@ impl<'a> Account<'a> {
     /// and "the ticket about 12" is not ticket 12.
     fn turns_aside(&self, at: usize, param: &Param) -> bool {
         let (word, nouns) = (&self.words[at], &self.profile.effect.nouns);
+        // A `customer_id` says whose subscription is meant, and is not the subscription.
+        let things = || Vocabulary::of(nouns.iter().chain(self.profile.effect.objects.last()));
+        let is_its_owner = matches!(&param.name_words[..], [owner, _] if !things().has(owner));
         let is_the_thing = param.name_words.last().is_some_and(|name| {
-            name.means("params", "identity") || nouns.iter().any(|noun| noun.stem == name.stem)
+            (name.means("params", "identity") && !is_its_owner)
+                || nouns.iter().any(|noun| noun.stem == name.stem)
         });
         let before = self.words[..at].iter().rfind(|before| !before.is(Role::Pronoun));
         let follows_the_verb = before.is_some_and(|before| {
@@ -144,6 +148,8 @@ impl<'a> Account<'a> {
                 word.text == "up to" && self.does(REPLACING)
             }
             _ if !self.changes() => true,
+            // A tool that pays "from the account to a contact" takes nothing from the contact.
+            _ if word.is(Role::From) && !word.is(Role::With) && param.receives => false,
             _ if (word.means("things", "nearby") && !self.knows_from_cases(word))
                 || (word.is_kind("vague") && value.value.is_number()) =>
             {
@@ -201,7 +207,7 @@ impl<'a> Account<'a> {
         let is_amount = target.is_some_and(|value| value.value.is_number());
         if word.is_any(&BOUNDS) && self.bounded(at).is_some() {
             Some(Rule::Link)
-        } else if !word.is_any(&LINKS)
+        } else if !word.is_link()
             || word.is_content()
             || self.knows_from_cases(word) && target.is_none()
         {

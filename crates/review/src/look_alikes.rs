@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use errand_command::Tool;
 
+use crate::description::affirmed;
 use crate::tools::Tools;
-use crate::vocabulary::{Vocabulary, affirmed};
+use crate::vocabulary::Vocabulary;
 use crate::words::{Role, Word};
 
 impl Tools {

@@ -29,13 +29,14 @@ impl Account<'_> {
             };
             let has_object = is_said(&effect.nouns)
                 || (has_main_verb && (is_said(&effect.objects) || is_param || follows_its_object));
-            !(has_object || self.profile.said.has(word)) || self.mislabels(*at)
+            !(has_object || self.profile.said.has(word))
+                || self.mislabels(*at)
+                || self.stands_for_the_object(*at)
         };
-        places
-            .iter()
-            .copied()
-            .filter(|at| !self.does(&["set"]) && self.could_be_an_object(*at))
-            .find(is_stray)
+        let mut places = places.iter().copied().filter(|_| !self.does(&["set"]));
+        places.find(|at| {
+            (self.could_be_an_object(*at) && is_stray(at)) || self.belongs_to_the_object(*at)
+        })
     }
 
     /// Whether a word is a noun outside the values, which no case has.
@@ -60,13 +61,43 @@ impl Account<'_> {
         self.stated.iter().any(|(_, value)| value.value.is_string() && !self.is_choice(value))
     }
 
+    /// "The channel's name" is not the channel, unless it goes on to say what that is to be.
+    fn belongs_to_the_object(&self, at: usize) -> bool {
+        let effect = &self.profile.effect;
+        let things = Vocabulary::of(effect.nouns.iter().chain(&effect.objects));
+        self.words.before(at).is_some_and(|owner| !owner.is_value && things.has(owner))
+            && self.words.is_contraction(at - 1)
+            && self.words[at].is_content()
+            && !(things.has(&self.words[at]) || self.knows_from_cases(&self.words[at]))
+            && !self.words[at..].iter().any(|word| word.is_value)
+    }
+
+    /// In "close the repository of issue 31", the verb has another object, and the tool's only says which.
+    fn stands_for_the_object(&self, at: usize) -> bool {
+        let (word, effect) = (&self.words[at], &self.profile.effect);
+        let nouns = Vocabulary::of(&effect.nouns);
+        let is_described_apart = !effect.objects.iter().any(|object| nouns.has(object));
+        let is_an_object = nouns.has(word)
+            || (is_described_apart && Vocabulary::of(&effect.objects).has(word))
+            || self.filled().any(|param| param.name.has(word))
+            || self.profile.said.has(word);
+        let is_of_another = |link: &Word| link.text == "of" || link.is_kind("inside");
+        !is_an_object
+            && !self.words[..at].iter().any(|before| before.is_value || nouns.has(before))
+            && self.words.after(at).is_some_and(is_of_another)
+            && self.words[at..].iter().any(|later| !later.is_value && nouns.has(later))
+    }
+
     /// "Process 4242" says that 4242 is no port, for a tool that is named after its `port`.
     fn mislabels(&self, at: usize) -> bool {
         let value = self.value_at(at + 1).filter(|value| !self.is_choice(value));
         let Some((_, param)) = value.and_then(|value| self.slot(value)) else { return false };
         let word = &self.words[at];
-        let is_named_after_it = self.profile.effect.nouns.iter().any(|noun| param.name.has(noun));
-        is_named_after_it && !param.described.has(word) && !self.profile.name.has(word)
+        let effect = &self.profile.effect;
+        let names = |nouns: &[Word]| nouns.iter().any(|noun| param.name.has(noun));
+        let is_another_thing = names(&effect.nouns)
+            || (names(&effect.objects) && !Vocabulary::of(&effect.objects).has(word));
+        is_another_thing && !param.described.has(word) && !self.profile.name.has(word)
     }
 
     /// "12 tickets" is how many, and "table 4" is which. This word shows one, and the param takes the other.

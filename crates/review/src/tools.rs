@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use errand_command::{Catalogue, Tool};
-use errand_mentions::{Form, Slot};
+use errand_mentions::{Form, Side, Slot};
 use serde_json::Value;
 
+use crate::description::{self, affirmed};
 use crate::effect::{Agreement, Effect, agreement};
 use crate::learnt::keys;
-use crate::vocabulary::{Vocabulary, affirmed};
+use crate::vocabulary::Vocabulary;
 use crate::words::{Role, Word, Words};
 
 /// An enum with more values than this is a list of names, and not of things to do.
@@ -145,6 +146,8 @@ pub(crate) struct Param {
     pub bounds: Vec<Role>,
     /// What its values do, if it chooses the tool's action.
     pub choice_actions: Vec<String>,
+    /// The tool's description has something go "to" it.
+    pub receives: bool,
 }
 
 /// The actions that an enum's value names: "restart", "closed", "off".
@@ -159,10 +162,19 @@ impl Param {
         self.name.means("params", purpose)
     }
 
-    fn new(slot: &Slot) -> Self {
+    /// `tool` has the words of the tool's description.
+    fn new(slot: &Slot, tool: &[Word], changes: bool) -> Self {
         let name_words = Words::of_name(&slot.path.join(" "));
-        let description = affirmed(&slot.description);
+        let description = description::of_param(slot, changes);
         let name = Vocabulary::of(name_words.iter());
+        let follows = |role: Role| {
+            description::phrases(tool).any(|phrase| {
+                phrase[0].is(role)
+                    && !phrase[0].is(Role::Link)
+                    && phrase[1..].iter().any(|word| word.is_content() && name.has(word))
+            })
+        };
+        let receives = follows(Role::To) && !follows(Role::From) && slot.side() != Some(Side::From);
         let roles = [
             (Role::Older, "older"),
             (Role::Newer, "newer"),
@@ -189,6 +201,7 @@ impl Param {
             described: Vocabulary::of(name_words.iter().chain(&description)),
             name,
             name_words,
+            receives,
         }
     }
 }
@@ -219,10 +232,12 @@ impl Profile {
         let literal = tool.phrases.iter().flat_map(|phrase| phrase.split(['{', '}']).step_by(2));
         let phrases: Vec<Word> =
             literal.flat_map(|text| affirmed(&text.replace(['(', ')', '[', ']'], " "))).collect();
-        let description = affirmed(&tool.description);
+        let mut effect = Effect::of(tool);
+        let description = description::of_tool(form, &effect);
+        effect.keep_to(&description, &name);
+        let param = |slot| Param::new(slot, &description, effect.changes);
         let said = examples.iter().flat_map(|example| &example.words).chain(&phrases);
         Self {
-            effect: Effect::of(tool),
             name: Vocabulary::of(name.iter()),
             said: Vocabulary::of(said.clone()),
             own: Vocabulary::of(name.iter().chain(&description).chain(said)),
@@ -231,7 +246,8 @@ impl Profile {
                 .filter(|word| word.is_verb())
                 .map(|word| word.stem.clone())
                 .collect(),
-            params: form.slots().iter().map(Param::new).collect(),
+            params: form.slots().iter().map(param).collect(),
+            effect,
             name_words: name,
             examples,
         }

@@ -1,6 +1,7 @@
 //! Whether the sentence gives a call each of its values.
 
-use errand_language::Span;
+use errand_language::lexicon::descriptions::WITHHOLDING;
+use errand_language::{Span, is_among};
 use errand_mentions::{
     Aligned, Fit, Kind, Sentence, Slot, Support, Takes, Traced, contains, copies, is_same,
 };
@@ -120,11 +121,14 @@ impl<'a> Account<'a> {
         }
         let is_stated = self.stated.iter().any(|(_, own)| std::ptr::eq(*own, value));
         let Some((slot, param)) = self.slot(value) else { return !is_stated };
+        // "With tests" has a word of `skip_tests`, and asks for the opposite.
+        let withholds = param.name_words.iter().any(|own| is_among(&own.text, WITHHOLDING));
         let is_named = |word: &Word| {
             !word.is_value
                 && word.is_content()
                 && param.described.has(word)
                 && !self.profile.name.has(word)
+                && (!withholds || !param.name.has(word) || is_among(&word.text, WITHHOLDING))
         };
         let is_implied = match value.value.as_bool() {
             Some(is_on) => {

@@ -137,13 +137,14 @@ impl Account<'_> {
     /// The "start" of "start charging it".
     fn begins(&self, at: usize) -> bool {
         let word = &self.words[at];
+        let is_an_act = |next: &Word| {
+            next.text.ends_with("ing")
+                && (next.is_action() || agreement(next, &self.actions) == Agreement::Same)
+        };
         word.is_verb()
             && word.means("actions", "start")
             && self.words.is_opening(at)
-            && self
-                .words
-                .after(at)
-                .is_some_and(|next| next.is_action() && next.text.ends_with("ing"))
+            && self.words.after(at).is_some_and(is_an_act)
     }
 
     fn is_inverted(&self, at: usize) -> bool {
@@ -168,8 +169,19 @@ impl Account<'_> {
                     || value.value == "down")
                     && (self.has_order_form(at) || is_marked || !self.words[at].text.is_ascii())
             }
-            None => !self.words[at].is_value && self.asks_for_it(at),
+            None => !self.words[at].is_value && self.asks_for_it(at) && !self.only_looks(at),
         }
+    }
+
+    /// A tool that "finds a song and plays it" explains "find", but that alone does not ask for it.
+    fn only_looks(&self, at: usize) -> bool {
+        let word = &self.words[at];
+        let changing: Vec<_> = self.actions.iter().filter(|action| *action != READ).collect();
+        self.changes()
+            && word.means("actions", READ)
+            && !word.is_kind("carrier")
+            && !self.has_seen(&verb_key(word))
+            && agreement(word, &changing) > Agreement::Loose
     }
 
     /// The "know" of "let Ana know" is a word of the tool's cases, and no second order.

@@ -2,10 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::words::{Role, Word, Words};
-
-/// What a text is about is said first, and the rest of a long one costs time.
-const LONGEST_TEXT: usize = 600;
+use crate::words::Word;
 
 #[derive(Debug, Default)]
 pub struct Vocabulary {
@@ -13,18 +10,6 @@ pub struct Vocabulary {
     /// Past forms, which must match letter for letter.
     forms: Vec<String>,
     meanings: HashSet<(&'static str, &'static str)>,
-}
-
-/// The words of a description, less each stretch that says what the tool is not for.
-pub fn affirmed(description: &str) -> Vec<Word> {
-    let words = Words::new(&description[..description.floor_char_boundary(LONGEST_TEXT)], &[]);
-    let mut is_denied = false;
-    let is_affirmed = |word: &&Word| {
-        is_denied |= word.is_any(&[Role::Negation, Role::Exception]);
-        is_denied &= !word.is(Role::Pause) || word.text == ",";
-        !is_denied
-    };
-    words.iter().filter(is_affirmed).cloned().collect()
 }
 
 impl Vocabulary {

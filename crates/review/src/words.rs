@@ -106,6 +106,11 @@ impl Word {
         (self.roles & !weak == 0 || has_meaning) && self.text.starts_with(char::is_alphanumeric)
     }
 
+    /// It leads to a value: "in", "to", "from".
+    pub(crate) fn is_link(&self) -> bool {
+        self.is_any(&[Role::Link, Role::To, Role::From, Role::By, Role::With])
+    }
+
     /// It stands before an order's verb, or around the order, and adds nothing.
     pub(crate) fn is_filler(&self) -> bool {
         use Role::{Join, Neutral, Order, Pause, Polite, Wish};
