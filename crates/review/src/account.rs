@@ -4,7 +4,7 @@ use errand_language::Span;
 use errand_mentions::{Aligned, Fit, Kind, Mention, Sentence, Slot, Takes, Traced, overlap};
 
 use crate::Proposal;
-use crate::effect::{Agreement, ENDING, REPLACING, agreement};
+use crate::effect::{Agreement, ENDING, REPLACING, SENDS, agreement};
 use crate::learnt::{self, key};
 use crate::tools::{Param, Profile};
 use crate::verdict::Rule;
@@ -118,7 +118,7 @@ impl<'a> Account<'a> {
         {
             let is_time = matches!(mention.kind, Kind::Date | Kind::Time | Kind::DateTime);
             Some(if is_time && self.changes() { Rule::Deferral } else { Rule::UnusedValue })
-        } else if self.is_unused_choice(at) {
+        } else if self.is_unused_choice(at) || self.is_anothers_unit(at) {
             Some(Rule::UnusedValue)
         } else {
             self.grammar_fault(at).unwrap_or_else(|| self.content_fault(at))
@@ -156,6 +156,14 @@ impl<'a> Account<'a> {
         !(is_attached || is_today || word.is(Role::Repetition) || self.profile.name.has(word))
     }
 
+    /// The 10 of "10 minutes" is for `minutes`, and that param's name does not explain the unit of any other value.
+    fn is_anothers_unit(&self, at: usize) -> bool {
+        let word = &self.words[at];
+        let amount = self.value_at(at.wrapping_sub(1)).filter(|value| value.value.is_number());
+        amount.and_then(|value| self.slot(value)).is_some_and(|(_, own)| !own.name.has(word))
+            && self.profile.params.iter().any(|other| other.is_a_unit() && other.name.has(word))
+    }
+
     /// A value of one of the tool's own enums, which the call does not have.
     fn is_unused_choice(&self, at: usize) -> bool {
         let word = &self.words[at];
@@ -183,7 +191,12 @@ impl<'a> Account<'a> {
             && (at + 1..at + 3)
                 .filter_map(|at| self.slot(self.value_at(at)?))
                 .any(|(slot, _)| slot.is_prose());
-        let has_recipient = || self.filled().any(|param| param.is("recipient"));
+        let has_recipient = || {
+            self.filled().any(|param| param.is("recipient"))
+                || (self.profile.has_addressee
+                    && self.does(SENDS)
+                    && self.words.before(at).is_some_and(|verb| verb.is_verb() || verb.is(To)))
+        };
         if word.is_kind("speaker") && has_recipient() && self.changes() {
             Some(Some(Rule::Link))
         } else if word.is_filler()

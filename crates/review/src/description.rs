@@ -113,8 +113,14 @@ pub fn of_tool(form: &Form, effect: &Effect) -> Vec<Word> {
 }
 
 /// Some words, cut before each link but "of".
-pub fn phrases(words: &[Word]) -> impl Iterator<Item = &[Word]> {
+fn phrases(words: &[Word]) -> impl Iterator<Item = &[Word]> {
     words.chunk_by(|_, next| !next.is_link() || next.text == "of")
+}
+
+/// The nouns that a link of this role leads to.
+pub fn after(words: &[Word], role: Role) -> impl Iterator<Item = &Word> {
+    let linked = phrases(words).filter(move |all| all[0].is(role) && !all[0].is(Role::Link));
+    linked.flat_map(|phrase| &phrase[1..]).filter(|word| word.is_content())
 }
 
 /// "For delivery or pickup" leaves a choice that a param must carry. "To an issue or a commit" only says what a

@@ -54,6 +54,8 @@ const SENDING: [(&str, &str); 6] = [
     ("transaction", "pay"),
 ];
 
+/// With these, "me" is who gets something, and not only who asks.
+pub const SENDS: &[&str] = &["send", "email", "message", "forward", "pay"];
 /// These change something by an amount.
 pub const STEPS: &[&str] = &["raise", "lower", "extend", "shorten"];
 /// People ask for these with no verb: "a timer for five minutes", "bedroom brightness 40".
@@ -324,7 +326,13 @@ fn verb_of_name(name: &Words, described: &[String], description: &[Word]) -> Opt
     let last = name.len().checked_sub(1)?;
     let places = || (0..=last).filter(|at| name[*at].is_verb());
     let is_report = name[last].is_kind("report");
-    let same = (0..=last).find(|at| agreement(&name[*at], described) == Agreement::Same);
+    // `empty_trash` "deletes all that is in the trash", and trashes nothing.
+    let is_its_object = |at: usize| {
+        let is_noun = |pair: &[Word]| pair[0].is(Role::Determiner) && pair[1].text == name[at].text;
+        at > 0 && name[0].is_verb() && description.windows(2).any(is_noun)
+    };
+    let same = (0..=last)
+        .find(|at| agreement(&name[*at], described) == Agreement::Same && !is_its_object(*at));
     let sure = places().find(|at| !name[*at].is_kind("noun"));
     let undoes = places().find(|at| {
         agreement(&name[*at], described) == Agreement::Opposite

@@ -4,6 +4,7 @@ use errand_language::Span;
 use errand_mentions::{Kind, Mention, Slot, Support, Takes, Traced, contains, overlap};
 
 use crate::account::{Account, Fault};
+use crate::effect::ENDING;
 use crate::tools::{Param, Tools};
 use crate::verdict::Rule;
 use crate::vocabulary::Vocabulary;
@@ -107,7 +108,7 @@ impl<'a> Account<'a> {
             && !word.is_kind("noun");
         let breaks = (surely_is(word, &BREAKS) && !word.is(Link) && !slot.is_occasion())
             || surely_is(word, &[Choice, Retraction]);
-        if self.is_an_owner(at, text) {
+        if self.is_an_owner(at, text) || self.is_the_verbs_object(text) {
             Some(Rule::HiddenWords)
         } else if (time.is_none() && (is_title || mention.is_some()))
             || (self.is_a_learnt_time(text) && !word.is(Negation))
@@ -153,6 +154,16 @@ impl<'a> Account<'a> {
                 .words
                 .after(at)
                 .is_some_and(|next| next.is_content() && self.profile.name.has(next))
+    }
+
+    /// In "refund the tax on order 7", the tax is what is to be refunded, and no optional `reason`.
+    fn is_the_verbs_object(&self, text: &Text) -> bool {
+        let verb = self.words[..text.first].iter().rfind(|word| !word.is(Determiner));
+        self.does(ENDING)
+            && text.slot.is_prose()
+            && !(text.slot.is_required || self.is_taught() || self.proposal.spelled_out)
+            && verb.is_some_and(|verb| verb.is_verb() && !verb.is(Introducer))
+            && self.words[text.last + 1..].iter().any(|word| word.is_value)
     }
 
     /// A student may have learnt that a text is a time, in its own words: "every 3 minutes".

@@ -110,7 +110,9 @@ impl<'a> Account<'a> {
                 && nouns.iter().any(|noun| noun.stem == before.stem && !noun.is_inflected)
         };
         let holds_several = word.is_kind("inside") && before.is_some_and(is_plural_of);
-        let is_turned = self.changes() && !is_own && (follows_the_verb || follows_its_kind);
+        let is_turned = self.changes()
+            && !is_own
+            && (follows_the_verb || follows_its_kind || word.is_kind("vague"));
         is_the_thing && !word.is_han && (holds_several || is_turned)
     }
 

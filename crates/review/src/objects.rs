@@ -103,17 +103,26 @@ impl Account<'_> {
     /// "12 tickets" is how many, and "table 4" is which. This word shows one, and the param takes the other.
     pub fn confuses_count_and_name(&self, at: usize) -> bool {
         let word = &self.words[at];
+        // A param named `valve` takes one of the "3 valves".
+        let is_one_of_them = |param: &Param| {
+            matches!(&param.name_words[..], [name] if word.text == format!("{}s", name.text))
+                && word.keys("units").next().is_none()
+        };
         let param_of_number = |at: usize| {
             let value = self.value_at(at)?;
             let is_bare =
                 self.mention(&self.words[at])?.kind == Kind::Number && value.value.is_number();
-            self.slot(value)
-                .map(|(_, param)| param)
-                .filter(|param| is_bare && !param.name.has(word))
+            let param = self.slot(value).map(|(_, param)| param);
+            param.filter(|param| is_bare && (!param.name.has(word) || is_one_of_them(param)))
         };
         let counts = |param: &Param| param.is("count");
-        let names =
-            |param: &Param| !counts(param) && (param.is("identifier") || !param.bounds.is_empty());
+        let names = |param: &Param| {
+            !counts(param)
+                && (param.is("identifier")
+                    || !param.bounds.is_empty()
+                    || is_one_of_them(param)
+                    || (param.is_a_unit() && !word.is_han))
+        };
         let is_object = Vocabulary::of(&self.profile.effect.nouns).has(word);
         let is_counted = word.is_kind("counter") || (is_object && word.text.ends_with('s'));
         let is_label = word.is_content()

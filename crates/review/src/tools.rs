@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use errand_command::{Catalogue, Tool};
-use errand_mentions::{Form, Side, Slot};
+use errand_mentions::{Form, Side, Slot, unit_definition};
 use serde_json::Value;
 
 use crate::description::{self, affirmed};
@@ -126,6 +126,8 @@ pub(crate) struct Profile {
     pub said: Vocabulary,
     /// The verbs of its phrases.
     pub verbs: Vec<String>,
+    /// Its description says whom something goes "to", other than the user.
+    pub has_addressee: bool,
     /// For each slot.
     pub params: Vec<Param>,
 }
@@ -162,18 +164,17 @@ impl Param {
         self.name.means("params", purpose)
     }
 
+    /// Whether its whole name is a unit, as `minutes` is.
+    pub fn is_a_unit(&self) -> bool {
+        matches!(&self.name_words[..], [name] if unit_definition(&name.text).is_some())
+    }
+
     /// `tool` has the words of the tool's description.
     fn new(slot: &Slot, tool: &[Word], changes: bool) -> Self {
         let name_words = Words::of_name(&slot.path.join(" "));
         let description = description::of_param(slot, changes);
         let name = Vocabulary::of(name_words.iter());
-        let follows = |role: Role| {
-            description::phrases(tool).any(|phrase| {
-                phrase[0].is(role)
-                    && !phrase[0].is(Role::Link)
-                    && phrase[1..].iter().any(|word| word.is_content() && name.has(word))
-            })
-        };
+        let follows = |role| description::after(tool, role).any(|word| name.has(word));
         let receives = follows(Role::To) && !follows(Role::From) && slot.side() != Some(Side::From);
         let roles = [
             (Role::Older, "older"),
@@ -246,6 +247,7 @@ impl Profile {
                 .filter(|word| word.is_verb())
                 .map(|word| word.stem.clone())
                 .collect(),
+            has_addressee: description::after(&description, Role::To).next().is_some(),
             params: form.slots().iter().map(param).collect(),
             effect,
             name_words: name,

@@ -1,4 +1,4 @@
-//! A description's sample values, side effects and open choices explain no word of an order.
+//! Which words of a catalogue explain a word of an order. Sample values, side effects and open choices do not.
 
 use errand_command::Catalogue;
 use errand_mentions::{Aligned, Sentence};
@@ -189,5 +189,58 @@ fn a_tag_a_notice_and_the_asker_are_no_words_of_the_tool() {
         json!({"number": {"type": "integer"}}),
         json!({"number": 7}),
         &[("extend loan 7", true), ("confirm loan 7", false), ("extend user 7", false)],
+    );
+}
+
+#[test]
+fn a_thing_goes_to_whom_the_description_says() {
+    let (id, params) = (json!({"quote_id": {"type": "integer"}}), json!({"quote_id": 7}));
+    let cases = [
+        ("email quote 7 to the client", true),
+        ("email quote 7 for me", true),
+        ("email me quote 7", false),
+        ("email the client about quote 7", false),
+    ];
+    check("send_quote", "Email a quote to the client.", id.clone(), params.clone(), &cases);
+    check("send_quote", "Email a quote to the user.", id, params, &[("email me quote 7", true)]);
+}
+
+#[test]
+fn a_noun_of_the_name_is_neither_its_verb_nor_a_count() {
+    let cases = [("empty the trash", true), ("the trash", false)];
+    check("empty_trash", "Delete all that is in the trash.", json!({}), json!({}), &cases);
+    let (vent, params) = (json!({"vent": {"type": "integer"}}), json!({"vent": 3}));
+    check(
+        "open_vent",
+        "Open a vent.",
+        vent,
+        params,
+        &[("open vent 3", true), ("open 3 vents", false)],
+    );
+}
+
+#[test]
+fn a_params_name_explains_no_unit_of_another_params_value() {
+    let params = || json!({"vent": {"type": "integer"}, "minutes": {"type": "integer"}});
+    let cases = [
+        ("open vent 8 for 2 minutes", true),
+        ("open vent 2 for 8 minutes", false),
+        ("open 2 vents for 8 minutes", false),
+    ];
+    check("open_vent", "Open a vent.", params(), json!({"vent": 8, "minutes": 2}), &cases);
+    check("open_vent", "Open a vent.", params(), json!({"minutes": 2}), &[("open 2 vents", false)]);
+}
+
+#[test]
+fn an_optional_reason_does_not_swallow_the_object() {
+    check(
+        "refund_order",
+        "Refund an order.",
+        json!({"id": {"type": "integer"}, "reason": text("")}),
+        json!({"id": 7, "reason": "postage"}),
+        &[
+            ("refund order 7 with the reason postage", true),
+            ("refund the postage on order 7", false),
+        ],
     );
 }
