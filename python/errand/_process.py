@@ -170,8 +170,12 @@ class Process:
         child = self._child
         try:
             yield connection
-        except BaseException:
+        except BaseException as error:
             connection.close()
+            # A dying process drops its connections while it still seems alive, and would take the next call too.
+            if child is not None and isinstance(error, ProcessError) and error.code == "process_ended":
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    child.wait(_SECONDS_TO_END)
             raise
         with self._lock:
             if child is not None and child is self._child:
