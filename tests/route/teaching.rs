@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::taught::{VENT, greenhouse};
 use super::{Rig, gist, stderr};
 use crate::remote::endpoint::{Endpoint, Reply};
-use crate::support::{line, lines, repository};
+use crate::support::{Home, line, lines, repository};
 
 fn teach(rig: &Rig, flags: &str) -> Value {
     rig.ask(&["teach"].into_iter().chain(flags.split(' ')).collect::<Vec<_>>())
@@ -176,4 +176,30 @@ fn the_small_model_gets_the_students_cut_unless_the_user_set_one() {
     };
     assert!(why(&[]).ends_with(&format!("the cut of {}", cut.as_f64().unwrap())));
     assert!(why(&["--min-confidence", "0.999"]).ends_with("the cut of 0.999"));
+}
+
+#[test]
+fn the_manuals_first_example_is_served_by_its_student() {
+    let page = include_str!("../../docs/teaching.md");
+    let sentence = page.split('"').nth(1).unwrap();
+    let [config, cases] = ["errand.toml", "teach.jsonl"]
+        .map(|name| repository("examples/camera").join(name).display().to_string());
+    let home = Home::new();
+    let route = |arguments: &[&str]| {
+        line(
+            &home
+                .command("agent-route")
+                .args(["--config", &config])
+                .args(arguments)
+                .output()
+                .unwrap(),
+        )
+    };
+    route(&["teach", &cases, "--small-model-cases", "0"]);
+    let decision = route(&[sentence]);
+    assert_eq!(gist(&decision), "taught ok", "{decision}");
+    assert_eq!(
+        decision["commands"],
+        json!([{"method": "timed_capture", "params": {"seconds": 9}}])
+    );
 }
