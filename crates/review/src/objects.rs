@@ -72,7 +72,7 @@ impl Account<'_> {
             && !self.words[at..].iter().any(|word| word.is_value)
     }
 
-    /// In "close the repository of issue 31", the verb has another object, and the tool's only says which.
+    /// In "close the project of ticket 31", the verb has another object, and the tool's only says which.
     fn stands_for_the_object(&self, at: usize) -> bool {
         let (word, effect) = (&self.words[at], &self.profile.effect);
         let nouns = Vocabulary::of(&effect.nouns);
